@@ -27,7 +27,7 @@ _HOMES = {
     ),
     "_values.identities": "Caller Identity IdentityRule",
     "_values.ids": "token_of",
-    "_values.letters": "Envelope Kind Letter Listing Notify State Thread Verified",
+    "_values.letters": "AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
     "_values.locks": "Lock",
     "_values.notices": "Notice",
     "_values.office": ("Backlog Change Finding Migration OfficeEvent Overview Purge Retention Unanswered"),
@@ -93,6 +93,7 @@ if TYPE_CHECKING:
     from agentpost._values.identities import Identity as Identity
     from agentpost._values.identities import IdentityRule as IdentityRule
     from agentpost._values.ids import token_of as token_of
+    from agentpost._values.letters import AutoSubmitted as AutoSubmitted
     from agentpost._values.letters import Envelope as Envelope
     from agentpost._values.letters import Kind as Kind
     from agentpost._values.letters import Letter as Letter

@@ -10,7 +10,7 @@ from agentpost._rules.addressing import check_recipient_count
 from agentpost._values import checks
 from agentpost._values.errors import InvalidInput
 from agentpost._values.ids import id_of
-from agentpost._values.letters import Envelope, Kind, Letter, Verified
+from agentpost._values.letters import AutoSubmitted, Envelope, Kind, Letter, Verified
 from agentpost._values.presence import Presence
 from agentpost._values.profiles import Profile
 
@@ -99,6 +99,7 @@ def bounce(letter: Envelope, recipient: str, reason: str, now: datetime) -> Lett
         in_reply_to=letter.message_id,
         first_in_thread=letter.thread_id,
         hops=letter.hops + 1,
+        auto_submitted=AutoSubmitted.GENERATED,
     )
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from agentpost._values.checks import is_mailbox_address
 from agentpost._values.errors import InvalidInput
 from agentpost._values.ids import id_of, token_of
-from agentpost._values.letters import Envelope, Kind, Letter, Notify, State, Verified
+from agentpost._values.letters import AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
 from agentpost._values.times import parse_moment
 
 MAX_HEADER_BYTES = 512 * 1024
@@ -48,6 +48,14 @@ def _count(text: str) -> int:
     if not text.isdecimal():
         raise ValueError
     return int(text)
+
+
+def _auto_submitted(text: str) -> AutoSubmitted | None:
+    """RFC 3834 allows comments, parameters and further keywords. Every keyword but "no" is automatic."""
+    keyword = re.sub(r"\([^()]*\)", "", text).partition(";")[0].strip().lower()
+    if keyword == "no":
+        return None
+    return AutoSubmitted.REPLIED if keyword == AutoSubmitted.REPLIED else AutoSubmitted.GENERATED
 
 
 def _attachments(text: str) -> tuple[str, ...]:
@@ -92,6 +100,7 @@ _HEADERS: dict[str, tuple[str, Callable[[str], Any], Callable[[Any], str]]] = {
     "References": ("first_in_thread", _message_id, str),
     "Supersedes": ("replaces", _message_id, str),
     "Expires": ("expires", parse_moment, _time),
+    "Auto-Submitted": ("auto_submitted", _auto_submitted, str),
     "X-Agent-Kind": ("kind", _one_of(Kind), str),
     "X-Agent-Notify": ("notify", _one_of(Notify), str),
     "X-Agent-Verified": ("verified", _one_of(Verified), str),

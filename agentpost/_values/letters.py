@@ -49,6 +49,13 @@ class Verified(StrEnum):
     NONE = "none"
 
 
+class AutoSubmitted(StrEnum):
+    """Why a letter is automatic, as in RFC 3834: a program's reply, or a notice of the office's own."""
+
+    REPLIED = "auto-replied"
+    GENERATED = "auto-generated"
+
+
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Envelope(Value):
     """A letter's headers, as one mailbox holds it."""
@@ -78,6 +85,8 @@ class Envelope(Value):
     replaces: str | None = None
     quorum: int | None = None
     deadline: datetime | None = None
+    auto_submitted: AutoSubmitted | None = None
+    """Set on an automatic letter, which must not be answered automatically."""
 
     @property
     def path(self) -> "Path":
@@ -104,6 +113,14 @@ class Envelope(Value):
     def is_response(self) -> bool:
         """Whether this is an answer or an error: the end of an exchange, which needs no reply."""
         return self.kind in (Kind.ANSWER, Kind.ERROR)
+
+    def expects_reply_from(self, name: str) -> bool:
+        """Whether a program that runs as `name` may reply by itself, without starting a loop.
+
+        It may not reply to a response, an automatic letter, a `cc` copy or the board's note to itself.
+        """
+        is_own_note = self.kind is Kind.TASK and self.sender == name
+        return name in self.to and not (self.is_response or self.auto_submitted or is_own_note)
 
     def has_expired(self, now: datetime) -> bool:
         return self.expires is not None and self.expires <= now

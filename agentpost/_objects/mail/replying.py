@@ -1,6 +1,7 @@
 """What a reply is, and whom it goes to."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from agentpost._objects.agents.book import Book
@@ -8,8 +9,11 @@ from agentpost._objects.mail.sending import Sender
 from agentpost._rules import addressing
 from agentpost._values.checks import MAX_LINE
 from agentpost._values.errors import UnknownRecipient
-from agentpost._values.letters import Envelope, Kind
+from agentpost._values.letters import AutoSubmitted, Envelope, Kind
 from agentpost._values.receipts import Receipt
+
+being_served: ContextVar[str | None] = ContextVar("being_served", default=None)
+"""Inside a `serve` handler: the id of its letter. Every reply to that letter is automatic."""
 
 
 def send_reply(
@@ -21,6 +25,7 @@ def send_reply(
     *,
     to_all: bool = False,
     error: bool = False,
+    automatic: bool = False,
 ) -> Receipt:
     """Reply to a letter. A reply to one's own letter follows it up, to the same recipients."""
     following_up = original.sender == sender.name and sender.name not in original.recipients
@@ -33,7 +38,9 @@ def send_reply(
             f"The other side of {original.token} is no longer registered, so no reply can go."
         )
     others = _still_known(book, original.recipients) if to_all else []
+    is_automatic = automatic or being_served.get() == original.message_id
     inherited = {
+        "auto_submitted": AutoSubmitted.REPLIED if is_automatic else None,
         "notify": options.get("notify") or original.notify,
         "subject": _reply_subject(original.subject),
         "cc": [*(name for name in others if name != sender.name), *addressing.split(options.get("cc") or ())],

@@ -21,7 +21,7 @@ from agentpost._store.store import absolute_path
 from agentpost._values import checks
 from agentpost._values.errors import InvalidInput, NotFound, StorageFailed, TooLarge
 from agentpost._values.ids import id_of, new_token, token_of
-from agentpost._values.letters import Envelope, Kind, Letter, Notify, State, Verified
+from agentpost._values.letters import AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
 from agentpost._values.profiles import Profile
 from agentpost._values.receipts import DeliveryState, Receipt
 from agentpost._values.settings import Settings
@@ -172,7 +172,13 @@ class Sender:
             deadline=None if deadline is None else future_moment(deadline, date, "deadline"),
             quorum=check_quorum(options.get("quorum"), len(to)),
             capped=capped_by_policy(self._book, self.name, to) if notify is Notify.IMMEDIATE else (),
+            auto_submitted=self._auto_submitted(kind, options),
         )
+
+    def _auto_submitted(self, kind: Kind, options: Mapping[str, Any]) -> AutoSubmitted | None:
+        # The board's letters are left unmarked, because they hand out work and carry its results.
+        is_office_notice = self._check is None and kind is not Kind.TASK
+        return AutoSubmitted.GENERATED if is_office_notice else options.get("auto_submitted")
 
     def _address(self, address: Address, copied: Address | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
         to = addressing.resolve(address, self._book, self.name)

@@ -10,6 +10,7 @@ import anyio
 from agentpost._objects.log import log
 from agentpost._objects.mail.channel import AgentChannel
 from agentpost._objects.mail.mailbox import try_claim
+from agentpost._objects.mail.replying import being_served
 from agentpost._objects.mail.sending import running_turn
 from agentpost._objects.off_loop import despite_cancellation
 from agentpost._objects.waking.consumer import Consumer
@@ -20,7 +21,7 @@ from agentpost._store.documents import MalformedFile
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._values.errors import InvalidInput, RuntimeClosed, SecretDetected, TooLarge, UnknownRecipient
-from agentpost._values.letters import Kind, Letter
+from agentpost._values.letters import Letter
 
 Handler = Callable[[Letter], str | Awaitable[str | None] | None]
 
@@ -50,6 +51,7 @@ class Server:
 
     async def _work_on(self, letter: Letter, slots: anyio.Semaphore) -> None:
         running_turn.set((self._box, letter.hops + 1))
+        being_served.set(letter.message_id)
         outcome: str | BaseException | None
         try:
             outcome = await self._call_handler(letter)
@@ -104,7 +106,7 @@ class Server:
     @reports_storage_failure
     def _finish(self, letter: Letter, outcome: str | BaseException | None) -> None:
         try:
-            if outcome is not None and _expects_reply(letter, self._box.name):
+            if outcome is not None and letter.expects_reply_from(self._box.name):
                 self._respond(letter, outcome)
         except BaseException:
             self._give_back(letter)
@@ -156,8 +158,3 @@ def _is_handlers_failure(error: BaseException) -> bool:
         task = asyncio.current_task()
         return task is not None and not task.cancelling()
     return isinstance(error, Exception)
-
-
-def _expects_reply(letter: Letter, name: str) -> bool:
-    """A reply to a response, or to the board's own note to this agent, would only start a loop."""
-    return not letter.is_response and not (letter.kind is Kind.TASK and letter.sender == name)
