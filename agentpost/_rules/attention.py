@@ -10,7 +10,6 @@ from agentpost._values.letters import Envelope, Kind, Notify
 from agentpost._values.settings import Settings
 
 if TYPE_CHECKING:
-    from agentpost._values.panels import Panel
     from agentpost._values.profiles import Profile
 
 
@@ -80,16 +79,3 @@ def may_interrupt(sender: str, recipient: "Profile", groups_of: Callable[[str], 
 def hold_ends(question: Envelope, settings: Settings) -> datetime:
     """Return when the responses to a group question stop being held for its quorum."""
     return question.deadline or question.date + timedelta(seconds=settings.group_deadline_seconds)
-
-
-def surplus(responses: Sequence[Envelope], panel: "Panel") -> list[Envelope]:
-    """Return the responses that came after the quorum, and so after the question's one wake."""
-    if not panel.complete:
-        return []
-    last_needed = list(panel.answers.values())[panel.quorum - 1]
-    return [response for response in responses if response.date > last_needed.date]
-
-
-def is_counted(response: Envelope, panel: "Panel") -> bool:
-    first = panel.answers.get(response.sender) or panel.errors.get(response.sender)
-    return first is not None and first.message_id == response.message_id

@@ -9,9 +9,10 @@ from agentpost._store import files
 from agentpost._store.doorbells import Doorbells
 from agentpost._store.history import Event, History
 from agentpost._store.journal import Journal
-from agentpost._store.letter_files import Loaded, read_envelope, read_letter
-from agentpost._values.ids import is_token
+from agentpost._store.letter_files import DamagedLetter, Loaded, read_envelope, read_letter
+from agentpost._values.ids import is_token, token_of
 from agentpost._values.letters import Envelope, Letter, State
+from agentpost._values.times import now
 
 UNREAD, SERVING, READ, EXPIRED, RETRACTED, SENT = "unread", "serving", "read", "expired", "retracted", "sent"
 
@@ -48,6 +49,7 @@ class Box:
         self.deadlines_folder = f"{folder}/deadlines"
         self.keys_folder = f"{folder}/keys"
         self.bookmark_path = f"{folder}/adapter/next"
+        self.reopened_path = f"{folder}/adapter/reopened"
         self.doorbells = Doorbells(self.adapter_folder)
         self.history = History(f"{folder}/history.log")
         self.received_journal = Journal(f"{folder}/received.log")
@@ -108,6 +110,21 @@ class Box:
 
     def retract(self, token: str) -> bool:
         """False means that it was not unread. A claimed letter is marked, never to be unread again."""
+        was_unread = self._take_back(token)
+        self.reopen(token)
+        return was_unread
+
+    def reopen(self, reply_token: str) -> None:
+        """Have the question behind a reply watched again, because it may no longer be settled."""
+        with suppress(DamagedLetter):
+            reply = self.envelope(reply_token)
+            if reply and reply.in_reply_to and not self.name.startswith("@"):
+                question = token_of(reply.in_reply_to)
+                # The leading line break parts this record from one that a power cut has torn.
+                files.append(self.reopened_path, f"\n{question}\n".encode())
+                self.restore_deadline(question)
+
+    def _take_back(self, token: str) -> bool:
         if self._step(token, UNREAD, RETRACTED, Event.RETRACTED):
             return True
         if self.is_claimed(token) and not self.is_withdrawn(token):
@@ -143,6 +160,14 @@ class Box:
 
     def drop_deadline(self, token: str) -> None:
         files.remove(f"{self.deadlines_folder}/{token}")
+
+    def restore_deadline(self, token: str) -> None:
+        """Undo `drop_deadline` for a question of this agent's, unless its deadline has passed."""
+        question = self.envelope(token, (SENT,))
+        if question and question.deadline and question.deadline > now():
+            os.close(files.open_creating(f"{self.deadlines_folder}/{token}", os.O_RDONLY))
+            files.sync_folder(self.deadlines_folder)
+            self.doorbells.ring()
 
     def revision(self, shelf: str) -> int | None:
         """Return a number that changes with the shelf, or None while a change could still go unseen."""

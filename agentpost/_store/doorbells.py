@@ -1,6 +1,7 @@
 """Doorbells: a waiter sleeps on its own FIFO, and a sender writes a byte to each. A ring is only a hint."""
 
 import errno
+import fcntl
 import os
 import select
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from contextlib import suppress
 from agentpost._store import files
 
 _BELL = "bell."
+_IN_HANDLER = ".handler"
 
 
 class Doorbell:
@@ -73,10 +75,27 @@ class Doorbells:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        self._server_path = f"{folder}/server"
 
-    def arm(self, purpose: str = "mail") -> Doorbell:
+    def arm(self, purpose: str = "mail", *, in_handler: bool = False) -> Doorbell:
         """`purpose` is "mail", or the token of the question whose answers the waiter will claim."""
-        return Doorbell(self._folder, purpose)
+        return Doorbell(self._folder, purpose + _IN_HANDLER if in_handler else purpose)
+
+    def announce_server(self) -> int:
+        """Say that a handler answers this mailbox's questions, until the result goes to `files.unlock`."""
+        descriptor = files.open_creating(self._server_path)
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
+        return descriptor
+
+    def has_server(self) -> bool:
+        try:
+            descriptor = os.open(self._server_path, os.O_RDONLY)
+        except FileNotFoundError:
+            return False
+        try:
+            return not files.try_lock(descriptor)
+        finally:
+            files.unlock(descriptor)
 
     def ring(self) -> None:
         for name in self._names():
@@ -84,7 +103,17 @@ class Doorbells:
 
     def awaited_questions(self) -> set[str]:
         """Return the tokens of the questions that a living process is blocked on."""
-        purposes = ((name, name.split(".")[1]) for name in self._names())
+        return self._awaited(self._names())
+
+    def blocking_questions(self) -> set[str]:
+        """Return those of `awaited_questions` whose wait keeps this agent from answering others."""
+        names = self._names()
+        if names and self.has_server():
+            names = [name for name in names if f"{_IN_HANDLER}." in name]
+        return self._awaited(names)
+
+    def _awaited(self, names: list[str]) -> set[str]:
+        purposes = ((name, name.split(".")[1]) for name in names)
         return {each for name, each in purposes if each != "mail" and self._reach(name, b"")}
 
     def _names(self) -> list[str]:

@@ -18,7 +18,7 @@ from agentpost._store.threads import Threads
 from agentpost._values.errors import StorageFailed
 from agentpost._values.ids import is_token, token_of
 from agentpost._values.letter_format import encode_letter
-from agentpost._values.letters import Envelope, Letter
+from agentpost._values.letters import Envelope, Kind, Letter
 from agentpost._values.presence import HEARTBEAT_SECONDS
 
 
@@ -97,8 +97,12 @@ class Outbox:
             if letter.replaces:
                 _retract_replaced(box, letter)
             if _place(f"{stem}.to.{box.name}", box, UNREAD, letter, resumed=resumed):
+                if letter.kind is Kind.ERROR:  # It may take the place of an answer that a quorum needed.
+                    box.reopen(letter.token)
                 box.doorbells.ring()
                 folders.append(f"{box.folder}/{UNREAD}")
+        if letter.replaces and "@" not in letter.sender:
+            self._box(letter.sender).reopen(token_of(letter.replaces))
         # Together, because a file system with a journal then covers them all in one round.
         files.sync_folders(folders)
         os.unlink(commit.path)

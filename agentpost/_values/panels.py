@@ -11,7 +11,7 @@ from agentpost._values.letters import Letter
 
 @attrs.frozen
 class Panel:
-    """Who has answered a question and who has not. Each agent's first response counts."""
+    """Who has answered a question and who has not. Each agent's latest response that stands counts."""
 
     message_id: str
     quorum: int
@@ -24,7 +24,14 @@ class Panel:
     unreachable: tuple[str, ...] = ()
     """Those who never will: their copy expired or was retracted, or they were removed."""
     owed: tuple[str, ...] = ()
-    """If a wait ended early: the questions that the pending agents are waiting for this one to answer."""
+    """If a wait ended early: the questions that this agent must answer before the pending ones can go on."""
+    claimed: tuple[str, ...] = attrs.field(default=(), eq=False)
+    """The ids of the responses that this very wait claimed. Release these if you cannot use them."""
+
+    @property
+    def responses(self) -> tuple[Letter, ...]:
+        """The answers, then the errors."""
+        return (*self.answers.values(), *self.errors.values())
 
     @property
     def is_settled(self) -> bool:

@@ -48,10 +48,6 @@ _QUESTION = (
 )
 
 
-class _OutputFailed(Exception):
-    """Carries an `OSError` through `ask`, which would take it for a failure of the office's disk."""
-
-
 @command(
     _TO,
     *_LETTER,
@@ -82,18 +78,13 @@ def question(call: Call) -> int:
         return DONE
 
     def on_sent(receipt: "Receipt") -> None:
-        try:
-            if not call.as_json:
-                show_receipt(call, receipt)
-                sys.stdout.flush()
-        except OSError as error:
-            raise _OutputFailed(error) from None
+        if not call.as_json:
+            show_receipt(call, receipt)
+            sys.stdout.flush()
 
-    try:
-        panel = call.channel.ask(given.to, _body(call), timeout=given.wait, on_sent=on_sent, **options)
-    except _OutputFailed as failed:
-        raise failed.args[0] from None
-    call.hand_over([*panel.answers.values(), *panel.errors.values()], lambda: show_panel(call, panel))
+    panel = call.channel.ask(given.to, _body(call), timeout=given.wait, on_sent=on_sent, **options)
+    claimed = [letter for letter in panel.responses if letter.message_id in panel.claimed]
+    call.hand_over(claimed, lambda: show_panel(call, panel))
     if panel.complete:
         return DONE
     note(f"no quorum: {panel.why_incomplete()}.")

@@ -25,14 +25,14 @@ def dave(directory):
 
 
 class TestPanel:
-    def test_it_counts_each_agents_first_response_and_claims_nothing(self, alice, bob, carol, dave):
+    def test_it_counts_each_agents_latest_response_and_claims_nothing(self, alice, bob, carol, dave):
         question = alice.question("team", "Ship it?").message_id
         bob.reply(question, "Yes")
         bob.reply(question, "No")
-        carol.reply(question, "Out of quota", error=True)
         carol.reply(question, "Yes")
+        carol.reply(question, "Out of quota", error=True)
         panel = alice.panel(question)
-        assert {name: letter.body for name, letter in panel.answers.items()} == {"bob": "Yes"}
+        assert {name: letter.body for name, letter in panel.answers.items()} == {"bob": "No"}
         assert (list(panel.errors), panel.pending, panel.complete) == (["carol"], ("dave",), False)
         assert (alice.panel(question, quorum=1).complete, alice.panel(question, quorum=2).complete) == (
             True,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Set
 from itertools import filterfalse
+from typing import NamedTuple
 
 from agentpost._objects.agents.book import Book, book_of
 from agentpost._objects.work.lock_check import held_by
@@ -12,6 +13,15 @@ from agentpost._store.watchlist import Watchlist
 from agentpost._values.briefs import Brief, OpenQuestion
 from agentpost._values.letters import Envelope, Kind, State
 from agentpost._values.times import now
+
+
+class _Status(NamedTuple):
+    is_open: bool
+    is_final: bool
+    """Whether it stays closed until `Box.reopen` says otherwise, so that it need not be watched."""
+
+
+_OPEN, _FINAL = _Status(is_open=True, is_final=False), _Status(is_open=False, is_final=True)
 
 
 def brief(store: Store, box: Box, unread: Set[str] | None = None) -> Brief:
@@ -33,36 +43,51 @@ def awaited(book: Book, box: Box, limit: int | None = None) -> list[tuple[Envelo
     """Return an agent's questions that still lack their quorum, each with who is pending."""
     pending: dict[str, tuple[str, ...]] = {}
 
-    def is_open(question: Envelope) -> bool:
+    def status(question: Envelope) -> _Status:
         from agentpost._objects.mail.panels import PanelReader  # Most briefs have no question to look at.
 
-        panel = PanelReader(book, question).read()
+        if question.deadline is not None and question.deadline <= now():
+            return _FINAL
+        reader = PanelReader(book, question)
+        panel = reader.read()
         pending[question.token] = panel.pending
-        overdue = question.deadline is not None and question.deadline <= now()
-        return not (panel.is_settled or overdue)
+        return _Status(not panel.is_settled, reader.is_final(panel))
 
-    return [(question, pending[question.token]) for question in _open_questions(box, (SENT,), is_open, limit)]
+    return [(question, pending[question.token]) for question in _open_questions(box, (SENT,), status, limit)]
 
 
 def _owed(book: Book, box: Box, unread: Set[str]) -> list[Envelope]:
     """Return the questions that an agent has claimed and not answered."""
 
-    def is_open(question: Envelope) -> bool:
-        asked = box.name in question.to and not box.is_withdrawn(question.token)
-        return asked and not book.store.threads.has_reply(question, box.name)
+    def status(question: Envelope) -> _Status:
+        if box.name not in question.to or box.is_withdrawn(question.token):
+            return _FINAL
+        if not any(turn.sender == box.name for turn in book.store.threads.replies(question)):
+            return _OPEN  # This spares a session's start the imports below.
 
-    questions = _open_questions(box, (UNREAD, SERVING, READ), is_open, not_yet=unread)
-    return [question for question in questions if question.state is State.READ]
+        from agentpost._objects.mail.responses import Responses
+        from agentpost._rules.answers import may_lapse
+
+        standing = Responses(book.store, question).standing({box.name})
+        return _Status(False, not may_lapse(standing.values())) if standing else _OPEN
+
+    questions = _open_questions(box, (UNREAD, SERVING, READ), status, not_yet=unread)
+    # No reply can go to an asker that was removed.
+    return [each for each in questions if each.state is State.READ and not _is_removed(book, each.sender)]
+
+
+def _is_removed(book: Book, name: str) -> bool:
+    return "@" not in name and not book.has_agent(name)
 
 
 def _open_questions(
     box: Box,
     shelves: tuple[str, ...],
-    is_open: Callable[[Envelope], bool],
+    status: Callable[[Envelope], _Status],
     limit: int | None = None,
     not_yet: Set[str] = frozenset(),
 ) -> list[Envelope]:
-    """Look at the questions that were open last time, and at those that have come since."""
+    """Look at the questions that were open last time, and at those that came or were reopened since."""
     watchlist = Watchlist(box, shelves)
     candidates = watchlist.candidates()
     closed: set[str] = set()
@@ -71,9 +96,10 @@ def _open_questions(
         if len(questions) == limit:
             break
         question = arrivals.envelope_if_sound(box, token, shelves)
-        if question and question.kind is Kind.QUESTION and is_open(question):
+        found = status(question) if question and question.kind is Kind.QUESTION else _FINAL
+        if question and found.is_open:
             questions.append(question)
-        else:
+        elif found.is_final:
             closed.add(token)
     watchlist.keep([token for token in candidates if token not in closed])
     return questions

@@ -102,7 +102,7 @@ class AgentChannel:
         """Wait for a question's quorum, and claim the responses. At the timeout the panel is incomplete.
 
         It also ends at the question's deadline, when nobody is left to answer, and when the other side
-        is itself waiting for this agent (see `Panel.owed`).
+        is itself waiting for this agent, directly or through others (see `Panel.owed`).
         """
         from agentpost._objects.mail.waiting import wait
 
@@ -231,7 +231,6 @@ class AgentChannel:
         check_quorum(quorum, len(question.to))
         return Wait(self._book, self.name, question.token, timeout).follow(question, quorum)
 
-    @reports_storage_failure
     def _begin_ask(
         self,
         address: Address,
@@ -240,16 +239,24 @@ class AgentChannel:
         options: QuestionOptions,
         on_sent: Callable[[Receipt], object] | None,
     ) -> "Wait":
-        from agentpost._objects.mail.waiting import Wait
+        from agentpost._objects.mail.waiting import Wait, after_sending, was_sent
 
         check_options(options, QuestionOptions.__optional_keys__)
         token = new_token()
-        waiting = Wait(self._book, self._book.require(self.name), token, timeout)  # Armed before any answer.
+        waiting = Wait(self._book, self.name, token, timeout)  # Armed before any answer.
         try:
-            receipt = self._sender.send(Kind.QUESTION, address, body, options, token=token)
-            if on_sent:
-                on_sent(receipt)
-            return waiting.follow(self._sender.own(receipt.message_id), None)
+            receipt = reports_storage_failure(self._sender.send)(
+                Kind.QUESTION, address, body, options, token=token
+            )
+            with after_sending(receipt.message_id):
+                waiting.follow(self._sender.own(receipt.message_id), None)
+            try:
+                if on_sent:
+                    on_sent(receipt)
+            except Exception as error:  # It is the caller's own, and reaches the caller as it is.
+                error.add_note(was_sent(receipt.message_id))
+                raise
         except BaseException:
             waiting.abandon()
             raise
+        return waiting

@@ -20,6 +20,7 @@ def retract(book: Book, sender: Sender, letter: Envelope) -> None:
             "key": f"agentpost:retract:{letter.token}",
         }
         sender.send(Kind.LETTER, to_tell, f"I retract my letter {letter.token}. Do not act on it.", options)
+    book.store.box(sender.name).reopen(letter.token)
     book.store.box(sender.name).drop_deadline(letter.token)
     book.store.box(sender.name).doorbells.ring()  # A wait for its answers has nobody left to wait for.
 

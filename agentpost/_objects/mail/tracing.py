@@ -4,6 +4,7 @@ from datetime import datetime
 
 from agentpost._objects.agents.book import Book
 from agentpost._objects.mail.foresight import foresee
+from agentpost._objects.mail.responses import Responses
 from agentpost._objects.relay.remote_copies import reported_shelf, why_queued
 from agentpost._rules.outlook import describe_presence
 from agentpost._store.box import CLAIMED, EXPIRED, RETRACTED, UNREAD
@@ -14,10 +15,7 @@ from agentpost._values.traces import Progress, Stage, Trace
 
 
 def trace(book: Book, letter: Envelope) -> Trace:
-    answered: dict[str, Envelope] = {}
-    for turn in book.store.threads.replies(letter):
-        if turn.sender not in answered and (reply := book.store.box(letter.sender).envelope(turn.token)):
-            answered[turn.sender] = reply
+    answered = Responses(book.store, letter).standing(set(letter.recipients))
     copies = tuple(_progress(book, letter, name, answered.get(name)) for name in letter.recipients)
     return Trace(letter.message_id, letter.sender, copies)
 
@@ -65,6 +63,8 @@ def _stage(letter: Envelope, shelf: str | None, announced: bool, answered: bool)
 
 def _reason(book: Book, letter: Envelope, name: str, stage: Stage) -> str:
     awaits_answer = stage is Stage.CLAIMED and letter.kind is Kind.QUESTION and name in letter.to
+    if awaits_answer and book.store.box(name).is_withdrawn(letter.token):
+        return "retracted after its claim, so no answer is due"
     if stage not in (Stage.QUEUED, Stage.ANNOUNCED) and not awaits_answer:
         return ""
     if "@" not in name and not book.has_agent(name):

@@ -2,23 +2,24 @@
 
 import math
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import attrs
 
 from agentpost._objects.agents.book import Book
+from agentpost._objects.mail.deadlocks import GRACE_SECONDS, owed_in_deadlock
 from agentpost._objects.mail.panels import PanelReader
+from agentpost._objects.mail.sending import running_turn
 from agentpost._objects.off_loop import despite_cancellation, in_thread, sleep_on
-from agentpost._store.box import READ, UNREAD
-from agentpost._store.files import reports_storage_failure
+from agentpost._store.box import READ
+from agentpost._store.files import reports_storage_failure, storage_failure
 from agentpost._values.checks import check_amount
-from agentpost._values.letters import Envelope, State
+from agentpost._values.errors import StorageFailed
+from agentpost._values.ids import id_of, token_of
+from agentpost._values.letters import Envelope, Letter, State
 from agentpost._values.panels import Panel
 from agentpost._values.times import now
-
-# How often a wait looks without a ring, and how long the other side's question may lie before it counts.
-_GRACE_SECONDS = 0.5
 
 
 class Wait:
@@ -26,17 +27,20 @@ class Wait:
 
     @reports_storage_failure
     def __init__(self, book: Book, name: str, token: str, timeout: float | None) -> None:
-        self._book, self._name, self._token = book, name, token
-        self._box = book.store.box(name)
+        self._book, self._token = book, token
+        self._box = book.store.box(book.require(name))
         self._started = time.monotonic()
         self._ends = math.inf if timeout is None else self._started + check_amount(timeout, "timeout")
         self._taken: list[str] = []
         self._is_open = True
-        self.doorbell = self._box.doorbells.arm(token)
+        turn = running_turn.get()
+        self._in_handler = turn is not None and turn[0].folder == self._box.folder
+        self.doorbell = self._box.doorbells.arm(token, in_handler=self._in_handler)
 
     def follow(self, question: Envelope, quorum: int | None) -> "Wait":
         if question.token != self._token:  # A key found an earlier copy of the question.
-            self.doorbell, unneeded = self._box.doorbells.arm(question.token), self.doorbell
+            unneeded = self.doorbell
+            self.doorbell = self._box.doorbells.arm(question.token, in_handler=self._in_handler)
             unneeded.close()
         if question.deadline:
             self._ends = min(self._ends, time.monotonic() + (question.deadline - now()).total_seconds())
@@ -45,21 +49,19 @@ class Wait:
 
     @property
     def patience(self) -> float:
-        return max(0, min(_GRACE_SECONDS, self._ends - time.monotonic()))
+        return max(0, min(GRACE_SECONDS, self._ends - time.monotonic()))
 
-    @reports_storage_failure
     def look(self) -> Panel | None:
         """Once there is no reason to wait on: claim the responses, close, and return the panel."""
-        self.doorbell.clear()
-        self._book.store.outbox.recover()
-        panel = self._reader.read()
-        if not panel.is_settled and time.monotonic() - self._started >= _GRACE_SECONDS:
-            panel = attrs.evolve(panel, owed=self._owed(panel.pending))
-        if not (panel.is_settled or panel.owed or not self.patience):
+        with after_sending(self._reader.question.message_id):
+            self.doorbell.clear()
+            self._book.store.outbox.recover()
+            while (panel := self._outcome()) is not None:
+                if self._claim(panel):  # If not, a response was retracted or taken since it was read.
+                    panel = self._finish(panel)
+                    self._close()
+                    return panel
             return None
-        panel = self._claimed(panel)
-        self._close()
-        return panel
 
     def abandon(self) -> None:
         """End a wait whose caller will never see a panel, so that its answers are announced as usual."""
@@ -74,33 +76,60 @@ class Wait:
             self.doorbell.close()
             self._box.doorbells.ring()  # Whatever this wait leaves unclaimed may now be announced.
 
-    def _claimed(self, panel: Panel) -> Panel:
+    def _outcome(self) -> Panel | None:
+        panel = self._reader.read()
+        if not panel.is_settled and time.monotonic() - self._started >= GRACE_SECONDS and self._blocks():
+            panel = attrs.evolve(panel, owed=owed_in_deadlock(self._book, self._reader.question, panel))
+        return panel if panel.is_settled or panel.owed or not self.patience else None
+
+    def _blocks(self) -> bool:
+        """Say whether this wait keeps its agent from answering. Beside a running `serve` it does not."""
+        return self._in_handler or not self._box.doorbells.has_server()
+
+    def _claim(self, panel: Panel) -> bool:
+        for letter in panel.responses:
+            if letter.state is State.UNREAD:
+                if self._box.claim(letter.token):
+                    self._taken.append(letter.token)
+                elif self._box.shelf_with(letter.token):
+                    return False
+        return True
+
+    def _finish(self, panel: Panel) -> Panel:
         question = self._reader.question
-        if question.deadline and (panel.is_settled or question.deadline <= now()):
+        returned = {letter.token for letter in panel.responses}
+        for token in [each for each in self._taken if each not in returned]:  # A correction overtook it.
+            self._box.release(token)
+            self._taken.remove(token)
+        if question.deadline and question.deadline <= now():
             self._box.drop_deadline(question.token)
-        answers, errors = dict(panel.answers), dict(panel.errors)
-        for responses in (answers, errors):
-            for name, letter in responses.items():
-                if letter.state is State.UNREAD:
-                    if self._box.claim(letter.token):
-                        self._taken.append(letter.token)
-                    path = self._box.path(READ, letter.token)
-                    responses[name] = attrs.evolve(letter, state=State.READ, path=path)
-        return attrs.evolve(panel, answers=answers, errors=errors)
+        elif question.deadline and panel.is_settled:
+            self._reader.drop_deadline()
+        return attrs.evolve(
+            panel,
+            answers={name: self._as_claimed(letter) for name, letter in panel.answers.items()},
+            errors={name: self._as_claimed(letter) for name, letter in panel.errors.items()},
+            claimed=tuple(map(id_of, self._taken)),
+        )
 
-    def _owed(self, pending: tuple[str, ...]) -> tuple[str, ...]:
-        """Return the questions to this agent that a pending agent is itself blocked on."""
-        others = (self._book.store.box(name) for name in pending if name != self._name)
-        tokens = (token for box in others for token in box.doorbells.awaited_questions())
-        questions = filter(None, (self._box.envelope(token, (UNREAD, READ)) for token in tokens))
-        return tuple(question.message_id for question in questions if self._is_mine_to_unblock(question))
+    def _as_claimed(self, letter: Letter) -> Letter:
+        if letter.state is not State.UNREAD:
+            return letter
+        return attrs.evolve(letter, state=State.READ, path=self._box.path(READ, letter.token))
 
-    def _is_mine_to_unblock(self, theirs: Envelope) -> bool:
-        if self._name not in theirs.to or (now() - theirs.date).total_seconds() < _GRACE_SECONDS:
-            return False
-        # Having claimed their question before asking, this side is asking back in order to answer it.
-        asking_back = theirs.state is State.READ and theirs.date < self._reader.question.date
-        return not asking_back and not self._book.store.threads.has_reply(theirs, self._name)
+
+@contextmanager
+def after_sending(message_id: str) -> Iterator[None]:
+    """Have a failure of the disk name the question, so that its asker waits again and does not ask twice."""
+    try:
+        yield
+    except (OSError, StorageFailed) as error:
+        failure = storage_failure(error) if isinstance(error, OSError) else error
+        raise StorageFailed(f"{failure} {was_sent(message_id)}") from error
+
+
+def was_sent(message_id: str) -> str:
+    return f"The question {token_of(message_id)} was sent. Wait for it again, and do not send it twice."
 
 
 def wait(begin: Callable[[], Wait]) -> Panel:

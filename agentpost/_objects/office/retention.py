@@ -11,7 +11,7 @@ from agentpost._store.history import Event
 from agentpost._store.store import Store
 from agentpost._values.errors import StorageFailed
 from agentpost._values.ids import token_of
-from agentpost._values.letters import Envelope
+from agentpost._values.letters import Envelope, Kind
 from agentpost._values.office import Purge, Retention
 from agentpost._values.times import now
 
@@ -95,7 +95,8 @@ def _idle_threads(store: Store) -> Iterator[_Thread]:
             if letter.token not in judged:  # By letter: a power cut may bring one back without its entry.
                 thread = _gather(store, letter, box, boxes)
                 judged.update(each.token for each in thread)
-                is_old = all(each.date <= cutoff for each in thread)
+                # A question is active until its deadline.
+                is_old = all(max(each.date, each.deadline or each.date) <= cutoff for each in thread)
                 if is_old and _is_finished(store, thread) and not in_hand.includes_any(thread):
                     yield thread
 
@@ -121,6 +122,9 @@ def _gather(store: Store, member: Envelope, found_in: Box, everywhere: list[Box]
 
 def _is_finished(store: Store, thread: _Thread) -> bool:
     in_delivery = {letter.thread_id for letter in store.outbox.on_the_way()}
+    questions = (letter for letter in thread if letter.kind is Kind.QUESTION)
+    if any(each.token in store.box(each.sender).doorbells.awaited_questions() for each in questions):
+        return False
     return bool(thread) and not any(
         letter.thread_id in in_delivery or box.shelf_with(letter.token, (UNREAD, SERVING))
         for letter, holders in thread.items()

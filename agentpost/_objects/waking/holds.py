@@ -14,7 +14,7 @@ from agentpost._rules import attention
 from agentpost._store.box import UNREAD
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._values.ids import token_of
-from agentpost._values.letters import Envelope, Kind, Notify
+from agentpost._values.letters import Envelope, Kind, Notify, State
 from agentpost._values.notices import name_some
 from agentpost._values.times import now
 
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 Verdicts = dict[str, Notify | None]
 """By token: None to hold a response back, or the mode that it has in place of its own."""
 
+# Up to this many deadlines are watched without asking whether their questions are settled.
+_FEW_DEADLINES = 16
+
 
 class Holds:
     def __init__(self, book: Book, name: str, is_unscanned: Callable[[str], bool]) -> None:
@@ -33,6 +36,7 @@ class Holds:
         self._readers: dict[str, PanelReader] = {}
         self._deadlines: dict[str, float] = {}
         self._next_deadline = math.inf
+        self._prune_above = _FEW_DEADLINES
         self._holding = False
 
     @property
@@ -59,6 +63,8 @@ class Holds:
                 verdicts.update(self._judge_group(question, panel, group))
                 if panel.pending:
                     missing[question.message_id] = panel.pending
+            elif question and len(self._book.store.threads.replies(question)) > 1:
+                verdicts.update(dict.fromkeys(_superseded(self._panel(question), group), Notify.SILENT))
         self._holding = None in verdicts.values()
         return verdicts, missing
 
@@ -69,6 +75,8 @@ class Holds:
         self._deadlines = {
             token: known.get(token) or self._deadline(token) for token in self._box.deadlines()
         }
+        if len(self._deadlines) > self._prune_above:
+            self._drop_settled_deadlines()
         for token, deadline in self._deadlines.items():
             if deadline > moment:
                 self._next_deadline = min(self._next_deadline, deadline)
@@ -81,16 +89,34 @@ class Holds:
                 self._box.drop_deadline(token)
         return wrote
 
-    def _judge_group(self, question: Envelope, panel: "Panel", responses: list[Envelope]) -> Verdicts:
-        counted = [each for each in responses if attention.is_counted(each, panel)]
+    def _drop_settled_deadlines(self) -> None:
+        """This runs each time that their number has doubled, so that a look costs what is still open."""
+        from agentpost._objects.mail.panels import PanelReader
+
+        for question in filter(None, map(self._question, list(self._deadlines))):
+            reader = PanelReader(self._book, question)
+            if reader.is_final(reader.read()):
+                reader.drop_deadline()
+                del self._deadlines[question.token]
+        self._prune_above = 2 * len(self._deadlines) + _FEW_DEADLINES
+
+    def _judge_group(self, question: Envelope, panel: "Panel", replies: list[Envelope]) -> Verdicts:
+        from agentpost._rules.answers import surplus
+
+        sent = self._readers[question.token].responses.sent_by(set(question.to))
+        tokens = {each.token for letters in sent.values() for each in letters}
+        responses = [each for each in replies if each.token in tokens]
         may_hold = now() < attention.hold_ends(question, self._book.store.settings())
         if may_hold and (not panel.is_settled or self._is_ahead(panel, responses)):
-            return {each.token: None for each in counted}
-        return {each.token: Notify.SILENT for each in attention.surplus(counted, panel)}
+            return {each.token: None for each in responses}
+        # A correction is never surplus, because the asker may have acted on what it corrects.
+        firsts = [each for each in responses if each.token == sent[each.sender][0].token]
+        silent = [*(each.token for each in surplus(firsts, panel)), *_superseded(panel, responses)]
+        return dict.fromkeys(silent, Notify.SILENT)
 
     def _is_ahead(self, panel: "Panel", responses: list[Envelope]) -> bool:
         """Say whether the panel counts a response that came after the scan. Its ring is still to come."""
-        counted = {each.token for each in (*panel.answers.values(), *panel.errors.values())}
+        counted = {each.token for each in panel.responses}
         others = counted - {each.token for each in responses}
         return any(self._box.has(UNREAD, token) and self._is_unscanned(token) for token in others)
 
@@ -124,3 +150,9 @@ class Holds:
         if question.token not in self._readers:
             self._readers[question.token] = PanelReader(self._book, question)
         return self._readers[question.token].read()
+
+
+def _superseded(panel: "Panel", replies: list[Envelope]) -> list[str]:
+    """Return the replies whose sender's later response the asker has claimed. They are no news."""
+    claimed = {each.sender: each.date for each in panel.responses if each.state is State.READ}
+    return [each.token for each in replies if each.sender in claimed and each.date < claimed[each.sender]]
