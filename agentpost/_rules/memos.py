@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from agentpost._values.checks import MAX_LINE
 from agentpost._values.letters import Notify
 from agentpost._values.memos import Memo
-from agentpost._values.tasks import OFFICE, OPERATOR, Task, TaskAction
+from agentpost._values.tasks import OFFICE, OPERATOR, Task, TaskAction, TaskStatus
 
 _BODY_SHOWN = 100_000
 _PATHS_SHOWN = 50
@@ -52,12 +52,13 @@ def about_loss(owner: str, tasks: Sequence[Task], paths: Sequence[str]) -> Memo:
     body = f"You were silent for too long, and lost:\n\n{lost}\n\nClaim or lock again before you edit more."
     sender, task = (tasks[0].opener, tasks[0].id) if tasks else (owner, None)
     subject = f"You lost task {task}" if task else "You lost locks"
-    return Memo(sender, owner, subject, body + _BY_THE_BOARD, task, Notify.IMMEDIATE)
+    return Memo(sender, owner, subject, body + _BY_THE_BOARD, task, Notify.IMMEDIATE, starts_again=True)
 
 
 def about_broken_locks(owner: str, paths: Sequence[str]) -> Memo:
     body = f"The operator freed your locks on:\n\n{_bullets(paths)}\n\nLock again before you edit more."
-    return Memo(owner, owner, "You lost locks", body + _BY_THE_BOARD, None, Notify.IMMEDIATE)
+    body += _BY_THE_BOARD
+    return Memo(owner, owner, "You lost locks", body, None, Notify.IMMEDIATE, starts_again=True)
 
 
 def about_free_paths(agent: str, paths: Sequence[str], task: str | None, last_holder: str) -> Memo:
@@ -77,9 +78,10 @@ def _memo(task: Task, recipient: str, what: str, body: str, notify: Notify = Not
     step = task.history[-1]
     subject = f"Task {task.id} {what}: {task.title}"[:MAX_LINE]
     if step.by in (OPERATOR, OFFICE):
-        return Memo(task.opener, recipient, subject, body + _BY_THE_BOARD, task.id, notify)
+        return Memo(task.opener, recipient, subject, body + _BY_THE_BOARD, task.id, notify, starts_again=True)
     notify = Notify.SILENT if recipient == step.by else notify  # Its own doing need not wake it.
-    return Memo(step.by, recipient, subject, body, task.id, notify, step.verified)
+    is_done = task.status is TaskStatus.DONE
+    return Memo(step.by, recipient, subject, body, task.id, notify, step.verified, starts_again=is_done)
 
 
 def _assignment(task: Task) -> str:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from agentpost._rules import attention
+from agentpost._rules import attention, hops
 from agentpost._values.letters import Envelope, Notify
 from agentpost._values.presence import Activity, Presence
 from agentpost._values.receipts import Delivery, DeliveryState
@@ -14,9 +14,9 @@ def foresee(
     envelope: Envelope, recipient: str, presence: Presence, settings: Settings, now: datetime
 ) -> Delivery:
     notify = attention.applied(envelope, recipient, settings)
-    held = attention.is_past_hop_limit(envelope, settings)
+    held = hops.why_held(envelope, settings)
     if held:
-        reason = f"wake held: {envelope.hops} hops is past the limit of {settings.hop_limit}"
+        reason = held
     elif "@" in recipient:
         reason = _when_remote(presence, notify)
     else:

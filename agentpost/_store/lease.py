@@ -24,8 +24,6 @@ class Heartbeat(NamedTuple):
     time: float
     activity: Activity
     adapter: str
-    hops: int | None
-    """The hop count for letters sent in the running turn, if there is one."""
     resident: bool
     """Whether a process stays to wake the agent. If not, the record only says when it last looked."""
     locked: bool = False
@@ -42,8 +40,8 @@ class Heartbeat(NamedTuple):
         )
 
     def encode(self) -> bytes:
-        hops = "-" if self.hops is None else self.hops
-        record = f"{self.time:.3f} {self.activity} {self.adapter} {hops} {self.resident:d}"
+        # The fourth column is unused. It stays, because every reader of format 1 expects five.
+        record = f"{self.time:.3f} {self.activity} {self.adapter} - {self.resident:d}"
         return f"{record:{_RECORD_WIDTH - 1}}\n".encode()
 
 
@@ -54,22 +52,21 @@ def read_heartbeat(box: Box) -> Heartbeat | None:
         return None
     try:
         locked = not files.try_lock(descriptor, shared=True)
-        moment, activity, adapter, hops, resident = os.read(descriptor, _RECORD_WIDTH).decode().split()
-        turn = None if hops == "-" else int(hops)
+        moment, activity, adapter, _, resident = os.read(descriptor, _RECORD_WIDTH).decode().split()
         if not (is_name(adapter) and 0 < float(moment) < 1e11):
             return None
-        return Heartbeat(float(moment), Activity(activity), adapter, turn, resident == "1", locked)
+        return Heartbeat(float(moment), Activity(activity), adapter, resident == "1", locked)
     except ValueError:
         return None  # Safe to lose: it is never synced.
     finally:
         os.close(descriptor)
 
 
-def record_visit(box: Box, adapter: str, activity: Activity = Activity.IDLE, hops: int | None = None) -> None:
+def record_visit(box: Box, adapter: str, activity: Activity = Activity.IDLE) -> None:
     """Note that an agent with no resident process has just looked, unless a consumer holds its mailbox."""
     current = read_heartbeat(box)
     if not (current and current.locked):
-        record = Heartbeat(time.time(), activity, adapter, hops, resident=False)
+        record = Heartbeat(time.time(), activity, adapter, resident=False)
         # In place, so that it cannot displace the file of a consumer that has started meanwhile.
         descriptor = files.open_creating(f"{box.adapter_folder}/heartbeat")
         try:
@@ -91,13 +88,13 @@ class Lease:
     def is_held(self) -> bool:
         return self._descriptors is not None
 
-    def try_acquire(self, activity: Activity = Activity.IDLE, hops: int | None = None) -> bool:
+    def try_acquire(self, activity: Activity = Activity.IDLE) -> bool:
         lease = files.open_creating(self._lease_path)
         try:
             if not (files.try_lock(lease) and files.is_at(lease, self._lease_path)):
                 os.close(lease)
                 return False
-            self._descriptors = lease, self._publish(self._record(activity, hops))
+            self._descriptors = lease, self._publish(self._record(activity))
         except BaseException:
             os.close(lease)
             raise
@@ -109,9 +106,9 @@ class Lease:
         paths = (self._lease_path, self._heartbeat_path)
         return self._descriptors is not None and all(map(files.is_at, self._descriptors, paths))
 
-    def beat(self, activity: Activity, hops: int | None = None) -> None:
+    def beat(self, activity: Activity) -> None:
         if self._descriptors:
-            os.pwrite(self._descriptors[1], self._record(activity, hops), 0)
+            os.pwrite(self._descriptors[1], self._record(activity), 0)
 
     def release(self) -> None:
         with suppress(OSError):
@@ -124,8 +121,8 @@ class Lease:
         _held.discard(self)
         return descriptors or ()
 
-    def _record(self, activity: Activity, hops: int | None) -> bytes:
-        return Heartbeat(time.time(), activity, self._adapter, hops, resident=True).encode()
+    def _record(self, activity: Activity) -> bytes:
+        return Heartbeat(time.time(), activity, self._adapter, resident=True).encode()
 
     def _publish(self, record: bytes) -> int:
         temporary = f"{self._heartbeat_path}.new"

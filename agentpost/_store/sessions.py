@@ -37,7 +37,6 @@ class Record(NamedTuple):
     watcher: str = ""
     is_followed: bool = False
     """Whether a watcher sees the turns begin and end in the host itself."""
-    hops: int = 0
     owes_brief: bool = False
     postponed: str = ""
     lookout: dict[str, Any] | None = None
@@ -57,7 +56,9 @@ class Sessions:
 
     def read(self, session_id: str) -> Record | None:
         try:
-            return Record(**json.loads(files.read(self._path("records", session_id))))
+            stored = dict(json.loads(files.read(self._path("records", session_id))))
+            # Another version of AgentPost may have stored fields that this one does not use.
+            return Record(**{name: stored[name] for name in Record._fields if name in stored})
         except (ValueError, TypeError):  # Missing, or torn by a power cut: the session starts afresh.
             return None
 

@@ -48,3 +48,5 @@ class Caller(Value):
     """The agent that the calling host session is bound to."""
     authenticated: bool = False
     """Whether the program has itself checked a token that is good for this agent."""
+    is_human: bool = False
+    """Whether a person writes the letters. Each then starts the hop count again."""

@@ -105,6 +105,7 @@ _HEADERS: dict[str, tuple[str, Callable[[str], Any], Callable[[Any], str]]] = {
     "X-Agent-Notify": ("notify", _one_of(Notify), str),
     "X-Agent-Verified": ("verified", _one_of(Verified), str),
     "X-Agent-Hops": ("hops", _count, str),
+    "X-Agent-Chatter": ("chatter", _count, str),
     "X-Agent-Capped": ("capped", _names, ", ".join),
     "X-Agent-Quorum": ("quorum", _count, str),
     "X-Agent-Deadline": ("deadline", parse_moment, _time),

@@ -77,7 +77,7 @@ class Envelope(Value):
     first_in_thread: str | None = None
     """The id of the letter that began the conversation, unless this one did."""
     hops: int = 0
-    """How many letters led to this one since a human last spoke."""
+    """How many letters led to this one since a human last spoke or a task was finished."""
     cc: tuple[str, ...] = ()
     capped: tuple[str, ...] = ()
     """The recipients whose policy turned `immediate` into `idle`."""
@@ -87,6 +87,8 @@ class Envelope(Value):
     deadline: datetime | None = None
     auto_submitted: AutoSubmitted | None = None
     """Set on an automatic letter, which must not be answered automatically."""
+    chatter: int = 0
+    """How long coding agents have traded short letters that name nothing. Past 10, it wakes nobody."""
 
     @property
     def path(self) -> "Path":

@@ -15,3 +15,5 @@ class Memo(NamedTuple):
     verified: Verified = Verified.NONE
     key: str = ""
     """The idempotency key, which it gets before the change that causes it commits."""
+    starts_again: bool = False
+    """Whether it starts the hop count again: its task is finished, or no agent's turn has caused it."""

@@ -28,7 +28,7 @@ class Backlog:
     unread: int
     oldest_unread: datetime | None
     held: int
-    """How many of its latest unread letters are past the hop limit, and so woke nobody."""
+    """How many of its latest unread letters were taken for a loop, and so woke nobody."""
 
 
 @attrs.frozen

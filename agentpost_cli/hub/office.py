@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+import attrs
+
 from agentpost import AgentChannel, Caller, Colleague, Directory, Mailbox, OfficeBoard, PostOffice, TaskBoard
 from agentpost_cli.hub.access.login import Login
 from agentpost_cli.hub.access.sessions import links_of, sessions_of
@@ -64,7 +66,8 @@ class Seat:
 
     @cached_property
     def channel(self) -> AgentChannel:
-        return AgentChannel(self.name, root=self.hub.root, caller=self.hub.caller)
+        caller = attrs.evolve(self.hub.caller, is_human=self.name == self.hub.operator)
+        return AgentChannel(self.name, root=self.hub.root, caller=caller)
 
     @cached_property
     def board(self) -> TaskBoard:

@@ -72,6 +72,10 @@ class SenderCheck:
         self._book, self._name, self._token, self._caller = book, name, token, caller
         self._last_folder_check: tuple[str, float, bool] = "", 0.0, False
 
+    @property
+    def is_human(self) -> bool:
+        return self._caller is not None and self._caller.is_human
+
     def verify(self, action: str) -> Verified:
         """`action` is one word for the audit log."""
         try:

@@ -5,8 +5,8 @@ import time
 from typing import Any
 
 from agentpost._objects.agents.book import Book
+from agentpost._objects.mail.hop_counts import HostTurns
 from agentpost._objects.waking.lookout import Lookout
-from agentpost._rules import attention
 from agentpost._rules.attention import Moment
 from agentpost._store.lease import Lease, read_heartbeat, record_visit
 from agentpost._store.sessions import Record, Sessions, read_lessee
@@ -22,6 +22,7 @@ class Announcer:
         self.record = record
         self._book, self._host = book, host
         self._box = book.store.box(record.agent)
+        self._turns = HostTurns(self._box, host, record.id)
 
     def holder(self) -> str | None:
         """Return the id of the session for which the lease is held, or None if it is free."""
@@ -34,11 +35,15 @@ class Announcer:
         return self._in_hook(Moment.TURN_START if with_mail else None)
 
     def begin_turn(self) -> str:
-        self._set(worked=time.time(), prompted=time.time(), hops=0)
+        self._set(worked=time.time(), prompted=time.time())
+        if self._may_speak():
+            self._turns.begin(started_by=())
         return self._in_hook(Moment.TURN_START)
 
     def continue_turn(self) -> str:
         self._set(worked=time.time())
+        if self._may_speak():
+            self._turns.step()
         return self._in_hook(Moment.WORKING if self.record.lookout else Moment.TURN_START)
 
     def end_turn(self) -> str:
@@ -70,8 +75,7 @@ class Announcer:
         notice = lookout.take(moment, most=_MOST_NAMED if moment is Moment.TURN_START else None)
         self._set(lookout=json.loads(json.dumps(lookout.snapshot())))  # As it will read back.
         if notice and moment is not Moment.TURN_START:
-            hops = attention.turn_hops(notice, self._book.store.settings())
-            self._set(hops=hops if moment is Moment.IDLE else max(hops, self.record.hops))
+            self._turns.begin(notice)
         return notice.text(room)
 
     def _in_hook(self, moment: Moment | None) -> str:
@@ -110,9 +114,8 @@ class Announcer:
         self.record = self.record._replace(**fields)
 
 
-def presence_of(record: Record) -> tuple[Activity, int | None]:
-    """Return the activity and the hop count that the heartbeat shows."""
-    return (Activity.IDLE, None) if record.worked is None else (Activity.WORKING, record.hops)
+def presence_of(record: Record) -> tuple[Activity]:
+    return (Activity.IDLE if record.worked is None else Activity.WORKING,)
 
 
 def _is_handing_over(holder: Record, successor: Record) -> bool:

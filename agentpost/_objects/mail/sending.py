@@ -1,9 +1,7 @@
 """The send path: check, address, compose, deliver, and say truthfully what happens next."""
 
 import os
-import time
 from collections.abc import Iterable, Mapping
-from contextvars import ContextVar
 from itertools import islice
 from typing import Any, TypedDict
 
@@ -12,11 +10,12 @@ import attrs
 from agentpost._objects.agents.book import Book
 from agentpost._objects.agents.identity import SenderCheck
 from agentpost._objects.mail.foresight import foresee
+from agentpost._objects.mail.hop_counts import count_for
 from agentpost._objects.screening import screen_letter
 from agentpost._rules import addressing, attention
 from agentpost._rules.addressing import Address
-from agentpost._store.box import UNREAD, Box
-from agentpost._store.lease import read_heartbeat
+from agentpost._rules.hops import Count
+from agentpost._store.box import UNREAD
 from agentpost._store.store import absolute_path
 from agentpost._values import checks
 from agentpost._values.errors import InvalidInput, NotFound, StorageFailed, TooLarge
@@ -28,9 +27,6 @@ from agentpost._values.settings import Settings
 from agentpost._values.times import When, future_moment, now
 
 Attachments = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-running_turn: ContextVar[tuple[Box, int] | None] = ContextVar("running_turn", default=None)
-"""Inside a handler: whose turn it is, and the hop count for what it sends."""
 
 
 class ReplyOptions(TypedDict, total=False):
@@ -151,6 +147,7 @@ class Sender:
         expires, deadline = options.get("expires"), options.get("deadline")
         replaced = self.own(options["replaces"]) if options.get("replaces") else None
         predecessor = replying_to or replaced
+        count = self._count(kind, body, replying_to, has_payload=bool(attachments or metadata))
         return Letter(
             message_id=id_of(token),
             date=date,
@@ -167,7 +164,8 @@ class Sender:
             in_reply_to=replying_to.message_id if replying_to else None,
             replaces=replaced.message_id if replaced else None,
             first_in_thread=predecessor.thread_id if predecessor else None,
-            hops=attention.letter_hops(self._turn_hops(), replying_to),
+            hops=count.hops,
+            chatter=count.chatter,
             expires=None if expires is None else future_moment(expires, date, "lifetime"),
             deadline=None if deadline is None else future_moment(deadline, date, "deadline"),
             quorum=check_quorum(options.get("quorum"), len(to)),
@@ -187,14 +185,10 @@ class Sender:
         addressing.check_recipient_count(len(to) + len(cc))
         return to, cc
 
-    def _turn_hops(self) -> int | None:
-        turn = running_turn.get()
-        if turn and turn[0].folder == self._box.folder:
-            return turn[1]
-        beat = read_heartbeat(self._box)
-        if beat and (beat.is_live(time.time()) or beat.is_in_hooked_turn(time.time())):
-            return beat.hops
-        return None
+    def _count(self, kind: Kind, body: str, replying_to: Envelope | None, *, has_payload: bool) -> Count:
+        if self._check and self._check.is_human:
+            return Count()
+        return count_for(self._store, self._box, kind, body, replying_to, has_payload=has_payload)
 
     def _about_original(self, receipt: Receipt, original: Envelope | None) -> Receipt:
         if original is None:

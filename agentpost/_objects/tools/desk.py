@@ -45,7 +45,7 @@ class Desk:
         box = self._store.box(name)
         with suppress(OSError):  # An office that is read-only can still be read.
             beat = read_heartbeat(box)
-            # A host's hooks keep the hop count of a running turn there.
+            # A visit must not end the turn that a host's hooks show, or its hop count would be lost.
             if not (beat and beat.is_in_hooked_turn(time.time())):
                 record_visit(box, self._adapter)
         return name

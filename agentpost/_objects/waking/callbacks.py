@@ -5,10 +5,9 @@ import threading
 from collections.abc import Awaitable, Callable
 
 from agentpost._objects.log import log
-from agentpost._objects.mail.sending import running_turn
+from agentpost._objects.mail.hop_counts import enter_handler
 from agentpost._objects.waking.consumer import Consumer
 from agentpost._objects.waking.feed import Feed
-from agentpost._rules import attention
 from agentpost._values.errors import CallbackFailed, RuntimeClosed
 from agentpost._values.notices import Notice, name_some
 from agentpost._values.presence import HEARTBEAT_SECONDS
@@ -82,8 +81,7 @@ class Dispatcher:
                 return
 
     def _deliver(self, notice: Notice) -> None:
-        hops = attention.turn_hops(notice, self._consumer.book.store.settings())
-        running_turn.set((self._consumer.box, hops))
+        enter_handler(self._consumer.box, notice)
         pause = _FIRST_PAUSE_SECONDS
         for attempt in range(1, self._attempts + 1):
             try:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from agentpost._objects.agents.book import Book
 from agentpost._objects.log import log
+from agentpost._objects.mail.hop_counts import ExplicitTurns
 from agentpost._objects.off_loop import in_thread, sleep_on
 from agentpost._objects.waking.abandoned import recover_abandoned
 from agentpost._objects.waking.bells import Bells
@@ -33,6 +34,7 @@ class Consumer:
         self.term = 0
         """Counts the times that the lease was won. Each starts with a catch-up."""
         self.turns = 0
+        self.explicit_turns = ExplicitTurns(self.box, adapter)
         self.serving: set[str] = set()
         self.watchers: list[Callable[[], bool]] = []
         """Asked on each heartbeat. If one says yes, the waiters are woken."""
@@ -42,7 +44,6 @@ class Consumer:
         self._bells = Bells(self.box.doorbells)
         self._lock = threading.RLock()
         self._is_open = False
-        self._hops: int | None = None
         self._failure: Exception | None = None
 
     @property
@@ -74,17 +75,15 @@ class Consumer:
             if self._is_open or self.serving:
                 return
             was_owner = self.is_owner
+            self.explicit_turns.set_owner(False)
             self._lease.release()
         self.has_left.set()
         heart.remove(self._beat)
         if was_owner:
             self.box.doorbells.ring()
 
-    def begin_turn(self, hops: int | None = None) -> None:
-        """Without `hops`, the turn belongs to the mail that was last handed over, if any."""
+    def begin_turn(self) -> None:
         with self._lock:
-            if not self.turns:
-                self._hops = (self._hops or 0) if hops is None else hops
             self.turns += 1
             self._publish()
 
@@ -94,16 +93,8 @@ class Consumer:
                 raise InvalidInput("No turn is running. Pair each end_work() with a begin_work().")
             self.turns -= 1
             if not self.turns:
-                self._hops = None
                 self._publish()
                 self._bells.ring()
-
-    def set_hops(self, hops: int | None) -> None:
-        """Between turns, say what hop count this agent's next letters carry."""
-        with self._lock:
-            if not self.turns and hops != self._hops:
-                self._hops = hops
-                self._publish()
 
     def wake(self) -> None:
         self._bells.ring()
@@ -178,9 +169,10 @@ class Consumer:
 
     def _try_to_own(self) -> bool:
         with self._lock:
-            if self._is_open and not self.is_owner and self._lease.try_acquire(self._activity(), self._hops):
+            if self._is_open and not self.is_owner and self._lease.try_acquire(self._activity()):
                 log.debug("%s holds its mailbox's lease.", self.name)
                 self.term += 1
+                self.explicit_turns.set_owner(True)
                 self._bells.ring()
                 recover_abandoned(self.book, self.name, self.serving)
             return self.is_owner
@@ -196,9 +188,10 @@ class Consumer:
         with self._lock:
             if self.is_owner and not self._lease.is_intact():
                 log.warning("The lease of %s was deleted. Contending for it again.", self.name)
+                self.explicit_turns.set_owner(False)
                 self._lease.release()
                 self.book.require(self.name)
-            self._lease.beat(self._activity(), self._hops)
+            self._lease.beat(self._activity())
         if not self._bells.are_intact():
             self._bells.retire()
         self.book.store.outbox.recover_once_a_beat()
@@ -213,7 +206,7 @@ class Consumer:
 
     def _publish(self) -> None:
         with suppress(OSError):  # The next heartbeat tries again, and reports a failure that lasts.
-            self._lease.beat(self._activity(), self._hops)
+            self._lease.beat(self._activity())
 
 
 class _Deadline:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from agentpost._objects.agents.book import Book
 from agentpost._objects.waking.holds import Holds
-from agentpost._rules import attention
+from agentpost._rules import attention, hops
 from agentpost._rules.attention import Moment
 from agentpost._store import arrivals
 from agentpost._store.box import UNREAD
@@ -133,12 +133,22 @@ class Lookout:
 
     def _note(self, token: str, mode: Notify | None, *, at_start: bool = False) -> None:
         if envelope := self._envelope(token):
+            if not (mode or at_start):
+                self._log_if_held(envelope)
             mode = mode or attention.applied(envelope, self._box.name, self._store.settings())
             # Start-up announces all unread mail, because no turn may follow to mention the silent part.
             self._waiting[token] = Notify.IDLE if at_start and mode is Notify.SILENT else mode
             self._backlog.discard(token)
             if envelope.in_reply_to:
                 self._replies[token] = envelope
+
+    def _log_if_held(self, envelope: Envelope) -> None:
+        if reason := hops.why_held(envelope, self._store.settings()):
+            from agentpost._objects.log import log  # A hook must not pay for `logging` on every run.
+
+            log.warning(
+                "%s is not woken for %s from %s: %s.", self._box.name, envelope.token, envelope.sender, reason
+            )
 
     def _apply_holds(self) -> tuple[dict[str, Notify], dict[str, tuple[str, ...]]]:
         """Return the waiting letters that are not held, and who is missing from each released question."""

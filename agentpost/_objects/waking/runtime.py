@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Self
 from agentpost._objects.agents.book import book_of
 from agentpost._objects.agents.identity import SenderCheck
 from agentpost._objects.mail.channel import AgentChannel
+from agentpost._objects.mail.hop_counts import is_in_handler
 from agentpost._objects.mail.mailbox import Mailbox
-from agentpost._objects.mail.sending import running_turn
 from agentpost._objects.off_loop import despite_cancellation, in_thread
 from agentpost._objects.waking import notebooks
 from agentpost._objects.waking.callbacks import Dispatcher, OnLoop
 from agentpost._objects.waking.consumer import Consumer
 from agentpost._objects.waking.feed import Feed
-from agentpost._rules import attention
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root, locate_store
 from agentpost._values.checks import check_count, check_name
@@ -170,15 +169,13 @@ class AgentRuntime:
 
         That is by default the mail just handed over. Pass `()` for a turn that a human started.
         """
-        if started_by is not None:
-            self._consumer.begin_turn(attention.turn_hops(list(started_by), self._book.store.settings()))
-        else:
-            running = running_turn.get()
-            self._consumer.begin_turn(running[1] if running and running[0] is self._consumer.box else None)
+        self._consumer.explicit_turns.begin(started_by)
+        self._consumer.begin_turn()
 
     @reports_storage_failure
     def end_work(self) -> None:
         self._consumer.end_turn()
+        self._consumer.explicit_turns.end()
 
     def _prepare(self) -> None:
         self._consumer = Consumer(self._book, self.name, self._adapter)
@@ -214,8 +211,7 @@ class AgentRuntime:
         self._consumer.close()
         if self._dispatcher:
             self._dispatcher.stop()
-        running = running_turn.get()
-        if not (running and running[0] is self._consumer.box):  # A handler cannot wait for itself.
+        if not is_in_handler(self._consumer.box):  # A handler cannot wait for itself.
             for thread in self._serving:
                 thread.join()
 
@@ -225,5 +221,5 @@ class AgentRuntime:
 
     def _take(self, limit: int | None = None) -> Notice:
         notice = self._feed.take(limit)
-        self._consumer.set_hops(attention.turn_hops(notice, self._book.store.settings()) if notice else None)
+        self._consumer.explicit_turns.hand_over(notice)
         return notice

@@ -9,9 +9,9 @@ import anyio
 
 from agentpost._objects.log import log
 from agentpost._objects.mail.channel import AgentChannel
+from agentpost._objects.mail.hop_counts import enter_handler
 from agentpost._objects.mail.mailbox import try_claim
 from agentpost._objects.mail.replying import being_served
-from agentpost._objects.mail.sending import running_turn
 from agentpost._objects.off_loop import despite_cancellation
 from agentpost._objects.waking.consumer import Consumer
 from agentpost._objects.waking.feed import Feed
@@ -50,7 +50,7 @@ class Server:
             raise failures.exceptions[0] from failures.exceptions[0].__cause__
 
     async def _work_on(self, letter: Letter, slots: anyio.Semaphore) -> None:
-        running_turn.set((self._box, letter.hops + 1))
+        enter_handler(self._box, [letter])
         being_served.set(letter.message_id)
         outcome: str | BaseException | None
         try:
@@ -82,7 +82,7 @@ class Server:
                 self._feed.put_back(notice)
                 raise
             if letter:
-                self._consumer.begin_turn(letter.hops + 1)
+                self._consumer.begin_turn()
                 return letter
         return None
 

@@ -1,6 +1,7 @@
 """Send the letters that the board owes, each exactly once."""
 
 from agentpost._objects.agents.book import Book
+from agentpost._objects.mail.hop_counts import start_again
 from agentpost._objects.mail.sending import Sender
 from agentpost._rules.memos import without_texts
 from agentpost._store.documents import warn_of_damage
@@ -44,6 +45,8 @@ def _send(book: Book, memo: Memo) -> None:
         memo = memo._replace(sender=memo.recipient, verified=Verified.NONE)
     metadata = {"task": memo.task} if memo.task else None
     options = {"subject": memo.subject, "notify": memo.notify, "metadata": metadata, "key": memo.key}
+    if memo.starts_again:  # Its whole turn does, or a "Done" after the result would carry the old count on.
+        start_again(book.store.box(memo.sender))
     sender = _CheckedSender(book, memo.sender, Verified(memo.verified))
     try:
         sender.send(Kind.TASK, [memo.recipient], memo.body, options)
