@@ -1,10 +1,11 @@
 """When mail gets an agent's attention. The runtime and every host adapter follow these rules."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
+from agentpost._rules.hops import why_held
 from agentpost._values.checks import EVERYONE
 from agentpost._values.letters import Envelope, Kind, Notify
 from agentpost._values.settings import Settings
@@ -40,28 +41,9 @@ def default_notify(kind: Kind) -> Notify:
     return Notify.IMMEDIATE if kind is Kind.QUESTION else Notify.IDLE
 
 
-def is_past_hop_limit(envelope: Envelope, settings: Settings) -> bool:
-    return envelope.hops > settings.hop_limit
-
-
-def turn_hops(started_by: Sequence[Envelope], settings: Settings) -> int:
-    """Return the hop count for letters sent in a turn. One that no mail started is a human's."""
-    # Held mail is only mentioned, and must not taint the fresh requests that it came along with.
-    causes = [each for each in started_by if not is_past_hop_limit(each, settings)] or started_by
-    return max((each.hops + 1 for each in causes), default=0)
-
-
-def letter_hops(turn: int | None, replying_to: Envelope | None) -> int:
-    """Return a new letter's hop count. A reply owes nothing to the other mail of its turn."""
-    counts = [] if turn is None else [turn]
-    if replying_to:
-        counts.append(replying_to.hops + 1)
-    return min(counts, default=0)
-
-
 def applied(envelope: Envelope, recipient: str, settings: Settings) -> Notify:
     """Return the attention that a letter gets from one recipient."""
-    if is_past_hop_limit(envelope, settings):
+    if why_held(envelope, settings):
         return Notify.SILENT
     if envelope.notify is Notify.IMMEDIATE and (recipient in envelope.cc or recipient in envelope.capped):
         return Notify.IDLE

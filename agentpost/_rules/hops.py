@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import attrs
+
 from agentpost._values.letters import Envelope, Kind
 from agentpost._values.settings import Settings
 
@@ -35,9 +37,10 @@ def caused_by(letters: Iterable[Envelope]) -> Count:
 
 def inherited(turn: Count | None, replying_to: Envelope | None) -> Count:
     """Return the count that a new letter takes over from its turn and from its original."""
-    return _freshest(
-        [*([] if turn is None else [turn]), *([caused_by([replying_to])] if replying_to else [])]
-    )
+    counts = [] if turn is None else [turn]
+    if replying_to:
+        counts.append(caused_by([replying_to]))
+    return _freshest(counts)
 
 
 def chatter_of(before: Count, kind: Kind, body: str, *, has_payload: bool) -> int:
@@ -49,6 +52,11 @@ def chatter_of(before: Count, kind: Kind, body: str, *, has_payload: bool) -> in
     if size > _SHORT_BYTES or re.search(_SPECIFIC, text):
         return 0
     return before.chatter + (2 if size <= _CURT_BYTES else 1)
+
+
+def on_purpose(letter: Envelope) -> Envelope:
+    """Return a letter as it counts when its sender rings again: that is a decision, and no chatter."""
+    return attrs.evolve(letter, chatter=0)
 
 
 def why_held(letter: Envelope, settings: Settings) -> str:

@@ -18,7 +18,7 @@ from agentpost._objects.mail.sending import (
     check_quorum,
 )
 from agentpost._objects.off_loop import async_twin
-from agentpost._rules import addressing, attention
+from agentpost._rules import addressing, attention, hops
 from agentpost._rules.addressing import Address
 from agentpost._store.box import UNREAD
 from agentpost._store.files import reports_storage_failure
@@ -146,9 +146,13 @@ class AgentChannel:
 
     @reports_storage_failure
     def notify(self, address: Address, message_id: str, mode: Notify | str = "immediate") -> Receipt:
-        """Ring again for a letter that this agent sent and that is still unread. No copy is made."""
+        """Ring again for a letter that this agent sent and that is still unread. No copy is made.
+
+        It also wakes for a letter that was held as chatter, but not for one past the hop limit.
+        """
         self._sender.verify("notify")
         letter = attrs.evolve(self._sender.own(message_id), notify=check_choice(Notify, mode, "notify mode"))
+        letter = hops.on_purpose(letter)
         names = self.resolve(address)
         if strangers := [name for name in names if name not in letter.recipients]:
             raise NotFound(

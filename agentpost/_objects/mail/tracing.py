@@ -6,6 +6,7 @@ from agentpost._objects.agents.book import Book
 from agentpost._objects.mail.foresight import foresee
 from agentpost._objects.mail.responses import Responses
 from agentpost._objects.relay.remote_copies import reported_shelf, why_queued
+from agentpost._rules.hops import why_held
 from agentpost._rules.outlook import describe_presence
 from agentpost._store.box import CLAIMED, EXPIRED, RETRACTED, UNREAD
 from agentpost._store.history import Event
@@ -26,11 +27,10 @@ def _progress(book: Book, letter: Envelope, name: str, reply: Envelope | None) -
     shelf = reported_shelf(book, name, letter.token) if "@" in name else box.shelf_with(letter.token)
     times = _times(history.of(letter.token))
     stage = _stage(letter, shelf, Event.ANNOUNCED in times, reply is not None)
-    failure = f"with an error; read {reply.token}" if reply and reply.kind is Kind.ERROR else ""
     return Progress(
         recipient=name,
         state=stage,
-        reason=failure or _reason(book, letter, name, stage),
+        reason=_about_reply(book, letter, reply) if reply else _reason(book, letter, name, stage),
         queued=letter.date,
         announced=times.get(Event.ANNOUNCED),
         claimed=times.get(Event.CLAIMED),
@@ -59,6 +59,14 @@ def _stage(letter: Envelope, shelf: str | None, announced: bool, answered: bool)
     if shelf == EXPIRED or (shelf == UNREAD and letter.has_expired(now())):
         return Stage.EXPIRED
     return Stage.ANNOUNCED if announced else Stage.QUEUED
+
+
+def _about_reply(book: Book, letter: Envelope, reply: Envelope) -> str:
+    failure = f"with an error; read {reply.token}" if reply.kind is Kind.ERROR else ""
+    held = why_held(reply, book.store.settings())
+    if held and book.store.box(letter.sender).has(UNREAD, reply.token):
+        return f"{failure or f'the reply {reply.token} is unread'}; {held}"
+    return failure
 
 
 def _reason(book: Book, letter: Envelope, name: str, stage: Stage) -> str:

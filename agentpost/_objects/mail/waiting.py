@@ -9,8 +9,8 @@ import attrs
 
 from agentpost._objects.agents.book import Book
 from agentpost._objects.mail.deadlocks import GRACE_SECONDS, owed_in_deadlock
+from agentpost._objects.mail.hop_counts import is_in_handler
 from agentpost._objects.mail.panels import PanelReader
-from agentpost._objects.mail.sending import running_turn
 from agentpost._objects.off_loop import despite_cancellation, in_thread, sleep_on
 from agentpost._store.box import READ
 from agentpost._store.files import reports_storage_failure, storage_failure
@@ -33,8 +33,7 @@ class Wait:
         self._ends = math.inf if timeout is None else self._started + check_amount(timeout, "timeout")
         self._taken: list[str] = []
         self._is_open = True
-        turn = running_turn.get()
-        self._in_handler = turn is not None and turn[0].folder == self._box.folder
+        self._in_handler = is_in_handler(self._box)
         self.doorbell = self._box.doorbells.arm(token, in_handler=self._in_handler)
 
     def follow(self, question: Envelope, quorum: int | None) -> "Wait":

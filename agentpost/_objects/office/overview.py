@@ -2,7 +2,7 @@
 
 from agentpost._objects.agents.book import Book
 from agentpost._objects.mail.briefing import awaited
-from agentpost._rules.attention import is_past_hop_limit
+from agentpost._rules.hops import why_held
 from agentpost._store import arrivals
 from agentpost._store.box import ANYWHERE, UNREAD, Box
 from agentpost._values.letters import Envelope
@@ -31,7 +31,7 @@ class Overviewer:
         latest = (
             arrivals.envelope_if_sound(box, each, (UNREAD,)) for each in tokens[-_LATEST_CHECKED_FOR_HOLDS:]
         )
-        held = sum(is_past_hop_limit(each, settings) for each in latest if each)
+        held = sum(1 for each in latest if each and why_held(each, settings))
         return Backlog(
             box.name, self._book.presence(box.name), len(tokens), oldest.date if oldest else None, held
         )

@@ -146,9 +146,7 @@ class Lookout:
         if reason := hops.why_held(envelope, self._store.settings()):
             from agentpost._objects.log import log  # A hook must not pay for `logging` on every run.
 
-            log.warning(
-                "%s is not woken for %s from %s: %s.", self._box.name, envelope.token, envelope.sender, reason
-            )
+            log.warning("%s was not told of %s; %s.", self._box.name, envelope.token, reason)
 
     def _apply_holds(self) -> tuple[dict[str, Notify], dict[str, tuple[str, ...]]]:
         """Return the waiting letters that are not held, and who is missing from each released question."""
