@@ -154,6 +154,8 @@ def _inspect(box: Box, token: str, shelves: tuple[str, ...]) -> bool:
 
 def _unexpired(box: Box, envelope: Envelope | None) -> Envelope | None:
     if envelope and envelope.expires and envelope.state is State.UNREAD and envelope.has_expired(now()):
+        if envelope.replaces and box.name.startswith("@"):
+            return envelope  # It stays in the spool, since the far office has yet to take back the original.
         box.expire(envelope.token)
         return None
     return envelope

@@ -11,6 +11,8 @@ from agentpost._store import files
 from agentpost._values.letters import Envelope, Kind
 
 _PAGE = 2048
+_RECORD = re.compile(rb"^[?<+!~]*([\w-]+).*\n", re.MULTILINE)
+"""A line of a journal, or of any log whose lines start with a token, and that token."""
 
 
 class Position(NamedTuple):
@@ -117,6 +119,11 @@ def arrival_records(envelope: Envelope) -> tuple[str, ...]:
     token = envelope.token
     marks = ("?" if envelope.kind is Kind.QUESTION else "") + ("<" if envelope.in_reply_to else "")
     return (f"{marks}+{token}", f"~{token}") if envelope.expires else (f"{marks}+{token}",)
+
+
+def records_of(tokens: Set[bytes], log: bytes) -> bytes:
+    """Return a log with only the records of these letters."""
+    return b"".join(record[0] for record in _RECORD.finditer(log) if record[1] in tokens)
 
 
 def _marked(mark: str, text: str) -> set[str]:

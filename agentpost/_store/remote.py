@@ -6,14 +6,15 @@ presence.json   their presence, which counts while `relay/link.json` says that t
 progress/NAME   what that office has reported of NAME's letters, in the form of a `history.log`
 closed/TOKEN    a letter from there that no mailbox holds, and that must not be delivered (again);
                 it lists the recipients that got no copy here
-epoch.out       the epoch of the pieces that go there
-epoch.in        pieces from there of an earlier epoch are ignored, since they may be of a forgotten letter
+closed.digests  the same for good, once the relay has folded those files into it
+confirmed.log   each letter that was confirmed there, an agent that got it, and this office's name then
+epoch.out       the epoch of the pieces that go there, which only a 2.0 office asks to raise
+epoch.in        pieces from there of an earlier epoch are ignored, since 2.0 may have forgotten their letter
 retired         exists if its mail is to be returned
 """
 
 import json
 import os
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ from agentpost._store import files
 from agentpost._store.box import RECEIVED, Box
 from agentpost._store.documents import warn_of_damage
 from agentpost._store.history import History
+from agentpost._store.journal import records_of
 from agentpost._values.checks import is_name
 from agentpost._values.conversion import to_data
 from agentpost._values.errors import AgentPostError
@@ -42,8 +44,6 @@ Value = TypeVar("Value")
 
 OFFLINE_AFTER_SECONDS = 10.0
 _MAX_NAMES = 50_000
-_RECORD = re.compile(rb"^[?<+!~]*([\w-]+).*\n", re.MULTILINE)
-"""A line of a journal or of a history, and its token."""
 
 
 class _Cached(Generic[Value]):
@@ -119,6 +119,8 @@ class FarOffice:
         self._folder = folder = f"{root}/offices/{name}"
         self._names = _Cached[dict[str, None]](f"{folder}/names", _words, {})
         self._closed = f"{folder}/closed"
+        self._confirmed = f"{folder}/confirmed.log"
+        self.digests_path = f"{folder}/closed.digests"
         self._profiles = _Cached[dict[str, Profile]](f"{folder}/agents.json", self._build_profiles, {})
         self._presence = _Cached[dict[str, Presence]](f"{folder}/presence.json", _build_presence, {})
 
@@ -155,14 +157,25 @@ class FarOffice:
     def trim_logs(self, spool: Box) -> None:
         """Drop the records of letters that the spool no longer holds."""
         names = filter(is_name, files.names_in(f"{self._folder}/progress"))
-        paths = [spool.received_journal.path, spool.history.path, *(self.history(n).path for n in names)]
+        paths = [spool.received_journal.path, spool.history.path, self._confirmed]
+        paths += [self.history(name).path for name in names]
         # The logs first: a letter is on its shelf before it has a record.
         logs = {path: files.read(path) for path in paths}
         held = {token.encode() for token in spool.tokens(*RECEIVED)}
         for path, data in logs.items():
-            kept = b"".join(record[0] for record in _RECORD.finditer(data) if record[1] in held)
-            if kept != data:
+            if (kept := records_of(held, data)) != data:
                 files.replace(path, kept)
+
+    def note_confirmed(self, token: str, holder: str, here: str) -> None:
+        """An empty `holder` says that nobody there got the letter."""
+        files.append(self._confirmed, f"{token} {holder} {here}\n".encode())
+
+    def confirmed(self, here: str) -> dict[str, str]:
+        """Return an agent there for each letter that was delivered, while this office had this name."""
+        lines = files.read(self._confirmed).decode(errors="replace").splitlines()
+        records = (line.split(" ") for line in lines)
+        latest = {record[0]: record[1] for record in records if record[2:] == [here]}
+        return {token: holder for token, holder in latest.items() if is_token(token) and is_name(holder)}
 
     def epoch(self, direction: Literal["in", "out"]) -> Epoch:
         return Epoch(f"{self._folder}/epoch.{direction}")
@@ -193,6 +206,7 @@ class FarOffice:
         return files.exists(f"{self._folder}/retired")
 
     def retire(self) -> None:
+        files.remove(self._confirmed)  # An office that takes its name later is not owed its old mail.
         files.replace(f"{self._folder}/retired", b"")
 
     def reinstate(self) -> None:
@@ -212,6 +226,7 @@ class Fleet:
         self._root = root
         self._link = _Cached[LinkRecord | None](f"{root}/relay/link.json", _build_link, None)
         self._reported = _Cached[dict[str, int] | None](f"{root}/relay/reported.json", _build_offsets, None)
+        self._installation = f"{root}/relay/installation"
         self._offices: dict[str, FarOffice] = {}
 
     def office(self, name: str) -> FarOffice:
@@ -278,11 +293,14 @@ class Fleet:
         self._reported.save_json(offsets, durable=False)
 
     def installation(self) -> str:
-        """Return a random name for this office's files. Ask only inside `sole_relay`."""
-        path = f"{self._root}/relay/installation"
+        """Return a name for this office's files, which a copy of them lacks. Ask only inside `sole_relay`."""
+        path = self._installation
         if not files.size(path):
             files.replace(path, os.urandom(8).hex().encode())
-        return files.read(path).decode(errors="replace")
+        return f"{files.read(path).decode(errors='replace')}-{os.stat(path).st_ino}"
+
+    def drop_installation(self) -> None:
+        files.remove(self._installation)
 
     @contextmanager
     def sole_relay(self) -> Iterator[bool]:

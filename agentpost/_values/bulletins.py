@@ -28,6 +28,8 @@ class Pulse:
     installation: str
     """Tells apart two offices that were given one name."""
     agents: dict[str, Presence]
+    run: str = ""
+    """Names this start of the relay, and sorts after earlier ones. A 2.0 relay sends none."""
 
 
 Bulletin = TypeVar("Bulletin", Profiles, Pulse)

@@ -7,6 +7,7 @@ from typing import get_args
 
 import attrs
 
+from agentpost._values.checks import is_name
 from agentpost._values.conversion import from_data, to_data
 from agentpost._values.errors import InvalidInput
 from agentpost._values.ids import is_token
@@ -17,8 +18,9 @@ MAX_PARCEL_BYTES = 512 * 1024
 PIECE_CHARACTERS = 64 * 1024
 """JSON spends at most six bytes on a character, so a piece always fits a parcel."""
 MAX_PIECES = 32
-MAX_TOKENS = 4096
-"""So many of the longest tokens fit a parcel."""
+MAX_AUDITED = 1024
+"""So many of the longest tokens fit a parcel, each with a name."""
+_MAX_TOKENS = 4096
 _MAX_EPOCH = 2**53
 _PIECES_IN_A_PARCEL = 32
 """A relay takes in a parcel at one go, and must get back to its connection soon even on a slow disk."""
@@ -44,6 +46,26 @@ class Confirmation:
     unknown: tuple[str, ...] = ()
     refusal: str = ""
     """Why nobody there got it, if nobody did."""
+    holder: str = ""
+    """One of those who got it, by which an `Audit` finds it."""
+    run: str = ""
+    """As in that office's pulse."""
+
+
+@attrs.frozen
+class Audit:
+    """Does the office still have these letters, which it confirmed?"""
+
+    holders: dict[str, str]
+    """Each letter's token, with the `holder` of its confirmation."""
+
+
+@attrs.frozen
+class AuditResult:
+    run: str
+    held: tuple[str, ...]
+    """These are in a mailbox, or were deleted on purpose."""
+    lost: tuple[str, ...]
 
 
 @attrs.frozen
@@ -67,7 +89,10 @@ class Ring:
 
 @attrs.frozen
 class Inquiry:
-    """Which of these closed letters may be forgotten? Pieces from before `epoch` are being ignored."""
+    """Which of these closed letters may be forgotten? Pieces from before `epoch` are being ignored.
+
+    Only a 2.0 office names letters. Later ones forget none.
+    """
 
     tokens: tuple[str, ...]
     epoch: int
@@ -81,7 +106,7 @@ class Clearance:
     epoch: int
 
 
-Item = Piece | Confirmation | Report | Ring | Inquiry | Clearance
+Item = Piece | Confirmation | Audit | AuditResult | Report | Ring | Inquiry | Clearance
 
 _KINDS: dict[str, type[Item]] = {kind.__name__.lower(): kind for kind in get_args(Item)}
 
@@ -118,8 +143,19 @@ def read_item(line: bytes) -> Item:
 
 def _is_sound(item: Item) -> bool:
     if isinstance(item, Inquiry | Clearance):
-        is_bounded = 0 <= item.epoch <= _MAX_EPOCH and len(item.tokens) <= MAX_TOKENS
+        is_bounded = 0 <= item.epoch <= _MAX_EPOCH and len(item.tokens) <= _MAX_TOKENS
         return is_bounded and all(map(is_token, item.tokens))
+    if isinstance(item, Audit):
+        holders = item.holders
+        return (
+            len(holders) <= MAX_AUDITED
+            and all(map(is_token, holders))
+            and all(map(is_name, holders.values()))
+        )
+    if isinstance(item, AuditResult):
+        return True  # Its tokens count only if they were asked about.
+    if isinstance(item, Confirmation) and item.holder and not is_name(item.holder):
+        return False
     return bool(is_token(item.token))
 
 

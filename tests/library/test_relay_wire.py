@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import zlib
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from hypothesis import given, settings
@@ -20,6 +21,7 @@ HEADERS = {
     "From": "alice@east",
     "To": "bob@west",
 }
+CONFIRMED = {"token": "T1", "unknown": [], "refusal": "", "holder": "bob", "run": ANY}
 
 
 @pytest.fixture
@@ -162,7 +164,8 @@ def test_damaged_groups_hold_a_letter_and_their_path_stays_here(fleet):
 def traces(office, *receipts):
     """Return the relay's files that name any of these letters."""
     paths = [path for path in (office.root / "offices").rglob("*") if path.is_file()]
-    return [path for path in paths if any(each.token in path.name + path.read_text() for each in receipts)]
+    texts = {path: path.name + path.read_text(errors="replace") for path in paths}
+    return [path for path, text in texts.items() if any(each.token in text for each in receipts)]
 
 
 def read_and_purge(fleet):
@@ -208,10 +211,10 @@ def test_a_purged_letter_is_remembered_while_its_office_may_send_it(fleet):
         for origin, destination, data in fleet.collect(60):
             kept = [each for each in data.splitlines() if json.loads(each)[0] != "confirmation"]
             fleet.hand_over([(origin, destination, b"\n".join(kept))])
-    assert traces(fleet.west, sent) and fleet.west.unread("bob") == []
+    assert fleet.east.spooled("west") == [sent.token] and fleet.west.unread("bob") == []
 
 
-def test_a_repeat_that_comes_after_its_letter_was_forgotten_is_dropped(fleet):
+def test_a_repeat_is_dropped_when_only_a_digest_of_its_letter_is_left(fleet):
     sent = fleet.east.channel("alice").message("bob@west", "Once.")
     delayed = fleet.collect()
     fleet.hand_over(delayed)
@@ -224,29 +227,13 @@ def test_a_repeat_that_comes_after_its_letter_was_forgotten_is_dropped(fleet):
     assert fleet.west.unread("bob") == []
 
 
-@pytest.mark.parametrize("mishap", ["delayed", "east starts afresh"])
-def test_forgetting_one_letter_loses_no_other(fleet, mishap):
-    alice = fleet.east.channel("alice")
-    first = alice.message("bob@west", "First.")
+def test_a_letter_that_is_ignored_for_its_epoch_comes_again(fleet):
+    fleet.west.stop()
+    (fleet.west.root / "offices/east/epoch.in").write_text("7\n")
+    fleet.west.start()
+    fleet.east.channel("alice").message("bob@west", "Once.")
     fleet.settle()
-    read_and_purge(fleet)
-    if mishap == "delayed":
-        alice.message("bob@west", "Second.")
-    parcels = fleet.collect(60)
-    fleet.hand_over(each for each in parcels if each[0] == "west")
-    fleet.settle()
-    assert traces(fleet.west, first) == []
-    if mishap == "east starts afresh":
-        fleet.east.stop()
-        shutil.rmtree(fleet.east.root / "offices")
-        fleet.east.start()
-        fleet.west.restart()
-        fleet.gossip()
-        alice.message("bob@west", "Second.")
-    fleet.hand_over(each for each in parcels if each[0] == "east")
-    fleet.settle()
-    fleet.settle(60)
-    assert [each.body for each in fleet.west.unread("bob")] == ["Second."]
+    assert [each.body for each in fleet.west.unread("bob")] == ["Once."]
 
 
 def test_a_clearance_names_nothing_but_ids(fleet):
@@ -256,7 +243,7 @@ def test_a_clearance_names_nothing_but_ids(fleet):
     answer_to(fleet, line("clearance", tokens=["../names"], epoch=1))
     answer_to(fleet, line("clearance", tokens=[], epoch=10**100))
     assert fleet.west.channel("bob").resolve("erin@east") == ("erin@east",)
-    assert answer_to(fleet, piece()) == [{"token": "T1", "unknown": [], "refusal": ""}]
+    assert answer_to(fleet, piece()) == [CONFIRMED]
 
 
 def test_the_frozen_office_keeps_its_epochs_and_closed_letters(root):
@@ -302,9 +289,10 @@ _VALUES = st.recursive(
     max_leaves=3,
 )
 _FIELDS = ["token", "index", "count", "text", "unknown", "refusal", "name", "event", "time", "notify"]
+_FIELDS += ["holder", "holders", "run", "held", "lost"]
 _JUNK = st.binary(max_size=40) | st.builds(
     lambda kind, fields: line(kind, **fields),
-    st.sampled_from(["piece", "confirmation", "report", "ring", "other"]),
+    st.sampled_from(["piece", "confirmation", "report", "ring", "audit", "auditresult", "other"]),
     st.fixed_dictionaries(dict.fromkeys(_FIELDS, _VALUES) | {"token": st.just("T9")}),
 )
 
@@ -313,7 +301,7 @@ _JUNK = st.binary(max_size=40) | st.builds(
 @given(junk=_JUNK)
 def test_junk_stops_nothing_behind_it(fleet, junk):
     fleet.west.relay.hear("east", "profiles", zlib.compress(junk), is_fresh=True)
-    assert answer_to(fleet, junk + b"\n" + piece())[-1] == {"token": "T1", "unknown": [], "refusal": ""}
+    assert answer_to(fleet, junk + b"\n" + piece())[-1] == CONFIRMED
     assert len(fleet.west.unread("bob")) == 1
 
 

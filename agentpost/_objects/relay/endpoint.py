@@ -21,7 +21,8 @@ from agentpost._store.remote import LinkRecord
 from agentpost._store.store import Root, open_store
 from agentpost._values.errors import AgentPostError, InvalidInput
 from agentpost._values.parcels import (
-    Clearance,
+    Audit,
+    AuditResult,
     Confirmation,
     Inquiry,
     Item,
@@ -124,9 +125,9 @@ class Relay:
         stirred, self._stirred = self._stirred, set()
         for office in stirred:
             with self._surviving(f"The spool for {office} is held up"):
-                peer, is_online = self._peer(office), self._roster.is_online(office)
-                self._replies[office] += peer.dispatch.due(is_online=is_online)
-                self._replies[office] += peer.intake.due(is_online=is_online)
+                peer, run = self._peer(office), self._roster.runs.get(office, "")
+                self._replies[office] += peer.dispatch.due(run, is_online=self._roster.is_online(office))
+                peer.intake.tidy()
         items, self._replies = self._replies, defaultdict(list)
         return [Parcel(office, data) for office in items for data in pack(items[office])]
 
@@ -178,7 +179,8 @@ class Relay:
             self._stirred.add(office)
         if office not in self._peers:
             dispatch = Dispatch(self._book, self.office, office, self._clock)
-            self._peers[office] = _Peer(dispatch, Intake(self._book, self.office, office, self._clock))
+            intake = Intake(self._book, self.office, office, self._roster.run, self._clock)
+            self._peers[office] = _Peer(dispatch, intake)
         return self._peers[office]
 
     def _disarm(self, office: str) -> None:
@@ -223,6 +225,8 @@ def _handle(peer: _Peer, item: Item) -> list[Item]:
             peer.dispatch.record(item)
         case Inquiry():
             return peer.dispatch.answer(item)
-        case Clearance():
-            peer.intake.forget(item)
+        case Audit():
+            return [peer.intake.audit(item)]
+        case AuditResult():
+            peer.dispatch.send_again(item)
     return []

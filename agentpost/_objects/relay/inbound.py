@@ -1,8 +1,6 @@
 """Take in one office's letters. Nothing in them is trusted but the name of that office.
 
-A repeat is known by the copy in a mailbox or, once that is deleted, by the letter's being closed. A closed
-letter is forgotten when its office promises not to send it from a new epoch on. Pieces of earlier epochs
-are then ignored. That loses nothing: their letters stay unconfirmed, and come again.
+A repeat is known by the copy in a mailbox or, once that is deleted, by the letter's being closed.
 """
 
 from collections.abc import Callable
@@ -12,6 +10,7 @@ import attrs
 from agentpost._objects.agents.book import Book
 from agentpost._objects.mail.retracting import is_retraction
 from agentpost._objects.mail.sending import capped_by_policy
+from agentpost._objects.relay.closed_letters import ClosedLetters
 from agentpost._objects.screening import screen_letter
 from agentpost._rules import attention, crossing
 from agentpost._store import arrivals
@@ -24,9 +23,9 @@ from agentpost._values.letter_format import decode_letter
 from agentpost._values.letters import Envelope, Letter, Notify
 from agentpost._values.parcels import (
     MAX_PIECES,
-    MAX_TOKENS,
     PIECE_CHARACTERS,
-    Clearance,
+    Audit,
+    AuditResult,
     Confirmation,
     Inquiry,
     Item,
@@ -36,7 +35,7 @@ from agentpost._values.parcels import (
 )
 from agentpost._values.times import now
 
-_INQUIRY_SECONDS = 60.0
+_FOLD_SECONDS = 60.0
 
 
 class _IdTaken(Exception):
@@ -44,25 +43,25 @@ class _IdTaken(Exception):
 
 
 class Intake:
-    def __init__(self, book: Book, here: str, origin: str, clock: Callable[[], float]) -> None:
+    def __init__(self, book: Book, here: str, origin: str, run: str, clock: Callable[[], float]) -> None:
         self._book, self._store, self._here, self._origin = book, book.store, here, origin
         self._far = book.fleet.office(origin)
         self._pieces: list[Piece] = []
         self._epoch = self._far.epoch("in")
-        self._clock, self._next_inquiry = clock, 0.0
+        self._closed = ClosedLetters(self._far)
+        self._run, self._clock, self._next_fold = run, clock, 0.0
 
-    def due(self, *, is_online: bool) -> list[Item]:
-        if self._clock() < self._next_inquiry:
-            return []
-        self._next_inquiry = self._clock() + _INQUIRY_SECONDS
-        self._far.forget(filter(crossing.is_bounce, self._far.closed()))
-        closed = self._far.closed()[:MAX_TOKENS] if is_online else []
-        return [Inquiry(tuple(closed), self._epoch.number)] if closed else []
+    def tidy(self) -> None:
+        if self._clock() >= self._next_fold and not self._closed.fold():
+            self._next_fold = self._clock() + _FOLD_SECONDS
 
-    def forget(self, clearance: Clearance) -> None:
-        self._epoch.raise_to(clearance.epoch)
-        self._far.forget(clearance.tokens)
-        self._next_inquiry = 0.0  # There may be more than one inquiry holds.
+    def audit(self, audit: Audit) -> AuditResult:
+        """A letter that is wrongly called lost only comes again, and is dropped as a repeat."""
+        held, lost = list[str](), list[str]()
+        for token, holder in audit.holders.items():
+            is_held = self._store.box(holder).shelf_with(token) or token in self._closed
+            (held if is_held else lost).append(token)
+        return AuditResult(self._run, tuple(held), tuple(lost))
 
     def take(self, piece: Piece) -> list[Item]:
         """Return what to tell the sender's office.
@@ -75,11 +74,11 @@ class Intake:
         try:
             letter = self._checked_letter(piece)
         except (InvalidInput, TooLarge) as refusal:
-            return [Confirmation(piece.token, refusal=str(refusal))]
+            return [Confirmation(piece.token, refusal=str(refusal), run=self._run)]
         try:
             return self._accept(letter) if letter else []
         except (_IdTaken, SecretDetected) as refusal:
-            return [Confirmation(piece.token, refusal=str(refusal))]
+            return [Confirmation(piece.token, refusal=str(refusal), run=self._run)]
 
     def ring(self, ring: Ring) -> None:
         if not self._is_addressable(ring.name):
@@ -118,19 +117,39 @@ class Intake:
             self._store.outbox.recover()
             if self._store.outbox.committed(token):  # Its delivery is unfinished, so it must come again.
                 return []
-        earlier = self._earlier_copy(letter, named)
-        unserved = earlier.recipients if earlier else self._far.unserved(token)
+        replaced = [name for name in named if self._closed.is_replaced(letter, name)]
+        wanted = [name for name in named if name not in replaced]
+        unknown, reports = self._serve(letter, wanted)
+        if is_retraction(letter) or not wanted:  # There may be no copy by which to know it again.
+            self._closed.add(token)
+        if letter.replaces and not is_retraction(letter):
+            self._replace(token_of(letter.replaces), letter.sender, named)
+        holder = next((name for name in (*wanted, *replaced) if name not in unknown), "")
+        reports += [Report(token, name, Event.RETRACTED, now()) for name in replaced]
+        return [Confirmation(token, tuple(unknown), holder=holder, run=self._run), *reports]
+
+    def _serve(self, letter: Letter, names: list[str]) -> tuple[list[str], list[Item]]:
+        """Deliver a letter unless it is a repeat. Return the names that are unknown here, and reports."""
+        earlier = self._earlier_copy(letter, names)
+        unserved = earlier.recipients if earlier else self._closed.unserved(letter)
         if unserved is not None and not is_retraction(letter):
             # The same answer as the first time, whoever has come or gone since.
-            return [Confirmation(token, tuple(name for name in named if f"{name}@{self._here}" in unserved))]
-        takers = list(filter(self._is_addressable, named))
-        confirmation = Confirmation(token, tuple(name for name in named if name not in takers))
+            return [name for name in names if f"{name}@{self._here}" in unserved], []
+        takers = list(filter(self._is_addressable, names))
+        unknown = [name for name in names if name not in takers]
         if unserved is not None:  # A notice goes only to those who had claimed, so the rest are not unknown.
-            return [confirmation]
+            return unknown, []
         takers, reports = self._retract(letter, takers) if is_retraction(letter) else (takers, [])
         if takers:
             self._deliver(letter, takers)
-        return [confirmation, *reports]
+        return unknown, reports
+
+    def _replace(self, token: str, sender: str, names: list[str]) -> None:
+        """Take a replaced letter back, also one that is yet to come because this office had lost it."""
+        holders = {box.name: box for box in self._holders(token, sender, names)}
+        for box in holders.values():
+            box.retract(token)
+        self._closed.mark_replaced(token, sender, [name for name in names if name not in holders])
 
     def _earlier_copy(self, letter: Letter, names: list[str]) -> Envelope | None:
         """The mailboxes are the record of what has arrived, so that no crash can set the two apart."""
@@ -152,10 +171,9 @@ class Intake:
         if holders := self._holders(token, notice.sender, names):
             return [box.name for box in holders if not box.retract(token) and box.is_claimed(token)], []
         # The notice has overtaken it, or it never left.
-        replaced = notice.metadata.get(crossing.REPLACED, "")
-        for box in self._holders(replaced, notice.sender, names):
-            box.retract(replaced)
-        self._far.close({token: []})
+        if replaced := notice.metadata.get(crossing.REPLACED):
+            self._replace(replaced, notice.sender, names)
+        self._closed.add(token)
         return [], [Report(token, name, Event.RETRACTED, now()) for name in names]
 
     def _holders(self, token: str, sender: str, names: list[str]) -> list[Box]:

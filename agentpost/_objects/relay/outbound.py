@@ -10,6 +10,7 @@ import attrs
 
 from agentpost._objects.agents.book import Book
 from agentpost._objects.mail.retracting import is_retraction
+from agentpost._objects.relay.auditing import Auditor
 from agentpost._objects.relay.roster import is_shared
 from agentpost._rules import crossing
 from agentpost._store import arrivals, purging
@@ -22,7 +23,17 @@ from agentpost._values.checks import MAX_LINE, check_choice, check_text
 from agentpost._values.ids import token_of
 from agentpost._values.letter_format import encode_letter
 from agentpost._values.letters import Envelope, Letter, Notify
-from agentpost._values.parcels import Clearance, Confirmation, Inquiry, Item, Piece, Report, Ring, cut
+from agentpost._values.parcels import (
+    AuditResult,
+    Clearance,
+    Confirmation,
+    Inquiry,
+    Item,
+    Piece,
+    Report,
+    Ring,
+    cut,
+)
 from agentpost._values.times import now
 
 # What may be unconfirmed at once. It bounds both the broker's store and the cost of sending again.
@@ -50,6 +61,7 @@ class Dispatch:
         self._flying: dict[str, _Flight] = {}
         self._position: Position | None = None
         self._epoch = self._far.epoch("out")
+        self._auditor = Auditor(self._far, here, clock)
         self._trimmed_after: object = None
         self._next_sweep = 0.0
         self._last_confirmed_sent = self._last_confirmed_at = 0.0
@@ -59,7 +71,7 @@ class Dispatch:
         self._queue = dict.fromkeys([*self._flying, *self._queue])
         self._flying.clear()
 
-    def due(self, *, is_online: bool) -> list[Item]:
+    def due(self, run: str, *, is_online: bool) -> list[Item]:
         """Return what to send now. To an office that is offline a letter goes once, to wait in the broker."""
         rings = list(self._read_journal())
         if self._clock() >= self._next_sweep:
@@ -68,7 +80,8 @@ class Dispatch:
         if not is_online and self._far.is_retired:
             self._return_everything()
             return []
-        return [*(self._overdue() if is_online else ()), *self._fresh(), *rings]
+        audits = self._auditor.due(run) if is_online else []
+        return [*audits, *(self._overdue() if is_online else ()), *self._fresh(), *rings]
 
     def confirm(self, confirmation: Confirmation) -> None:
         token = confirmation.token
@@ -79,7 +92,15 @@ class Dispatch:
             self._bounce(token, f"{self._office} refused it: {refusal}")
         elif confirmation.unknown:
             self._bounce(token, f"{self._office} no longer has such an agent.", confirmation.unknown)
+        if self._spool.has(UNREAD, token):
+            self._auditor.note(confirmation)
         self._settle(token)
+
+    def send_again(self, result: AuditResult) -> None:
+        """Put the letters that the office has lost back in the spool, but none that was retracted since."""
+        for token in self._auditor.lost(result):
+            if not self._spool.is_withdrawn(token) and self._spool.move(token, READ, UNREAD):
+                self._queue[token] = None
 
     def record(self, report: Report) -> None:
         event = check_choice(Event, report.event, "event")

@@ -10,6 +10,7 @@ from agentpost._store.remote import OFFLINE_AFTER_SECONDS, is_recent
 from agentpost._values.bulletins import MAX_AGENTS, Profiles, Pulse, decode_bulletin, encode_bulletin
 from agentpost._values.checks import check_name
 from agentpost._values.errors import InvalidInput, TooLarge
+from agentpost._values.ids import new_token
 from agentpost._values.parcels import MAX_PARCEL_BYTES
 from agentpost._values.profiles import Profile
 
@@ -26,6 +27,10 @@ class Roster:
     def __init__(self, book: Book, here: str, clock: Callable[[], float]) -> None:
         self._book, self._here, self._clock = book, here, clock
         self._installation = book.fleet.installation()
+        self.run = new_token()
+        self.runs: dict[str, str] = {}
+        """The run of each other office's relay, by its last pulse."""
+        self._namesakes: set[str] = set()
         link = book.fleet.link()
         self.heard = dict(link.heard) if link else {}
         self._told_profiles: list[Profile] | None = None
@@ -52,7 +57,7 @@ class Roster:
         if profiles != self._told_profiles:
             self._told_profiles, bulletins[_PROFILES] = profiles, _encode_profiles(profiles)
         agents = {each.name: crossing.shared_presence(self._book.presence(each.name)) for each in profiles}
-        pulse, told = Pulse(self._installation, agents), self._told_pulse
+        pulse, told = Pulse(self._installation, agents, self.run), self._told_pulse
         if not told or told[0] != pulse or self._clock() - told[1] >= _PULSE_SECONDS:
             self._told_pulse, bulletins[_PULSE] = (pulse, self._clock()), encode_bulletin(pulse)
         return bulletins
@@ -78,9 +83,10 @@ class Roster:
             far.create()
             far.save_profiles(profiles)
         elif topic == _PULSE:
-            agents = decode_bulletin(data, Pulse).agents
-            _check_count(len(agents))
-            agents = {check_name(name): crossing.shared_presence(each) for name, each in agents.items()}
+            pulse = decode_bulletin(data, Pulse)
+            _check_count(len(pulse.agents))
+            agents = {check_name(name): crossing.shared_presence(each) for name, each in pulse.agents.items()}
+            self.runs[office] = pulse.run
             far.create()
             far.save_presence(agents)
         else:
@@ -88,11 +94,24 @@ class Roster:
 
     def _mind_namesake(self, pulse: Pulse, *, is_fresh: bool) -> None:
         """Two offices of one name would each get some of the mail, and return the other's."""
-        if pulse.installation == self._installation:
+        if pulse.run == self.run:
             return
-        if is_fresh:
-            raise NameTaken(f"Another running office is called {self._here}. Give this one another name.")
-        self._quiet_until = self._clock() + OFFLINE_AFTER_SECONDS
+        is_same_disk = pulse.installation == self._installation
+        if not is_fresh:
+            if not is_same_disk:
+                self._quiet_until = self._clock() + OFFLINE_AFTER_SECONDS
+        elif self.is_name_in_doubt or pulse.run < self.run:
+            if is_same_disk:  # This disk is a clone. From now on its relay waits before it takes any mail.
+                self._book.fleet.drop_installation()
+            raise NameTaken(
+                f"Another running office is called {self._here}. Give this one another name or, "
+                "if one is a copy of the other, run a relay for only one of them."
+            )
+        elif pulse.run not in self._namesakes:
+            self._namesakes.add(pulse.run)
+            log.warning(
+                "Another office is called %s too. Its relay started later, and will exit.", self._here
+            )
 
 
 def is_shared(book: Book, name: str) -> bool:

@@ -37,6 +37,18 @@ def test_the_permissions_are_enough(rig, guarded):
     assert "for-tests" not in west.log.read_text() + repr(link_status(west.root))
 
 
+def test_the_permissions_cover_both_forms_of_acks_and_flow_control(guarded):
+    """With `js_ack_fc_v2`, nats-server 2.14 puts a domain and an account's hash before the stream."""
+    forms = "", "_.ACCHASH."
+    own = [f"$JS.ACK.{form}AGENTPOST.east.1.2.3.4.5" for form in forms]
+    own += [f"$JS.FC.{form}KV_agentpost.watcher.abcd" for form in forms]
+    foreign = [f"$JS.ACK.{form}AGENTPOST.west.1.2.3.4.5" for form in forms]
+    guarded.url = guarded.url.replace("//", "//east:east-for-tests@")
+    guarded.publish(*own, *foreign)
+    until(lambda: all(map(guarded.has_said, foreign)))
+    assert list(filter(guarded.has_said, own)) == []
+
+
 def test_an_office_cannot_use_another_name(rig, guarded):
     posing = rig.office("west", "bob", [guarded], **login("east"))
     until(lambda: posing.has_said("permissions violation"))

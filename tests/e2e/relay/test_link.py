@@ -1,13 +1,15 @@
 """Two offices and one server."""
 
 import random
+import shutil
 import signal
+import subprocess
 
 import pytest
 
 from agentpost import MAX_BODY_BYTES, AgentRuntime
 from agentpost.relay import link_status
-from tests.e2e.relay.rig import acquaint, until
+from tests.e2e.relay.rig import Office, acquaint, until
 
 
 @pytest.fixture
@@ -102,6 +104,37 @@ def test_a_second_office_of_the_same_name_is_turned_away(rig, server, offices):
     assert namesake.process.wait(60) == 1
     assert namesake.has_said("Another running office is called west")
     assert west.is_running
+
+
+def test_a_copy_of_a_running_office_is_turned_away(rig, server, offices, cli):
+    east, west = offices
+    root = west.root.with_name("copy")
+    subprocess.run(["cp", "-a", west.root, root])  # It complains of temporary files that vanish.
+    copy = Office(root, "west", [], ["--server", server.url], {})
+    rig.callback(copy.kill)
+    sent = []
+    while copy.is_running and len(sent) < 2000:
+        sent.append(f"Letter {len(sent)}.")
+        east.channel("alice").message("bob@west", sent[-1])
+        until(lambda: not east.spooled())
+    assert copy.process.wait(60) == 1 and copy.has_said("a copy of the other")
+    assert (bodies(west, "bob"), bodies(copy, "bob")) == (sent, [])
+    assert "FAIL\trelay" in cli("doctor", "--root", root, status=1).stdout
+
+
+def test_an_office_that_is_restored_from_a_backup_gets_its_later_mail_again(offices):
+    east, west = offices
+    west.kill()
+    backup = west.root.with_name("backup")
+    subprocess.run(["cp", "-a", west.root, backup], check=True)
+    west.start()
+    east.channel("alice").message("bob@west", "After the backup.")
+    until(lambda: not east.spooled())
+    west.kill()
+    shutil.rmtree(west.root)
+    backup.rename(west.root)
+    west.start()
+    assert until(lambda: bodies(west, "bob")) == ["After the backup."]
 
 
 def test_a_signal_stops_the_relay_cleanly(offices):
