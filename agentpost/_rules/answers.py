@@ -3,13 +3,20 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from agentpost._values.letters import Envelope, Kind, Letter, State
+from agentpost._values.letters import AutoSubmitted, Envelope, Kind, Letter, State
 from agentpost._values.panels import Panel
 
 
 def is_response_to(reply: Letter, original: Envelope) -> bool:
     """Say whether a letter is of the sort that settles another. An error does, and a follow-up does not."""
-    return reply.in_reply_to == original.message_id and reply.sender in original.recipients
+    is_direct = reply.in_reply_to == original.message_id and reply.sender in original.recipients
+    return is_direct and not _reports_missed_deadline(reply, original)
+
+
+def _reports_missed_deadline(reply: Envelope, question: Envelope) -> bool:
+    """The office writes that notice in the asker's name, and the asker may be among those asked."""
+    is_late = question.deadline is not None and reply.date >= question.deadline
+    return is_late and reply.sender == question.sender and reply.auto_submitted is AutoSubmitted.GENERATED
 
 
 def stands(response: Envelope, is_withdrawn: bool, now: datetime) -> bool:

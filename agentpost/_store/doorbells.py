@@ -1,13 +1,13 @@
 """Doorbells: a waiter sleeps on its own FIFO, and a sender writes a byte to each. A ring is only a hint."""
 
 import errno
-import fcntl
 import os
 import select
 from collections.abc import Sequence
 from contextlib import suppress
 
 from agentpost._store import files
+from agentpost._store.server_mark import ServerMark
 
 _BELL = "bell."
 _IN_HANDLER = ".handler"
@@ -75,27 +75,13 @@ class Doorbells:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self._server_path = f"{folder}/server"
 
     def arm(self, purpose: str = "mail", *, in_handler: bool = False) -> Doorbell:
         """`purpose` is "mail", or the token of the question whose answers the waiter will claim."""
         return Doorbell(self._folder, purpose + _IN_HANDLER if in_handler else purpose)
 
-    def announce_server(self) -> int:
-        """Say that a handler answers this mailbox's questions, until the result goes to `files.unlock`."""
-        descriptor = files.open_creating(self._server_path)
-        fcntl.flock(descriptor, fcntl.LOCK_SH)
-        return descriptor
-
     def has_server(self) -> bool:
-        try:
-            descriptor = os.open(self._server_path, os.O_RDONLY)
-        except FileNotFoundError:
-            return False
-        try:
-            return not files.try_lock(descriptor)
-        finally:
-            files.unlock(descriptor)
+        return ServerMark(self._folder).is_held_by_anybody()
 
     def ring(self) -> None:
         for name in self._names():

@@ -208,6 +208,14 @@ class TestDeadlines:
         assert unanswered in watched
         assert len(watched) < 20
 
+    def test_the_notice_of_a_missed_one_is_not_the_askers_own_response(self, alice, root):
+        question = alice.question("alice", "Done yet?", deadline="1h").message_id
+        Mailbox("alice").claim(question)
+        let_pass(root, hours=2)
+        with AgentRuntime("alice") as runtime:
+            assert runtime.get(LONG)[0].kind == "error"
+        assert alice.panel(question).pending == ("alice",)
+
     def test_retention_keeps_a_question_until_its_deadline_is_long_past(self, alice, root):
         Mailbox("bob").claim(alice.question("bob", "Renew the lease?", deadline="60d").message_id)
         office = PostOffice()

@@ -20,6 +20,7 @@ from agentpost._store.box import READ, SERVING, UNREAD
 from agentpost._store.documents import MalformedFile
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.letter_files import DamagedLetter
+from agentpost._store.server_mark import ServerMark
 from agentpost._values.errors import InvalidInput, RuntimeClosed, SecretDetected, TooLarge, UnknownRecipient
 from agentpost._values.letters import Letter
 
@@ -32,6 +33,7 @@ class Server:
     def __init__(self, consumer: Consumer, feed: Feed, channel: AgentChannel, handler: Handler) -> None:
         self._consumer, self._feed, self._channel, self._handler = consumer, feed, channel, handler
         self._box = consumer.box
+        self._mark = ServerMark(self._box.adapter_folder)
         self._limiter = anyio.CapacityLimiter(float("inf"))
 
     async def run(self, concurrency: int) -> None:
@@ -48,6 +50,8 @@ class Server:
                     tasks.start_soon(self._work_on, letter, slots)
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from failures.exceptions[0].__cause__
+        finally:
+            self._mark.release()
 
     async def _work_on(self, letter: Letter, slots: anyio.Semaphore) -> None:
         enter_handler(self._box, [letter])
@@ -74,6 +78,7 @@ class Server:
         return await result if inspect.isawaitable(result) else result
 
     def _begin(self) -> Letter | None:
+        self._mark.hold()  # Only the mailbox's owner gets here, so a standby never holds the mark.
         # A turn that the application began itself holds `idle` mail back, as it does for `get`.
         while notice := self._feed.take(1, has_capacity=self._consumer.turns <= len(self._consumer.serving)):
             try:
