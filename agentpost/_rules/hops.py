@@ -69,7 +69,7 @@ def why_held(letter: Envelope, settings: Settings) -> str:
     if letter.chatter > CHATTER_LIMIT:
         return (
             "wake held: the last letters were short and named nothing, which looks like a loop; "
-            "the letter is stored, and `agentpost notify NAME ID` wakes its recipient if that is needed"
+            "it is stored, and if it matters, ask a question or run `agentpost notify NAME ID`"
         )
     return ""
 

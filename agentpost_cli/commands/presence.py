@@ -71,7 +71,7 @@ def _link_rows(call: Call) -> list[Row]:
 
 def _row(call: Call, backlog: "agentpost.Backlog") -> Row:
     presence = backlog.presence
-    held = f"wake held for {backlog.held}: past the hop limit" if backlog.held else ""
+    held = f"wake held for {backlog.held}: it looks like a loop" if backlog.held else ""
     notes = "; ".join(filter(None, [presence.note, held]))
     unread = None if "@" in backlog.name else backlog.unread
     return backlog.name, presence.state, presence.adapter, call.time(presence.last_seen), unread, notes

@@ -13,6 +13,7 @@ from agentpost._objects.mail.sending import capped_by_policy
 from agentpost._objects.relay.closed_letters import ClosedLetters
 from agentpost._objects.screening import screen_letter
 from agentpost._rules import attention, crossing
+from agentpost._rules.hops import on_purpose
 from agentpost._store import arrivals
 from agentpost._store.box import ANYWHERE, UNREAD, Box
 from agentpost._store.history import Event
@@ -88,7 +89,7 @@ class Intake:
         if letter and letter.sender.endswith(f"@{self._origin}"):
             asked = ring.notify is Notify.IMMEDIATE
             capped = capped_by_policy(self._book, letter.sender, [ring.name]) if asked else ()
-            letter = attrs.evolve(letter, notify=ring.notify, capped=capped)
+            letter = attrs.evolve(on_purpose(letter), notify=ring.notify, capped=capped)
             box.ring_again(ring.token, attention.applied(letter, ring.name, self._store.settings()))
 
     def _checked_letter(self, piece: Piece) -> Letter | None:
