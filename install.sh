@@ -29,14 +29,42 @@ find_python() {
     fail "AgentPost needs Python 3.11 or newer. Install it, or set PYTHON to its path."
 }
 
-# A running watcher still imports from the environment that started it, so that one stays.
+# Takes an exclusive lock on a descriptor of this shell, or fails at once. macOS has no flock command.
+try_lock() {
+    "$python" -c "import fcntl; fcntl.flock($1, fcntl.LOCK_EX | fcntl.LOCK_NB)" 2>/dev/null
+}
+
+# Git hooks that 2.0.0 wrote name its interpreter, in repositories that we cannot find. So that path
+# stays, as a script that runs the current command.
+forward_git_hooks() {
+    mkdir -p "$1/bin"
+    cat >"$1/forwarder" <<'END'
+#!/bin/sh
+# Git hooks that AgentPost 2.0.0 wrote run this as `python -P -m agentpost_cli ARGUMENTS`.
+[ "${1-} ${2-} ${3-}" = "-P -m agentpost_cli" ] || { echo "$0: An upgrade has replaced this Python." >&2; exit 127; }
+shift 3
+"$HOME/.local/bin/agentpost" "$@" || [ $? -ge 126 ]
+END
+    chmod 755 "$1/forwarder"
+    mv -f "$1/forwarder" "$1/bin/python"
+}
+
+# A running process still imports from the environment that started it, so that one stays. Each command
+# locks the file `in-use` there. 2.0.0 has no such file, and on macOS `ps` does not show the environment,
+# so one of 2.0.0 stays while any AgentPost command runs.
 remove_unused_environments() {
-    running=$(ps -Aww -o args=) || return 0
+    running=$(ps -Aww -o args=) || running=unknown
     for old in "$environments"/*; do
-        case "$running $fresh/" in
-            *"$old/"*) ;;
-            *) rm -rf -- "$old" ;;
-        esac
+        [ "$old" != "$fresh" ] || continue
+        [ -e "$old/in-use" ] || forward_git_hooks "$old"
+        case "$running" in unknown | *"$old/"*) continue ;; esac
+        if [ -e "$old/in-use" ]; then
+            if try_lock 8; then rm -rf -- "$old"; fi 8<"$old/in-use"
+        else
+            case "$running" in *"/bin/agentpost "* | *" -m agentpost_cli "*) continue ;; esac
+            rm -rf -- "$old"
+            forward_git_hooks "$old"
+        fi
     done
 }
 
@@ -49,6 +77,8 @@ fi
 
 # Each install gets a new environment, and the link moves only once that works.
 mkdir -p "$environments" "$bin"
+exec 9<"$environments"
+try_lock 9 || fail "Another install.sh is running. Wait for it to end."
 fresh=$(mktemp -d "$environments/XXXXXXXX")
 trap 'rm -rf -- "$fresh"' EXIT
 trap 'exit 1' HUP INT TERM

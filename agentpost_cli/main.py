@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from agentpost_cli.catalogue import COMMANDS, load, overview
+from agentpost_cli.environment import hold_environment
 
 _OTHER_WORDS = {
     "inbox": "list",
@@ -19,6 +20,7 @@ _OTHER_WORDS = {
 
 
 def run() -> NoReturn:
+    hold_environment()
     # Most commands live for milliseconds, and would spend a quarter of them collecting and tearing down.
     is_brief = not any(word in COMMANDS and COMMANDS[word].stays for word in sys.argv[1:5])
     if is_brief:

@@ -3,10 +3,11 @@
 import os
 import shlex
 import subprocess
-import sys
+import sysconfig
 from pathlib import Path
 
 import agentpost
+from agentpost_cli.environment import is_replaced_by_upgrades
 
 _HEADER = "#!/bin/sh\n# Written by `agentpost lock-check --install`. Delete this file to remove the check.\n"
 
@@ -21,18 +22,27 @@ def staged_files() -> list[str]:
 def install(root: str | None) -> str:
     """Write the hook and return its path. One that is somebody else's is never touched."""
     hook = Path(_git("rev-parse", "--git-path", "hooks/pre-commit")).absolute()
-    office = ["--root", root] if root else []
-    # -P keeps the repository's own modules from standing in for ours.
-    check = shlex.join([sys.executable, "-P", "-m", "agentpost_cli", *office, "lock-check"])
+    check = _check_line(root)
     try:
         if os.path.lexists(hook) and not hook.read_bytes().startswith(_HEADER.encode()):
-            raise agentpost.InvalidInput(f"{hook} exists, and was left alone. Add to it: {check} || exit 1")
+            raise agentpost.InvalidInput(f"{hook} exists, and was left alone. Add to it: {check}")
         hook.parent.mkdir(exist_ok=True)
-        hook.write_bytes(os.fsencode(f"{_HEADER}exec {check}\n"))
+        hook.write_bytes(os.fsencode(f"{_HEADER}{check}\n"))
         hook.chmod(0o755)
     except OSError as error:
         raise agentpost.StorageFailed(f"Cannot write {hook}: {error.strerror}. Check the folder.") from None
     return str(hook)
+
+
+def _check_line(root: str | None) -> str:
+    """Return the shell line that runs the check. It looks the command up, since upgrades move it."""
+    # A graphical Git client has not read the shell's profile, so PATH alone would not do.
+    ours = '"$HOME/.local/bin"'
+    if not is_replaced_by_upgrades():
+        ours = f"{shlex.quote(sysconfig.get_path('scripts'))}:{ours}"
+    check = shlex.join(["agentpost", *(["--root", root] if root else []), "lock-check"])
+    # The shell gives 126 or 127 for a command that it cannot start, which must not block a commit.
+    return f'(PATH={ours}:"$PATH"; {check}) || [ $? -ge 126 ] || exit 1'
 
 
 def _git(*arguments: str) -> str:

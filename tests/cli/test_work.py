@@ -153,5 +153,5 @@ def test_another_tools_hook_is_left_alone(cli):
     hook = Path(json.loads(cli("lock-check", "--install", "--json").stdout)["hook"])
     cli("lock-check", "--install")
     hook.write_text("make lint\n")
-    assert "lock-check || exit 1" in cli("lock-check", "--install", status=1).stderr
+    assert "Add to it: " in cli("lock-check", "--install", status=1).stderr
     assert hook.read_text() == "make lint\n"
