@@ -159,6 +159,10 @@ class HostSession:
     @reports_storage_failure
     def end_turn(self) -> str:
         """The model wants to stop. If there is text, the host must go on with it, as a new turn."""
+        if self._store.has_board() and self.is_open:  # A host with no watcher has no other time to sweep.
+            from agentpost._objects.waking.chores import sweep_for_others
+
+            sweep_for_others(self._store, self._record.agent)
         return self._tell(lambda announcer: announcer.end_turn())
 
     @reports_storage_failure

@@ -8,6 +8,7 @@ from agentpost._objects.agents.book import Book, book_of
 from agentpost._objects.hosting.announcer import ROOM, Announcer, presence_of
 from agentpost._objects.hosting.session import HostSession
 from agentpost._objects.waking.abandoned import recover_abandoned
+from agentpost._objects.waking.chores import start_chores_if_due
 from agentpost._objects.waking.lookout import Lookout
 from agentpost._rules.attention import Moment
 from agentpost._store.doorbells import Doorbell, sleep_on_any
@@ -58,7 +59,10 @@ class Watcher:
         for key in wanted.keys() - self._posts.keys():
             self._posts[key] = _Post(self._book, wanted[key].host, key[1])
         self._book.store.outbox.recover_once_a_beat()
-        return [session for key, session in wanted.items() if self._posts[key].beat(session)]
+        owners = [session for key, session in wanted.items() if self._posts[key].beat(session)]
+        if owners:  # The beats come first, or the sweep would take these agents for silent.
+            start_chores_if_due(self._book.store)
+        return owners
 
     @reports_storage_failure
     def notice(self, session: HostSession, *, room: int = ROOM, mid_turn: bool = True) -> str:

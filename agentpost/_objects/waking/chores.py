@@ -1,4 +1,4 @@
-"""Housekeeping without a daemon: whichever runtime is alive does it now and then, off the heartbeat."""
+"""Housekeeping without a daemon: any live runtime or watcher does it now and then, off the heartbeat."""
 
 import threading
 import time
@@ -19,6 +19,20 @@ def start_chores_if_due(store: Store) -> None:
     _due_at[store] = time.monotonic() + _INTERVAL_SECONDS
     if store.settings().retention_days or store.has_board():
         threading.Thread(target=_do_chores, args=[store], name="agentpost-chores").start()
+
+
+def sweep_for_others(store: Store, agent: str) -> None:
+    """Sweep now if another agent has gone silent. A hook calls this, so it imports the board only then."""
+    from agentpost._objects.work.lock_check import silent_among
+    from agentpost._store.holdings import HoldingsFile
+
+    try:
+        holdings = HoldingsFile(store.root).load()
+        silent = silent_among(store, holdings, holdings.holders())
+        if silent and agent not in silent:  # The sweep must not take the work of the agent that runs it.
+            _do_chores(store)
+    except (AgentPostError, OSError):  # A damaged board must not keep mail from being announced.
+        log.exception("Housekeeping failed in %s.", store.root)
 
 
 def _do_chores(store: Store) -> None:
