@@ -44,6 +44,10 @@ def join(call: Call) -> None:
     """A folder's first agent is its default. Start a later one with `agentpost HOST --agent NAME`."""
     session = hosts.calling_session(call.root)
     cli = call.options.cli or (session.host if session else None)
+    if session and call.options.trust:  # A model may run `join` unasked, and must not grant itself more.
+        raise agentpost.InvalidInput(
+            f"Leave out --trust. Only the user grants that, with `agentpost install {cli} --trust`."
+        )
     folder = joining.project_folder(call.options.project)
     agent = None if call.options.new else joining.existing_agent(call.directory, call.options.label, folder)
     installed = _install(call, hosts.load(cli), folder) if cli in hosts.NAMES else Result({}, [])
@@ -145,7 +149,7 @@ def _launch(host: Host, directory: "agentpost.Directory", label: str | None, arg
         for variable in variables:
             os.environ.pop(variable, None)
     os.environ["AGENTPOST_ROOT"] = str(directory.root)
-    host.prepare_launch(agent, arguments, directory.root)
+    arguments = host.prepare_launch(agent, arguments, directory.root)
     sys.stderr.flush()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the host would inherit that.
     try:
@@ -166,7 +170,8 @@ def _install(call: Call, host: Host, folder: Path) -> Result:
     if missing and not call.options.trust and _user_agrees(call, host, [check.fix for check in missing]):
         changed |= integration.install(trust=True)
         missing = [check for check in integration.consent_checks(folder) if check.fix]
-    steps = [f"{check.detail} {check.fix}" for check in [*missing, *environment_checks(root)]]
+    checks = [*integration.program_checks(), *missing, *environment_checks(root)]
+    steps = [f"{check.detail} {check.fix}" for check in checks if check.fix]
     if missing and not call.options.trust:
         steps.append(f"The user can grant all that with `agentpost install {host.name} --trust`.")
     rows: list[Row] = [("INSTALLED", host.name, change if changed else "already current")]

@@ -50,6 +50,7 @@ def setup_checks(host: Host, root: Path, project: Path) -> Iterator[Check]:
             yield check._replace(fix=check.fix + shortcut)
     except AgentPostError as error:
         yield Check("settings", "Its settings cannot be read.", str(error))
+    yield from integration.program_checks()
     yield from environment_checks(root)
     yield Check("wakes", host.reach)
 

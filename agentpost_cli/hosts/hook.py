@@ -18,7 +18,8 @@ _USAGE = f"""usage: agentpost hook {"|".join(NAMES)} [EVENT]
 Hosts call this, with the event as JSON on standard input. EVENT names it where the JSON has no
 `hook_event_name`: Antigravity's are PreInvocation and Stop. `agentpost install HOST` sets that up."""
 
-_INPUT_SECONDS = 1.0
+_INPUT_SECONDS = 5.0
+"""A busy host can be seconds late with its event, and a dropped one would let an edit past a lock."""
 _MAX_INPUT_BYTES = 64 * 1024 * 1024
 _LAST_RESORT_SECONDS = 8
 

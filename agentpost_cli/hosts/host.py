@@ -51,9 +51,10 @@ class Host:
         """The host's process, if its shell commands are told."""
         return None
 
-    def prepare_launch(self, agent: str, arguments: list[str], root: Root) -> None:
-        """See to it that the program which is about to replace this process acts as `agent`."""
+    def prepare_launch(self, agent: str, arguments: list[str], root: Root) -> list[str]:
+        """Make the program that is about to replace this process act as `agent`. Return its arguments."""
         os.environ["AGENTPOST_AGENT"] = agent
+        return arguments
 
 
 def launched_agent() -> str | None:

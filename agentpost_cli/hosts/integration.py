@@ -46,6 +46,10 @@ class Integration:
     def deactivate(self) -> None:
         """Make them let go."""
 
+    def program_checks(self) -> list[Check]:
+        """Whether the host's program can run our hooks."""
+        return []
+
     def consent_checks(self, project: Path) -> list[Check]:
         """Whether each grant is in place. A fix is the exact step that grants it by hand."""
         return []

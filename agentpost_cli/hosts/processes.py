@@ -33,10 +33,18 @@ def is_running(pid: int) -> bool:
 def caller_of(command: str) -> int:
     """The process that ran this command of ours. Some shells, such as dash and fish, stay in between."""
     pid = os.getppid()
-    with suppress(OSError):  # macOS has no /proc, but its own shells step aside.
-        while command.encode() in _proc(pid, "cmdline").replace(b"\0", b" "):
-            pid = int(_status(pid)[1])
+    with suppress(HostFailed, ValueError):  # The parent has gone, or there is no `ps` either.
+        while command in (found := _parent_and_command(pid))[1]:
+            pid = found[0]
     return pid
+
+
+def _parent_and_command(pid: int) -> tuple[int, str]:
+    try:
+        return int(_status(pid)[1]), os.fsdecode(_proc(pid, "cmdline")).replace("\0", " ")
+    except OSError:  # macOS has no /proc. Elsewhere `ps` would only slow the hook, and may be missing.
+        parent, command = run("ps", "-ww", "-o", "ppid=", "-o", "args=", "-p", str(pid)).split(maxsplit=1)
+        return int(parent), command
 
 
 def _status(pid: int) -> list[bytes]:
@@ -54,13 +62,13 @@ def on_path(program: str) -> bool:
     return any(os.access(os.path.join(folder, program), os.X_OK) for folder in os.get_exec_path())
 
 
-def run(*command: str) -> None:
-    """Run a host's program to its end."""
+def run(*command: str) -> str:
+    """Run a program to its end, and return its output."""
     import subprocess
 
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_PROGRAM_TIMEOUT
+            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PROGRAM_TIMEOUT
         )
     except subprocess.TimeoutExpired as error:
         raise HostTimedOut(f"`{' '.join(command[:3])}` did not end in {_PROGRAM_TIMEOUT} seconds.") from error
@@ -68,6 +76,7 @@ def run(*command: str) -> None:
         raise HostFailed(f"`{' '.join(command[:3])}` did not run: {error}") from error
     if done.returncode:
         raise HostFailed(f"`{' '.join(command[:3])}` failed: {(done.stderr or done.stdout).strip()}")
+    return done.stdout
 
 
 def start_watcher(host: str, root: str) -> None:

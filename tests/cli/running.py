@@ -14,6 +14,15 @@ from contextlib import contextmanager, suppress
 COMMAND = [sys.executable, "-m", "agentpost_cli"]
 
 _PR_CAPBSET_DROP, _CAP_DAC_OVERRIDE, _CAP_DAC_READ_SEARCH = 24, 1, 2
+_HIDE_PROC = """
+import sys
+
+def hide(event, arguments):
+    if event == "open" and str(arguments[0]).startswith("/proc/"):
+        raise FileNotFoundError(arguments[0])
+
+sys.addaudithook(hide)
+"""
 
 
 def rows(done):
@@ -68,6 +77,12 @@ def obey_permissions():
     if os.geteuid() == 0:
         for capability in (_CAP_DAC_OVERRIDE, _CAP_DAC_READ_SEARCH):
             assert ctypes.CDLL(None).prctl(_PR_CAPBSET_DROP, capability, 0, 0, 0) == 0
+
+
+def without_proc(folder):
+    """Return the variables under which Python programs find no /proc, as on macOS."""
+    (folder / "sitecustomize.py").write_text(_HIDE_PROC)
+    return {"PYTHONPATH": str(folder)}
 
 
 def _heed_ctrl_c():

@@ -1,6 +1,7 @@
 """Claude Code's plugin, in a local marketplace, and the two settings that need consent."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,14 +15,19 @@ from . import EDIT_TOOLS, config_folder
 MARKETPLACE = "agentpost-local"
 PLUGIN = f"agentpost@{MARKETPLACE}"
 
-# Never a verb that launches, installs, approves, issues a token or takes something back.
+# These are all the verbs that the skill, a notice or an error suggests to a model. None of them starts a
+# program, grants a right, approves, issues a token or takes a letter back.
 EVERYDAY_VERBS = (
-    *("message", "question", "reply", "list", "read", "next", "wait", "thread", "search", "brief"),
-    *("panel", "trace", "whoami", "status", "status-set", "resolve", "agents-find", "profiles"),
-    *("identities", "groups", "tasks", "task-open", "task-claim", "task-finish", "task-release"),
-    *("lock", "unlock", "locks"),
+    *("message", "question", "reply", "notify", "list", "read", "next", "release", "wait", "thread"),
+    *("threads", "search", "brief", "panel", "trace", "whoami", "status", "status-set", "armed", "doctor"),
+    *("join", "disconnect", "profile-register", "resolve", "agents-find", "profiles", "identities"),
+    *("groups", "group-set", "group-join", "group-leave", "lock", "unlock", "locks"),
+    *("tasks", "task-show", "task-open", "task-claim", "task-finish", "task-release"),
 )
 ALLOW_RULES = [f"Bash(agentpost {verb} *)" for verb in EVERYDAY_VERBS]
+
+_OLDEST_VERSION = "2.1.163"
+"""Before it, a Stop hook could not return `additionalContext`, so mail at the end of a turn went unseen."""
 
 _ALLOW = ("permissions", "allow")
 _ALLOW_WRITE = ("sandbox", "filesystem", "allowWrite")
@@ -71,13 +77,27 @@ class ClaudeIntegration(Integration):
 
     def activate(self) -> None:
         # The settings alone serve new sessions. Running ones notice only the host's own installer.
-        if on_path("claude"):
+        if on_path("claude") and not any(check.fix for check in self.program_checks()):
             with suppress(HostTimedOut):  # With no network it waits for ever.
                 run("claude", "plugin", "install", "agentpost", "--marketplace", str(self.marketplace))
 
     def deactivate(self) -> None:
         with suppress(HostFailed):  # It fails if the host has not yet seen the marketplace, or is gone.
             run("claude", "plugin", "marketplace", "remove", MARKETPLACE)
+
+    def program_checks(self) -> list[Check]:
+        try:
+            version = re.search(r"\d+\.\d+\.\d+", run("claude", "--version"))
+        except HostFailed:  # An IDE brings its own Claude Code, which is not on PATH.
+            version = None
+        if not version:
+            return [
+                Check("version", f"`claude --version` gave no version. The hooks need {_OLDEST_VERSION}.")
+            ]
+        if _numbers(version[0]) >= _numbers(_OLDEST_VERSION):
+            return [Check("version", f"Claude Code {version[0]} can run the hooks.")]
+        problem = f"Claude Code is {version[0]}, and the hooks need {_OLDEST_VERSION} or newer."
+        return [Check("version", problem, "Run `claude update`.")]
 
     def consent_checks(self, project: Path) -> list[Check]:
         in_project = [
@@ -96,13 +116,17 @@ class ClaudeIntegration(Integration):
         return Check("sandbox", "The sandbox makes the office read-only.", step)
 
 
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
 def _check_rules(layers: list[Settings]) -> Check:
     allowed = [rule for layer in layers for rule in layer.entries(*_ALLOW)]
     missing = [rule for rule in ALLOW_RULES if rule not in allowed]
     if not missing or any(rule in allowed for rule in ("Bash", "Bash(agentpost *)", "Bash(agentpost:*)")):
         return Check("trusted", "The everyday mail and task commands are allowed.")
     step = f"In {layers[-1].path}, add to permissions.allow: {json.dumps(missing)[1:-1]}"
-    return Check("trusted", "A woken agent would stop to ask before it reads its mail.", step)
+    return Check("trusted", "A woken agent would stop to ask before some everyday commands.", step)
 
 
 def _switched_off(layers: list[Settings]) -> Iterator[Check]:

@@ -29,7 +29,7 @@ class Codex(Host):
     name, title, program = "codex", "Codex", "codex"
     reach = (
         "It is woken when idle and told mid-turn, from its first turn or, with the launcher, from launch. "
-        "Off the daemon (--no-daemon, -p, some -c) a wake takes up to 10 seconds, and none comes after Esc."
+        "Off the daemon (--no-daemon, -p, -c) a wake takes up to 10 seconds, and none comes after Esc."
     )
     how_to_arm = "Start `codex` in its project and prompt it once, or run `agentpost codex --agent {agent}`."
 
@@ -43,7 +43,11 @@ class Codex(Host):
             session.close()
         elif _connect(session, event, payload):
             reply = _follow_turn(session, event, payload)
-            ensure_watcher(session)
+            if event == "Interrupt" and not session.is_followed:
+                # Esc pauses the queue that wakes a thread off the daemon, so senders must not hear "live".
+                session.assign("")
+            else:
+                ensure_watcher(session)
             if event == "PostToolUse" and re.search(_JOIN, str(payload.get("tool_input"))):
                 _finish_join(session)
             return reply
@@ -59,11 +63,11 @@ class Codex(Host):
 
         watch(root)
 
-    def prepare_launch(self, agent: str, arguments: list[str], root: Root) -> None:
+    def prepare_launch(self, agent: str, arguments: list[str], root: Root) -> list[str]:
         from .launch import announce_launch
 
         os.environ.pop("AGENTPOST_AGENT", None)  # A daemon would hand it to every later thread.
-        announce_launch(agent, arguments, root)
+        return announce_launch(agent, arguments, root)
 
 
 HOST = Codex()

@@ -13,8 +13,12 @@ from . import LAUNCH, ensure_watcher, launches, watcher_name
 _START_SECONDS = 10.0
 
 
-def announce_launch(agent: str, arguments: list[str], root: Root) -> None:
+def announce_launch(agent: str, arguments: list[str], root: Root) -> list[str]:
+    """Return the arguments to start Codex with."""
     options = _options(arguments)
+    if options.config and not (options.off_daemon or options.remote):
+        # Only Codex knows which overrides take it off the daemon, and a wrong guess binds another thread.
+        return announce_launch(agent, ["--no-daemon", *arguments], root)
     folder = os.path.realpath(options.cd if os.path.isdir(options.cd or "") else ".")
     launch = HostSession("codex", f"{LAUNCH}{os.getpid()}", root=root)
     if options.off_daemon:  # Its own first hook finds it. With a folder it would take a stranger's thread.
@@ -29,6 +33,7 @@ def announce_launch(agent: str, arguments: list[str], root: Root) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while not is_watcher_running("codex", watcher_name(), root=root) and time.monotonic() < deadline:
         time.sleep(0.01)
+    return arguments
 
 
 def _is_starting_in(folder: str, launch: HostSession) -> bool:
@@ -39,6 +44,8 @@ def _options(arguments: list[str]) -> argparse.Namespace:
     """Those of Codex's options that say where its thread will be. Codex will complain of wrong ones."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("-C", "--cd", nargs="?")
+    parser.add_argument("-c", "--config", nargs="?")
+    parser.add_argument("--remote", nargs="?")
     off_daemon = ("--no-daemon", "-p", "--profile", "--dangerously-bypass-hook-trust")
     parser.add_argument(*off_daemon, dest="off_daemon", nargs="?", const=True)
     return parser.parse_known_args(arguments)[0]

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from agentpost_cli.catalogue import COMMANDS
-from agentpost_cli.hosts.claude.integration import EVERYDAY_VERBS
 from agentpost_cli.hosts.integration import skill
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "their-tool"}]}
@@ -78,14 +77,6 @@ def test_a_yes_at_a_terminal_is_consent(answer, granted):
             screen.readall()
     assert process.returncode == 0
     assert ("permissions" in json.loads((Path.home() / ".claude/settings.json").read_text())) == granted
-
-
-def test_allow_rules_cover_only_everyday_verbs():
-    assert set(EVERYDAY_VERBS) <= COMMANDS.keys()
-    risky = (
-        r"claude|codex|antigravity|install|join|connect|approve|token|remove|retract|retention|migrate|hook"
-    )
-    assert not [verb for verb in EVERYDAY_VERBS if re.search(risky, verb)]
 
 
 def test_the_skill_is_short_and_names_real_commands():

@@ -5,6 +5,7 @@ import os
 import signal
 import uuid
 
+from agentpost import TaskBoard
 from tests.e2e.hosts.rig.model import Call, Model, Run, Say
 from tests.e2e.hosts.rig.stage import NOTICE
 from tests.e2e.hosts.rig.waiting import until
@@ -19,6 +20,16 @@ def test_the_plugin_is_valid_and_enabled(stage):
     plugins = json.loads(stage.run("claude", "plugin", "list", "--json").stdout)
     assert [each["enabled"] for each in plugins if each["id"].startswith("agentpost@")] == [True]
     assert "already current" in stage.agentpost("install", "claude")
+
+
+def test_suggested_commands_need_no_dialog(stage):
+    terminal = stage.arm("claude")
+    task = TaskBoard("sender", root=stage.office).open("Port the parser").id
+    _, shown, _, checked = terminal.turn(
+        Run(f"agentpost task-show {task}"), Run("agentpost threads"), Run("agentpost doctor")
+    )
+    assert "Port the parser" in shown.news
+    assert "can run the hooks" in checked.news
 
 
 def test_a_join_from_another_terminal_reaches_a_running_session(stage):
@@ -36,7 +47,7 @@ def test_the_agent_survives_clear_and_resume(stage):
     stage.set_up("claude", "default", "worker")
     conversation = str(uuid.uuid4())
     terminal = stage.start("claude", "--session-id", conversation)
-    terminal.approve("agentpost join worker")
+    terminal.turn(Run("agentpost join worker"))
     stage.becomes("worker", "idle")
     stage.becomes("default", "offline")
 

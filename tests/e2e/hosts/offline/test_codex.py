@@ -3,7 +3,10 @@
 import json
 import shutil
 
+import pytest
+
 from agentpost import TaskBoard
+from tests.cli.running import without_proc
 from tests.e2e.hosts.rig.model import Call, Model, Run, Say
 from tests.e2e.hosts.rig.stage import NOTICE, Gate
 from tests.e2e.hosts.rig.waiting import until
@@ -98,9 +101,25 @@ def test_off_the_daemon(stage):
     until(lambda: not stage.helpers())
 
 
-def test_a_launch_off_the_daemon_does_not_take_a_later_thread(stage):
+def test_hooks_that_run_through_fish_with_no_proc(stage):
+    fish = stage.home / ".config/fish/config.fish"
+    fish.parent.mkdir(parents=True)
+    fish.write_text(f"set -x PYTHONPATH {without_proc(stage.home)['PYTHONPATH']}\n")
+    # This puts fish between Codex and the hook, whatever the account's shell is.
+    hook = stage.folder / "bin/agentpost"
+    real = hook.resolve()
+    hook.unlink()
+    hook.write_text(f"#!{shutil.which('fish')}\n{real} $argv\nexit $status\n")
+    hook.chmod(0o755)
+
+    terminal = stage.arm("codex", "--no-daemon")
+    terminal.model.hears(stage.send())
+
+
+@pytest.mark.parametrize("options", [["--no-daemon"], ["-c", "model_reasoning_effort=low"]])
+def test_a_launch_off_the_daemon_does_not_take_a_later_thread(stage, options):
     stage.set_up("codex", "default", "worker")
-    launched = stage.start("codex", "--no-daemon", agent="worker")
+    launched = stage.start("codex", *options, agent="worker")
 
     plain = stage.start("codex")
     assert "default\t" in plain.turn(Run("agentpost whoami"))[-1].news
@@ -131,6 +150,13 @@ def test_exec_catches_up(stage):
     stage.run("codex", "exec", "Go.")
     assert len(model.told(token)) == 1
     stage.becomes("worker", "offline")
+
+
+def test_the_launcher_passes_overrides_to_exec(stage):
+    stage.set_up("codex", "default", "worker")
+    token, model = stage.send(), stage.codex_model(Model())
+    stage.agentpost("codex", "--agent", "worker", "exec", "-c", "model_reasoning_effort=low", "Go.")
+    assert len(model.told(token)) == 1
 
 
 def test_a_patch_is_checked_however_it_is_applied(stage):
