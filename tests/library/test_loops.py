@@ -8,6 +8,7 @@ import pytest
 
 from agentpost import AgentChannel, AgentRuntime, Caller, Mailbox, OfficeBoard, PostOffice, TaskBoard
 from agentpost.hosting import HostSession, Watcher
+from tests.library.offices import Fleet
 from tests.library.support import LONG, assert_quiet, in_background, process
 
 
@@ -165,6 +166,25 @@ def test_the_sender_of_held_thanks_can_still_wake_the_other(pair, how):
 
     assert not is_held(receipt)
     assert other.wake()
+
+
+def test_chatter_crosses_the_relay_and_so_does_a_ring_on_purpose(tmp_path):
+    with Fleet(tmp_path / "fleet") as fleet:
+        session = HostSession("host", "one", root=fleet.east.root)
+        session.join("alice", "/")
+        session.begin_turn()
+        alice = fleet.east.channel("alice")
+        for _ in range(6):
+            alice.message("alice", "Thanks!")
+            session.end_turn()
+        with AgentRuntime("bob", root=fleet.west.root) as bob:
+            held = alice.message("bob@west", "Thanks!")
+            fleet.settle()
+            assert is_held(held)
+            assert_quiet(bob)
+            alice.notify("bob@west", held.message_id)
+            fleet.settle()
+            assert [each.token for each in bob.get(LONG)] == [held.token]
 
 
 COUPLETS = """Write four couplets with me, a line each

@@ -108,14 +108,14 @@ class Announcer:
         return other is not None and _is_handing_over(other, self.record)
 
     def _visit(self) -> None:
-        record_visit(self._box, self._host, *presence_of(self.record))
+        record_visit(self._box, self._host, activity_of(self.record))
 
     def _set(self, **fields: Any) -> None:
         self.record = self.record._replace(**fields)
 
 
-def presence_of(record: Record) -> tuple[Activity]:
-    return (Activity.IDLE if record.worked is None else Activity.WORKING,)
+def activity_of(record: Record) -> Activity:
+    return Activity.IDLE if record.worked is None else Activity.WORKING
 
 
 def _is_handing_over(holder: Record, successor: Record) -> bool:

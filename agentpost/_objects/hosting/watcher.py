@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from agentpost._objects.agents.book import Book, book_of
-from agentpost._objects.hosting.announcer import ROOM, Announcer, presence_of
+from agentpost._objects.hosting.announcer import ROOM, Announcer, activity_of
 from agentpost._objects.hosting.session import HostSession
 from agentpost._objects.waking.abandoned import recover_abandoned
 from agentpost._objects.waking.chores import start_chores_if_due
@@ -111,12 +111,12 @@ class _Post:
         if not self.doorbell.is_intact():
             stale, self.doorbell = self.doorbell, self._box.doorbells.arm()
             stale.close()
-        presence = presence_of(session._record)
+        activity = activity_of(session._record)
         if self._lease.is_intact():
-            self._lease.beat(*presence)
+            self._lease.beat(activity)
             return True
         self._lease.release()
-        if self._lease.try_acquire(*presence):
+        if self._lease.try_acquire(activity):
             write_lessee(self._box, session.id)
             recover_abandoned(self._book, self._agent)
         return self._lease.is_held

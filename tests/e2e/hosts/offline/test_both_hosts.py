@@ -210,7 +210,7 @@ def test_a_group_question_wakes_once_at_its_quorum(stage, host):
 
 def test_a_turn_that_mail_started_adds_a_hop_and_a_prompt_starts_again(stage, host):
     terminal = stage.arm(host)
-    forward = stage.once_the_turn_shows(Run("agentpost message sender Forwarded"))
+    forward = Run("agentpost message sender Forwarded")
     terminal.model.will(forward, Say("Passed on."))
     stage.send()
     terminal.shows("Passed on.")

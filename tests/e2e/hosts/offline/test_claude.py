@@ -82,9 +82,7 @@ def test_the_doorbell_takes_over_from_a_dead_monitor_also_after_cd(stage):
     os.kill(monitor, signal.SIGKILL)
     until(lambda: terminal.model.requests[before:])  # Claude Code tells its model that the stream has ended.
     stage.becomes("worker", "idle")
-    terminal.model.will(
-        stage.once_the_turn_shows(Run("agentpost message sender Rung")), Say("Heard the bell.")
-    )
+    terminal.model.will(Run("agentpost message sender Rung"), Say("Heard the bell."))
     token = stage.send()
 
     terminal.shows("Heard the bell.")

@@ -79,21 +79,6 @@ class Stage(Machine):
         announced = until(lambda: self.channel().trace(token).recipients[0].announced)
         until(lambda: self.directory.presence("worker").last_seen > announced + timedelta(milliseconds=1))
 
-    def once_the_turn_shows(self, step):
-        """A step that waits for the heartbeat, from which a letter takes its turn's hop count."""
-
-        def last_seen():
-            return self.directory.presence("worker").last_seen
-
-        def wait_and_take(request):
-            for _ in range(2):  # The next beat may still come from what the watcher read before the turn.
-                before = last_seen()
-                until(lambda before=before: last_seen() > before)
-            self.becomes("worker", "working")
-            return step
-
-        return wait_and_take
-
     def helpers(self):
         """The ids of our resident processes."""
         resident = re.compile(r"python.* hook \w+ (monitor|watcher)")
