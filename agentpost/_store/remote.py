@@ -7,7 +7,7 @@ progress/NAME   what that office has reported of NAME's letters, in the form of 
 closed/TOKEN    a letter from there that no mailbox holds, and that must not be delivered (again);
                 it lists the recipients that got no copy here
 closed.digests  the same for good, once the relay has folded those files into it
-confirmed.log   each letter that was confirmed there, an agent that got it, and this office's name then
+confirmed.log   each letter that was confirmed there, this office's name then, and the agents that got it
 epoch.out       the epoch of the pieces that go there, which only a 2.0 office asks to raise
 epoch.in        pieces from there of an earlier epoch are ignored, since 2.0 may have forgotten their letter
 retired         exists if its mail is to be returned
@@ -166,16 +166,18 @@ class FarOffice:
             if (kept := records_of(held, data)) != data:
                 files.replace(path, kept)
 
-    def note_confirmed(self, token: str, holder: str, here: str) -> None:
-        """An empty `holder` says that nobody there got the letter."""
-        files.append(self._confirmed, f"{token} {holder} {here}\n".encode())
+    def note_confirmed(self, token: str, here: str, holders: Iterable[str]) -> None:
+        files.append(self._confirmed, f"{' '.join([token, here, *holders])}\n".encode())
 
-    def confirmed(self, here: str) -> dict[str, str]:
-        """Return an agent there for each letter that was delivered, while this office had this name."""
-        lines = files.read(self._confirmed).decode(errors="replace").splitlines()
-        records = (line.split(" ") for line in lines)
-        latest = {record[0]: record[1] for record in records if record[2:] == [here]}
-        return {token: holder for token, holder in latest.items() if is_token(token) and is_name(holder)}
+    def confirmed(self, here: str) -> dict[str, list[str]]:
+        """Return who got each letter that was delivered there, while this office had this name."""
+        records = map(str.split, files.read(self._confirmed).decode(errors="replace").splitlines())
+        latest = {record[0]: record[2:] for record in records if record[1:2] == [here]}
+        return {
+            token: names
+            for token, names in latest.items()
+            if names and is_token(token) and all(map(is_name, names))
+        }
 
     def epoch(self, direction: Literal["in", "out"]) -> Epoch:
         return Epoch(f"{self._folder}/epoch.{direction}")

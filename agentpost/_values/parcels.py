@@ -1,7 +1,7 @@
 """What relays say to each other. A parcel is lines of JSON, each `[KIND, FIELDS]`."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from typing import get_args
 
@@ -46,8 +46,8 @@ class Confirmation:
     unknown: tuple[str, ...] = ()
     refusal: str = ""
     """Why nobody there got it, if nobody did."""
-    holder: str = ""
-    """One of those who got it, by which an `Audit` finds it."""
+    holders: tuple[str, ...] = ()
+    """Those who got it."""
     run: str = ""
     """As in that office's pulse."""
 
@@ -57,7 +57,7 @@ class Audit:
     """Does the office still have these letters, which it confirmed?"""
 
     holders: dict[str, str]
-    """Each letter's token, with the `holder` of its confirmation."""
+    """Each letter's token, with one of those who got it."""
 
 
 @attrs.frozen
@@ -76,6 +76,15 @@ class Report:
     name: str
     event: str
     time: datetime
+
+
+@attrs.frozen
+class Recall:
+    """Report again on these copies of one agent, in case reports were lost."""
+
+    name: str
+    known: dict[str, int]
+    """Each letter's token, with the number of its reports that have arrived."""
 
 
 @attrs.frozen
@@ -106,7 +115,7 @@ class Clearance:
     epoch: int
 
 
-Item = Piece | Confirmation | Audit | AuditResult | Report | Ring | Inquiry | Clearance
+Item = Piece | Confirmation | Audit | AuditResult | Report | Recall | Ring | Inquiry | Clearance
 
 _KINDS: dict[str, type[Item]] = {kind.__name__.lower(): kind for kind in get_args(Item)}
 
@@ -142,21 +151,22 @@ def read_item(line: bytes) -> Item:
 
 
 def _is_sound(item: Item) -> bool:
-    if isinstance(item, Inquiry | Clearance):
-        is_bounded = 0 <= item.epoch <= _MAX_EPOCH and len(item.tokens) <= _MAX_TOKENS
-        return is_bounded and all(map(is_token, item.tokens))
-    if isinstance(item, Audit):
-        holders = item.holders
-        return (
-            len(holders) <= MAX_AUDITED
-            and all(map(is_token, holders))
-            and all(map(is_name, holders.values()))
-        )
-    if isinstance(item, AuditResult):
-        return True  # Its tokens count only if they were asked about.
-    if isinstance(item, Confirmation) and item.holder and not is_name(item.holder):
-        return False
+    match item:
+        case Inquiry() | Clearance():
+            return 0 <= item.epoch <= _MAX_EPOCH and _are_tokens(item.tokens, _MAX_TOKENS)
+        case Audit():
+            return _are_tokens(item.holders, MAX_AUDITED) and all(map(is_name, item.holders.values()))
+        case AuditResult():
+            return _are_tokens(item.held + item.lost, MAX_AUDITED)
+        case Recall():
+            return _are_tokens(item.known, MAX_AUDITED) and bool(is_name(item.name))
+        case Confirmation() if not all(map(is_name, item.holders)):
+            return False
     return bool(is_token(item.token))
+
+
+def _are_tokens(texts: Collection[str], limit: int) -> bool:
+    return len(texts) <= limit and all(map(is_token, texts))
 
 
 def parse_json(data: bytes) -> object:

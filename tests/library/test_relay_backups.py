@@ -67,11 +67,25 @@ def test_of_two_that_connect_at_once_only_the_later_exits(fleet):
             copy.hear("west", "pulse", pulse_of(fleet.west.relay), is_fresh=True)
 
 
+def test_the_letters_that_a_copy_took_reach_the_office_that_stays(fleet):
+    with Relay("west", root=back_up(fleet.west)) as copy:
+        catch_up(fleet)
+        fleet.east.channel("alice").message("bob@west", "Taken by the copy.")
+        for *_, data in fleet.collect():
+            copy.receive("east", data)
+        fleet.hand_over(("west", *parcel) for parcel in copy.outgoing())
+    assert fleet.east.spooled("west") == []
+    catch_up(fleet)
+    assert bodies(fleet.west, "bob") == ["Taken by the copy."]
+
+
 def test_a_restart_does_not_wait_but_a_cloned_disk_exits_and_then_does(fleet):
     pulse = pulse_of(fleet.west.relay)
     fleet.west.restart()
     fleet.west.relay.hear("west", "pulse", pulse, is_fresh=False)
     assert not fleet.west.relay.is_name_in_doubt
+    fleet.west.relay.hear("west", "pulse", pulse, is_fresh=True)  # One may be late.
+    fleet.time += 2
     with pytest.raises(InvalidInput, match="copy"):  # The earlier relay runs on, in the cloned machine.
         fleet.west.relay.hear("west", "pulse", pulse, is_fresh=True)
     fleet.west.restart()

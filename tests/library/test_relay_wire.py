@@ -21,7 +21,7 @@ HEADERS = {
     "From": "alice@east",
     "To": "bob@west",
 }
-CONFIRMED = {"token": "T1", "unknown": [], "refusal": "", "holder": "bob", "run": ANY}
+CONFIRMED = {"token": "T1", "unknown": [], "refusal": "", "holders": ["bob"], "run": ANY}
 
 
 @pytest.fixture
@@ -289,10 +289,10 @@ _VALUES = st.recursive(
     max_leaves=3,
 )
 _FIELDS = ["token", "index", "count", "text", "unknown", "refusal", "name", "event", "time", "notify"]
-_FIELDS += ["holder", "holders", "run", "held", "lost"]
+_FIELDS += ["known", "holders", "run", "held", "lost"]
 _JUNK = st.binary(max_size=40) | st.builds(
     lambda kind, fields: line(kind, **fields),
-    st.sampled_from(["piece", "confirmation", "report", "ring", "audit", "auditresult", "other"]),
+    st.sampled_from(["piece", "confirmation", "report", "ring", "audit", "auditresult", "recall", "other"]),
     st.fixed_dictionaries(dict.fromkeys(_FIELDS, _VALUES) | {"token": st.just("T9")}),
 )
 
@@ -346,3 +346,33 @@ def test_a_purge_keeps_the_order_of_what_is_still_spooled(fleet):
     fleet.gossip()
     fleet.settle()
     assert [each.body for each in fleet.west.unread("bob")] == ["Old.", "First?", "Second."]
+
+
+def test_reports_that_the_broker_lost_are_asked_for_again(fleet):
+    alice = fleet.east.channel("alice")
+    purged, released = (alice.message("bob@west, carol@west", "Hello.") for _ in range(2))
+    fleet.settle()
+    bob, carol = fleet.west.mailbox("bob"), fleet.west.mailbox("carol")
+    bob.claim(purged.message_id), bob.claim(released.message_id), carol.claim(purged.message_id)
+    bob.release(released.message_id), carol.claim(released.message_id)
+    assert fleet.collect() and not fleet.collect()  # Lost.
+    assert fleet.west.purge() == 1
+    fleet.east.relay.connected("a broker that has lost its data")
+    fleet.settle()
+    stages = [[each.state for each in alice.trace(sent.message_id).recipients] for sent in (purged, released)]
+    assert stages == [["claimed", "claimed"], ["queued", "claimed"]]
+
+
+def test_an_office_is_told_nothing_of_letters_that_are_not_its_own(fleet):
+    local = fleet.west.channel("carol").message("bob", "Mine.")
+    fleet.west.mailbox("bob").claim(local.message_id)
+    assert answer_to(fleet, line("recall", name="bob", known={local.token: 0})) == []
+
+
+def test_the_mark_of_an_automatic_letter_crosses_and_returned_mail_has_one(fleet):
+    answer_to(fleet, piece({"Auto-Submitted": "auto-replied"}))
+    assert fleet.west.unread("bob")[0].auto_submitted == "auto-replied"
+    fleet.west.directory.remove("carol")
+    fleet.east.channel("alice").message("carol@west", "There?")
+    fleet.settle()
+    assert fleet.east.unread("alice")[0].auto_submitted == "auto-generated"

@@ -27,6 +27,7 @@ from agentpost._values.parcels import (
     Inquiry,
     Item,
     Piece,
+    Recall,
     Report,
     Ring,
     pack,
@@ -227,6 +228,8 @@ def _handle(peer: _Peer, item: Item) -> list[Item]:
             return peer.dispatch.answer(item)
         case Audit():
             return [peer.intake.audit(item)]
+        case Recall():
+            return peer.intake.report_again(item)
         case AuditResult():
             peer.dispatch.send_again(item)
     return []

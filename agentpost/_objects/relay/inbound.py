@@ -3,6 +3,7 @@
 A repeat is known by the copy in a mailbox or, once that is deleted, by the letter's being closed.
 """
 
+from collections import Counter
 from collections.abc import Callable
 
 import attrs
@@ -15,7 +16,7 @@ from agentpost._objects.screening import screen_letter
 from agentpost._rules import attention, crossing
 from agentpost._rules.hops import on_purpose
 from agentpost._store import arrivals
-from agentpost._store.box import ANYWHERE, UNREAD, Box
+from agentpost._store.box import ANYWHERE, RECEIVED, UNREAD, Box
 from agentpost._store.history import Event
 from agentpost._values.checks import check_text
 from agentpost._values.errors import InvalidInput, SecretDetected, TooLarge
@@ -31,6 +32,7 @@ from agentpost._values.parcels import (
     Inquiry,
     Item,
     Piece,
+    Recall,
     Report,
     Ring,
 )
@@ -64,6 +66,16 @@ class Intake:
             (held if is_held else lost).append(token)
         return AuditResult(self._run, tuple(held), tuple(lost))
 
+    def report_again(self, recall: Recall) -> list[Item]:
+        box, seen = self._store.box(recall.name), Counter[str]()
+        reports: list[Item] = []
+        for token, event, moment in box.history.since(0)[0]:
+            if token in recall.known:
+                seen[token] += 1
+                if seen[token] > recall.known[token] and self._is_from_origin(box, token):
+                    reports.append(Report(token, recall.name, event, moment))
+        return reports
+
     def take(self, piece: Piece) -> list[Item]:
         """Return what to tell the sender's office.
 
@@ -91,6 +103,10 @@ class Intake:
             capped = capped_by_policy(self._book, letter.sender, [ring.name]) if asked else ()
             letter = attrs.evolve(on_purpose(letter), notify=ring.notify, capped=capped)
             box.ring_again(ring.token, attention.applied(letter, ring.name, self._store.settings()))
+
+    def _is_from_origin(self, box: Box, token: str) -> bool:
+        copy = arrivals.envelope_if_sound(box, token, RECEIVED)
+        return copy.sender.endswith(f"@{self._origin}") if copy else token in self._closed
 
     def _checked_letter(self, piece: Piece) -> Letter | None:
         if (text := self._assemble(piece)) is None:
@@ -125,9 +141,9 @@ class Intake:
             self._closed.add(token)
         if letter.replaces and not is_retraction(letter):
             self._replace(token_of(letter.replaces), letter.sender, named)
-        holder = next((name for name in (*wanted, *replaced) if name not in unknown), "")
+        holders = tuple(name for name in (*wanted, *replaced) if name not in unknown)
         reports += [Report(token, name, Event.RETRACTED, now()) for name in replaced]
-        return [Confirmation(token, tuple(unknown), holder=holder, run=self._run), *reports]
+        return [Confirmation(token, tuple(unknown), holders=holders, run=self._run), *reports]
 
     def _serve(self, letter: Letter, names: list[str]) -> tuple[list[str], list[Item]]:
         """Deliver a letter unless it is a repeat. Return the names that are unknown here, and reports."""

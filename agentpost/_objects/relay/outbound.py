@@ -70,6 +70,7 @@ class Dispatch:
         """Count nothing as sent, because the broker may have lost it."""
         self._queue = dict.fromkeys([*self._flying, *self._queue])
         self._flying.clear()
+        self._auditor.start_over()
 
     def due(self, run: str, *, is_online: bool) -> list[Item]:
         """Return what to send now. To an office that is offline a letter goes once, to wait in the broker."""

@@ -30,7 +30,7 @@ class Roster:
         self.run = new_token()
         self.runs: dict[str, str] = {}
         """The run of each other office's relay, by its last pulse."""
-        self._namesakes: set[str] = set()
+        self._first_heard: dict[str, float] = {}
         link = book.fleet.link()
         self.heard = dict(link.heard) if link else {}
         self._told_profiles: list[Profile] | None = None
@@ -93,25 +93,33 @@ class Roster:
             raise InvalidInput("It is nothing that this version knows.")
 
     def _mind_namesake(self, pulse: Pulse, *, is_fresh: bool) -> None:
-        """Two offices of one name would each get some of the mail, and return the other's."""
+        """Two offices of one name would each get some of the mail, and return the other's.
+
+        The relay that is still waiting gives way or, if neither is, the one that started later.
+        """
         if pulse.run == self.run:
             return
         is_same_disk = pulse.installation == self._installation
         if not is_fresh:
             if not is_same_disk:
                 self._quiet_until = self._clock() + OFFLINE_AFTER_SECONDS
-        elif self.is_name_in_doubt or pulse.run < self.run:
-            if is_same_disk:  # This disk is a clone. From now on its relay waits before it takes any mail.
-                self._book.fleet.drop_installation()
-            raise NameTaken(
-                f"Another running office is called {self._here}. Give this one another name or, "
-                "if one is a copy of the other, run a relay for only one of them."
-            )
-        elif pulse.run not in self._namesakes:
-            self._namesakes.add(pulse.run)
-            log.warning(
-                "Another office is called %s too. Its relay started later, and will exit.", self._here
-            )
+            return
+        is_news = pulse.run not in self._first_heard
+        heard_for = self._clock() - self._first_heard.setdefault(pulse.run, self._clock())
+        if pulse.run > self.run and not self.is_name_in_doubt:
+            if is_news:
+                log.warning(
+                    "Another office is called %s. Its relay started later, and will exit.", self._here
+                )
+            return
+        if is_same_disk:
+            if heard_for < _PULSE_SECONDS:  # The last pulse of this office's previous relay may come late.
+                return
+            self._book.fleet.drop_installation()  # This disk is a clone, so its next start must wait.
+        raise NameTaken(
+            f"Another running office is called {self._here}. Give this one another name or, "
+            "if one is a copy of the other, run a relay for only one of them."
+        )
 
 
 def is_shared(book: Book, name: str) -> bool:
