@@ -10,7 +10,8 @@ from agentpost._store import arrivals, files
 from agentpost._store.box import RECEIVED, SENT, Box
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._values.errors import StorageFailed
-from agentpost._values.words import SEPARATOR, TOKENIZER, separated
+from agentpost._values.matching import SPELLINGS, STEMMING, expressions
+from agentpost._values.words import restored, separated, variants
 
 Result = TypeVar("Result")
 
@@ -19,10 +20,10 @@ MARK = "\x02"
 _MOST_RANKED = 10_000
 _SCHEMA = f"""
     PRAGMA synchronous = OFF;
-    CREATE TABLE IF NOT EXISTS tokens (id INTEGER PRIMARY KEY, token TEXT UNIQUE);
-    CREATE TABLE IF NOT EXISTS progress (journal TEXT PRIMARY KEY, token TEXT);
-    CREATE VIRTUAL TABLE IF NOT EXISTS letters
-        USING fts5(subject, body, sender, owners, tokenize="{TOKENIZER}");
+    CREATE TABLE IF NOT EXISTS numbers (id INTEGER PRIMARY KEY, token TEXT UNIQUE);
+    CREATE TABLE IF NOT EXISTS positions (journal TEXT PRIMARY KEY, token TEXT);
+    CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(subject, body, sender, variants, owners, {STEMMING});
+    {SPELLINGS}
 """
 
 
@@ -50,13 +51,14 @@ class SearchIndex:
         def run(index: sqlite3.Connection) -> tuple[list[Result], int]:
             for box in boxes:
                 _update(index, box)
-            match = f"{{subject body sender}}: ({' '.join(terms)})"
-            if len(boxes) == 1:
-                match += f" AND owners: {_owner_word(boxes[0].name)}"
+            whole, loose = zip(*(expressions(index, term) for term in terms), strict=True)
+            owner = f" AND owners: {_owner_word(boxes[0].name)}" if len(boxes) == 1 else ""
+            exact = f"{{subject body sender}}: ({' AND '.join(whole)}){owner}"
+            match = f"{{subject body sender variants}}: ({' AND '.join(loose)}){owner}"
             found: list[Result] = []
-            for row in _best_rows(index, match, limit):
+            for row in _exact_rows_first(index, exact, match, limit):
                 if len(found) == limit:
-                    counting = index.execute("SELECT count(*) FROM letters WHERE letters MATCH ?", [match])
+                    counting = index.execute("SELECT count(*) FROM texts WHERE texts MATCH ?", [match])
                     return found, counting.fetchone()[0]
                 if (result := accept(row)) is not None:
                     found.append(result)
@@ -66,12 +68,9 @@ class SearchIndex:
 
     def forget(self, tokens: Iterable[str]) -> None:
         def run(index: sqlite3.Connection) -> None:
-            rows = [[token] for token in tokens]
             with index:
-                index.executemany(
-                    "DELETE FROM letters WHERE rowid = (SELECT id FROM tokens WHERE token = ?)", rows
-                )
-                index.executemany("DELETE FROM tokens WHERE token = ?", rows)
+                for token in tokens:
+                    _remove(index, token)
 
         if files.exists(self._path):
             self._with_index(run)
@@ -85,7 +84,7 @@ class SearchIndex:
             try:
                 return self._run(run)
             except sqlite3.DatabaseError:
-                self.discard()  # It is never synced, so a power cut may have damaged it.
+                self.discard()  # It is outdated, or a power cut has damaged it: it is never synced.
             try:
                 return self._run(run)
             except sqlite3.DatabaseError as error:
@@ -96,6 +95,9 @@ class SearchIndex:
     def _run(self, run: Callable[[sqlite3.Connection], Result]) -> Result:
         os.close(files.open_creating(self._path))  # SQLite would make it readable to all.
         with closing(sqlite3.connect(self._path)) as index:
+            # 2.0.0 adds this table whenever it opens the file, and takes deleted mail out of no other.
+            if index.execute("SELECT 1 FROM sqlite_master WHERE name = 'letters'").fetchone():
+                raise sqlite3.DatabaseError("an earlier release wrote the index")
             index.executescript(_SCHEMA)
             return run(index)
 
@@ -103,7 +105,7 @@ class SearchIndex:
 def _update(index: sqlite3.Connection, box: Box) -> None:
     for shelves in (RECEIVED, (SENT,)):
         journal, key = box.journal_of(shelves[0]), f"{box.name}/{shelves[0]}"
-        last = index.execute("SELECT token FROM progress WHERE journal = ?", [key]).fetchone()
+        last = index.execute("SELECT token FROM positions WHERE journal = ?", [key]).fetchone()
         if last is None or not journal.exists():
             arrivals.survey(box, shelves)
         tokens = journal.arrivals_after(last and last[0])
@@ -111,35 +113,60 @@ def _update(index: sqlite3.Connection, box: Box) -> None:
             with index:
                 for token in (batch := tokens[start : start + 5000]):
                     _add(index, box, token, shelves)
-                index.execute("REPLACE INTO progress VALUES (?, ?)", [key, batch[-1]])
+                index.execute("REPLACE INTO positions VALUES (?, ?)", [key, batch[-1]])
 
 
 def _add(index: sqlite3.Connection, box: Box, token: str, shelves: tuple[str, ...]) -> None:
-    if index.execute("SELECT 1 FROM tokens WHERE token = ?", [token]).fetchone():
+    if index.execute("SELECT 1 FROM numbers WHERE token = ?", [token]).fetchone():
         return
     with suppress(DamagedLetter):
         if letter := box.letter(token, shelves):
             owners = " ".join(map(_owner_word, {box.name, letter.sender, *letter.recipients}))
-            body = separated(letter.body.replace(MARK, " ").replace("\0", " "))
-            number = index.execute("INSERT INTO tokens (token) VALUES (?)", [token]).lastrowid
+            body = letter.body.replace(MARK, " ")
+            texts = [separated(letter.subject), separated(body), letter.sender]
+            texts.append(variants(f"{letter.subject} {body}"))
+            number = index.execute("INSERT INTO numbers (token) VALUES (?)", [token]).lastrowid
             index.execute(
-                "INSERT INTO letters (rowid, subject, body, sender, owners) VALUES (?, ?, ?, ?, ?)",
-                [number, separated(letter.subject), body, letter.sender, owners],
+                "INSERT INTO texts (rowid, subject, body, sender, variants, owners) "
+                "VALUES (?, ?, ?, ?, ?, ?)",
+                [number, *texts, owners],
             )
+            index.execute("INSERT INTO spellings (rowid, text) VALUES (?, ?)", [number, " ".join(texts)])
+
+
+def _remove(index: sqlite3.Connection, token: str) -> None:
+    stored = "SELECT id, subject, body, sender, variants FROM numbers JOIN texts ON texts.rowid = id"
+    for number, *texts in index.execute(f"{stored} WHERE token = ?", [token]).fetchall():
+        index.execute(
+            "INSERT INTO spellings (spellings, rowid, text) VALUES ('delete', ?, ?)",
+            [number, " ".join(texts)],
+        )
+        index.execute("DELETE FROM texts WHERE rowid = ?", [number])
+        index.execute("DELETE FROM numbers WHERE id = ?", [number])
+
+
+def _exact_rows_first(index: sqlite3.Connection, exact: str, match: str, limit: int | None) -> Iterator[Row]:
+    """A rare longer word would outscore the word itself, so the other rows score below the last exact one."""
+    lowest = 1.0
+    for row in _best_rows(index, exact, limit):
+        lowest = row.score
+        yield row
+    for row in _best_rows(index, f"({match}) NOT ({exact})", limit):
+        yield row._replace(score=lowest * row.score / (1 + row.score))
 
 
 def _best_rows(index: sqlite3.Connection, match: str, limit: int | None) -> Iterator[Row]:
-    newest = "SELECT rowid FROM letters WHERE letters MATCH ? ORDER BY rowid DESC LIMIT 1 OFFSET ?"
+    newest = "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rowid DESC LIMIT 1 OFFSET ?"
     floor = limit and index.execute(newest, [match, max(_MOST_RANKED, 2 * limit)]).fetchone()
     ranked = index.execute(
-        "SELECT rowid, -rank, highlight(letters, 1, ?, '') FROM letters "
-        "WHERE letters MATCH ? AND rowid > ? AND rank MATCH 'bm25(3, 1, 1, 0)' ORDER BY rank",
+        "SELECT rowid, -rank, highlight(texts, 1, ?, '') FROM texts "
+        "WHERE texts MATCH ? AND rowid > ? AND rank MATCH 'bm25(3, 1, 1, 1, 0)' ORDER BY rank",
         [MARK, match, floor[0] if floor else 0],
     )
     with closing(ranked):
         for number, score, body in ranked:
-            (token,) = index.execute("SELECT token FROM tokens WHERE id = ?", [number]).fetchone()
-            yield Row(token, score, body.replace(SEPARATOR, ""))
+            (token,) = index.execute("SELECT token FROM numbers WHERE id = ?", [number]).fetchone()
+            yield Row(token, score, restored(body))
 
 
 def _owner_word(name: str) -> str:

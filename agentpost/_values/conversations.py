@@ -1,6 +1,8 @@
 """Summaries of conversations, and search results."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from typing import Self
 
 import attrs
 
@@ -32,5 +34,10 @@ class Hit:
 class Hits(tuple[Hit, ...]):
     """The best hits of a search."""
 
-    total: int = 0
+    total: int
     """How many there were before `limit` cut them."""
+
+    def __new__(cls, hits: Iterable[Hit] = (), total: int = 0) -> Self:
+        best = super().__new__(cls, hits)
+        best.total = total
+        return best
