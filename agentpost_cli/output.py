@@ -53,7 +53,9 @@ def report_failure(code: str, message: str, *, as_json: bool) -> None:
 def print_json(value: object) -> None:
     import json
 
-    text = json.dumps(agentpost.to_data(value), ensure_ascii=False)
+    # Commands print a listing or hits as a plain array.
+    data = agentpost.to_data(list(value) if isinstance(value, tuple) else value)
+    text = json.dumps(data, ensure_ascii=False)
     # JSON escapes the low controls itself. The high ones can drive a terminal too.
     print(
         text if text.isascii() else text.translate({code: f"\\u{code:04x}" for code in _CONTROLS}), flush=True

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from enum import Enum
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, get_args, get_origin, get_type_hints
 
 import attrs
 
@@ -18,7 +18,10 @@ Value = TypeVar("Value")
 
 
 def to_data(value: object) -> Any:
-    """Turn any of the library's values into dicts, lists, strings and numbers."""
+    """Turn any of the library's values into dicts, lists, strings and numbers.
+
+    A `Listing`, `Hits` or `Notice` becomes a dict, so that it keeps its cursor, total or agent.
+    """
     # Not cattrs: importing it would double the running time of every command that prints JSON.
     if isinstance(value, Enum):
         return value.value
@@ -28,6 +31,9 @@ def to_data(value: object) -> Any:
         return {field.alias: to_data(getattr(value, field.name)) for field in attrs.fields(kind)}
     if isinstance(value, Mapping):
         return {key: to_data(item) for key, item in value.items()}
+    if isinstance(value, tuple) and _has_fields(kind):
+        fields = {name.lstrip("_"): item for name, item in vars(value).items()}
+        return to_data({next(iter(kind.__new__.__annotations__)): tuple(value), **fields})
     if isinstance(value, tuple | list):
         return [to_data(item) for item in value]
     if isinstance(value, datetime):
@@ -37,13 +43,18 @@ def to_data(value: object) -> Any:
     raise TypeError(f"{kind.__name__} is not an AgentPost value")
 
 
+def _has_fields(kind: type) -> bool:
+    """Whether a tuple holds more than its items. Its constructor then takes the items first, and the rest."""
+    return bool(getattr(kind.__new__, "__annotations__", None)) and not hasattr(kind, "_fields")
+
+
 def from_data(data: object, kind: type[Value]) -> Value:
     """Build a value from untrusted JSON data. Nothing is coerced: a wrong type is `InvalidInput`."""
     import cattrs
 
     try:
         return _strict_converter().structure(data, kind)
-    except (cattrs.BaseValidationError, ValueError, TypeError, AttributeError) as error:
+    except (cattrs.BaseValidationError, ValueError, TypeError, AttributeError, OverflowError) as error:
         raise InvalidInput(
             f"Not a valid {kind.__name__}: {'; '.join(cattrs.transform_error(error))}."
         ) from None
@@ -52,6 +63,7 @@ def from_data(data: object, kind: type[Value]) -> Value:
 @cache
 def _strict_converter() -> "Converter":
     import cattrs
+    from cattrs.gen import make_dict_structure_fn
 
     from agentpost._values.times import parse_moment
 
@@ -62,12 +74,28 @@ def _strict_converter() -> "Converter":
             raise TypeError(f"expected {kind.__name__}")
         return value
 
+    def items(data: object, kind: Any) -> tuple[object, ...]:
+        return tuple(converter.structure(exactly(data, list), list[kind.__args__[0]]))
+
+    def result(data: Any, kind: Any) -> object:
+        all_items = kind.__orig_bases__[0]
+        if not _has_fields(kind):
+            return kind(items(data, all_items))
+        hints = get_type_hints(kind.__new__)
+        del hints["return"]
+        hints[next(iter(hints))] = all_items
+        return kind(**converter.structure(exactly(data, dict), TypedDict("Fields", hints)))  # type: ignore[operator]
+
     converter = cattrs.Converter()
+    # A private field, such as a letter's path, goes by its public name.
+    converter.register_structure_hook_factory(
+        attrs.has, lambda kind: make_dict_structure_fn(kind, converter, _cattrs_use_alias=True)
+    )
     for kind in (str, int, float, bool):
         converter.register_structure_hook(kind, exactly)
     converter.register_structure_hook(datetime, lambda text, _: parse_moment(text))
+    converter.register_structure_hook_func(lambda each: get_args(each)[1:] == (...,), items)
     converter.register_structure_hook_func(
-        lambda each: each == tuple[str, ...],
-        lambda items, _: tuple(converter.structure(exactly(items, list), list[str])),
+        lambda each: get_origin(getattr(each, "__orig_bases__", [None])[0]) is tuple, result
     )
     return converter
