@@ -10,7 +10,6 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from agentpost import InvalidInput
 from agentpost.tools import TOOLS, Effect, Tool
-from agentpost_cli.text_input import split_paths
 
 
 class _TerseSchema(GenerateJsonSchema):
@@ -41,14 +40,14 @@ def checked_arguments(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any
         raise InvalidInput(f"{faults}. {tool.usage}") from None
 
 
-def _as_list(value: object) -> object:
-    """Take one text with commas for a list, as the command line does."""
-    return split_paths([value]) if isinstance(value, str) else value
+def _unless_text(value: object, check: pydantic.ValidatorFunctionWrapHandler) -> object:
+    """The tools themselves read a list that comes as text."""
+    return value if isinstance(value, str) else check(value)
 
 
 def _accepted(annotation: Any) -> Any:
     is_list = annotation in (list[str], list[str] | None)
-    return Annotated[annotation, pydantic.BeforeValidator(_as_list)] if is_list else annotation
+    return Annotated[annotation, pydantic.WrapValidator(_unless_text)] if is_list else annotation
 
 
 def _listed(tool: Tool) -> types.Tool:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
 import agentpost
@@ -29,7 +29,11 @@ def build_server(toolbox_for: Callable[[Context], Toolbox]) -> Server[Any]:
 
     async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            arguments = checked_arguments(tool_named(call.name), call.arguments or {})
+            tool = tool_named(call.name)
+        except agentpost.InvalidInput as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
+        try:
+            arguments = checked_arguments(tool, call.arguments or {})
             result = await toolbox_for(context).call_async(call.name, arguments)
         except agentpost.AgentPostError as error:
             result = failure(error)

@@ -9,6 +9,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import attrs
 
 from agentpost._objects.off_loop import in_thread
+from agentpost._objects.tools.lists import as_list
 from agentpost._values.errors import AgentPostError, InvalidInput
 
 Result = dict[str, Any]
@@ -58,10 +59,16 @@ TOOLS: dict[str, Tool] = {}
 
 def tool(effect: Effect) -> Callable[[Body[Arguments]], Callable[Arguments, Result]]:
     def declare(body: Body[Arguments]) -> Callable[Arguments, Result]:
+        def with_lists(*args: Any, **kwargs: Any) -> Result | LastStep[Any]:
+            given = signature.bind(*args, **kwargs)
+            for name, value in given.arguments.items():
+                given.arguments[name] = as_list(value, name, signature.parameters[name].annotation)
+            return body(*given.args, **given.kwargs)
+
         @functools.wraps(body)
         def method(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
             try:
-                outcome = body(*args, **kwargs)
+                outcome = with_lists(*args, **kwargs)
                 return outcome.show(outcome.run()) if isinstance(outcome, LastStep) else outcome
             except AgentPostError as error:
                 return failure(error)
@@ -72,7 +79,7 @@ def tool(effect: Effect) -> Callable[[Body[Arguments]], Callable[Arguments, Resu
         method.__annotations__ = {**body.__annotations__, "return": Result}
         description = " ".join((body.__doc__ or "").split())
         parameters = tuple(signature.parameters.values())[1:]
-        TOOLS[body.__name__] = Tool(body.__name__, description, effect, parameters, body)
+        TOOLS[body.__name__] = Tool(body.__name__, description, effect, parameters, with_lists)
         return method
 
     return declare

@@ -8,7 +8,7 @@ import sys
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from agentpost import AgentChannel, AgentRuntime, Directory, Mailbox
 from agentpost.hosting import HostSession
@@ -85,7 +85,6 @@ async def test_the_tool_list_is_small_and_says_what_each_tool_changes():
         ("check_inbox", {"limit": "many"}, "invalid_input", "limit"),
         ("wait_for_mail", {"timeout": -1}, "invalid_input", "from 0 up"),
         ("peek_message", {"message_id": "01ABC"}, "not_found", "Check the id"),
-        ("send_mesage", {}, "invalid_input", "'send_message'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -98,7 +97,14 @@ async def test_a_refusal_is_short_and_has_a_code_and_a_remedy(directory, tool, a
     assert Mailbox("bob").count() == 0
 
 
-@pytest.mark.parametrize("shape", [list, ",".join])
+async def test_an_unknown_tool_is_a_protocol_error():
+    async with in_process("alice") as client:
+        with pytest.raises(MCPError, match="'send_message'") as raised:
+            await client.call_tool("send_mesage", {})
+    assert raised.value.code == -32602
+
+
+@pytest.mark.parametrize("shape", [list, ",".join, json.dumps])
 async def test_a_list_may_come_as_one_text_and_a_blank_option_is_left_out(directory, shape):
     async with in_process("alice") as client:
         sent = await call(client, "send_message", to="bob", body="Hi", cc=shape(["carol"]), key="", quorum=0)
