@@ -159,6 +159,14 @@ class TestCorrecting:
             assert_quiet(runtime)
             assert bob.reply(question, "NO").message_id in ids(runtime.get(LONG))
 
+    def test_a_correction_of_a_claimed_answer_is_not_held(self, alice, bob):
+        with AgentRuntime("alice") as runtime:
+            question = alice.question("bob, carol", "Ship it?", quorum=1, deadline="1d").message_id
+            bob.reply(question, "YES")
+            assert alice.wait(question).complete
+            doubt = bob.reply(question, "I could not check after all", error=True)
+            assert ids(runtime.get(LONG)) == [doubt.message_id]
+
     def test_what_a_returned_answer_corrected_stays_unread_and_wakes_nobody(self, alice, bob):
         with AgentRuntime("alice") as runtime:
             question = alice.question("bob", "Ship it?").message_id

@@ -5,7 +5,7 @@ Nothing here is stored but the questions and their responses, so a hold survives
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -103,16 +103,20 @@ class Holds:
     def _judge_group(self, question: Envelope, panel: "Panel", replies: list[Envelope]) -> Verdicts:
         from agentpost._rules.answers import surplus
 
+        # The asker may have acted on an answer, so its correction is neither held nor surplus.
         sent = self._readers[question.token].responses.sent_by(set(question.to))
         tokens = {each.token for letters in sent.values() for each in letters}
         responses = [each for each in replies if each.token in tokens]
         may_hold = now() < attention.hold_ends(question, self._book.store.settings())
         if may_hold and (not panel.is_settled or self._is_ahead(panel, responses)):
-            return {each.token: None for each in responses}
-        # A correction is never surplus, because the asker may have acted on what it corrects.
+            return {each.token: None for each in responses if not self._corrects_a_claimed(each, sent)}
         firsts = [each for each in responses if each.token == sent[each.sender][0].token]
         silent = [*(each.token for each in surplus(firsts, panel)), *_superseded(panel, responses)]
         return dict.fromkeys(silent, Notify.SILENT)
+
+    def _corrects_a_claimed(self, response: Envelope, sent: Mapping[str, Sequence[Envelope]]) -> bool:
+        earlier = (each for each in sent[response.sender] if each.date < response.date)
+        return any(self._box.is_claimed(each.token) for each in earlier)
 
     def _is_ahead(self, panel: "Panel", responses: list[Envelope]) -> bool:
         """Say whether the panel counts a response that came after the scan. Its ring is still to come."""
