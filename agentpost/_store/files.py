@@ -20,6 +20,9 @@ Result = TypeVar("Result")
 
 Signature = tuple[int, int, int, int]
 
+LETTER_MODE = 0o400
+"""All copies of a letter are links to one file, so an editor that saved one would change them all."""
+
 _SYNCING_THREADS = 4
 _READ_ONLY = "Make the office writable. In a sandbox, allow writes to it; `agentpost doctor` shows how."
 _REMEDIES = {

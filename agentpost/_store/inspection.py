@@ -27,7 +27,9 @@ def permissions(store: Store, boxes: Iterable[Box] | None, *, letters: bool) -> 
     walk = partial(_walk, letters=letters)
     top = [store.root, store.outbox.folder, store.config.path]
     paths = walk(store.root) if boxes is None else [*top, *(p for box in boxes for p in walk(box.folder))]
-    remedy = f"Run `chmod -R u+rwX,go-rwx {shlex.quote(store.root)}` as the office's owner."
+    root = shlex.quote(store.root)
+    mend = f"chmod -R u+rwX,go-rwx {root} && find {root} -name '*.md' -exec chmod u-w {{}} +"
+    remedy = f"Run `{mend}` as the office's owner."
     problems = (f"{path} {problem}" for path in paths if (problem := _permission_problem(path)))
     return findings("permissions", problems, remedy, "only the owner can read and write")
 

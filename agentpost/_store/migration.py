@@ -24,6 +24,7 @@ from agentpost._values.format_1x import decode_1x_letter
 from agentpost._values.letter_format import encode_letter
 from agentpost._values.letters import Letter
 from agentpost._values.office import Migration
+from agentpost._values.profiles import Profile
 from agentpost._values.settings import FORMAT, Settings
 
 Progress = Callable[[int, int], object]
@@ -56,6 +57,11 @@ def _table(path: str) -> dict[str, Any]:
     return Document(path, dict).load() or {}
 
 
+def _without_unknown(table: dict[str, Any], kind: type[attrs.AttrsInstance]) -> dict[str, None]:
+    """Return the changes that remove the keys which only 1.x knew. The backup keeps them."""
+    return dict.fromkeys(table.keys() - attrs.fields_dict(kind).keys())
+
+
 class _Migrator:
     def __init__(self, store: Store, progress: Progress) -> None:
         self._store, self._progress = store, progress
@@ -80,7 +86,7 @@ class _Migrator:
             store.registry.save_groups(groups)
         store.threads.rebuild()
         self._tighten_permissions()
-        store.config.update({"format": FORMAT, "version": None, "groups": None})
+        store.config.update({**_without_unknown(config, Settings), "format": FORMAT})
         return Migration(len(store.registry.names()), letters, self._backup, tuple(self._skipped))
 
     def _back_up(self) -> None:
@@ -139,8 +145,8 @@ class _Migrator:
     def _convert_profile(self, box: Box) -> None:
         profile = Document(f"{box.folder}/profile.toml", dict)
         try:
-            if "version" in (profile.load() or {}):
-                profile.update({"version": None})
+            if changes := _without_unknown(profile.load() or {}, Profile):
+                profile.update(changes)
         except InvalidInput:
             self._skipped.append(profile.path)
 
@@ -149,7 +155,8 @@ class _Migrator:
             os.chmod(folder, 0o700)
             for path in (f"{folder}/{name}" for name in names):
                 if not stat.S_ISLNK(mode := os.lstat(path).st_mode):
-                    os.chmod(path, mode & 0o100 | 0o600)
+                    is_letter = os.path.basename(folder) in _SHELVES
+                    os.chmod(path, files.LETTER_MODE if is_letter else mode & 0o100 | 0o600)
 
     def _sync_shelves(self) -> None:
         for box in self._store.boxes():

@@ -173,6 +173,7 @@ def _write(commit: Commit, descriptor: int, data: bytes, links: list[str]) -> No
     path = commit.path
     try:
         files.write_all(descriptor, data, path)
+        os.fchmod(descriptor, files.LETTER_MODE)
         for link in links:
             os.link(path, link)
         commit.sync(descriptor)

@@ -86,6 +86,12 @@ def drop(root, token, **parts):
     return path
 
 
+def writable(path):
+    """Return the path of a stored letter that a test is about to change."""
+    path.chmod(0o600)
+    return path
+
+
 def let_pass(root, **duration):
     """Move all that has happened in an office into the past. No runtime may be running."""
     age = timedelta(**duration)
@@ -97,7 +103,7 @@ def let_pass(root, **duration):
     for path in {path.stat().st_ino: path for path in root.glob("agents/*/*/*.md")}.values():
         head, gap, body = path.read_bytes().partition(b"\n\n")
         head = re.sub(r"(?m)^(Date|Expires|X-Agent-Deadline): (.*)$", earlier, head.decode())
-        path.write_bytes(head.encode() + gap + body)
+        writable(path).write_bytes(head.encode() + gap + body)
     for path in root.glob("agents/*/history.log"):
         path.unlink()
 

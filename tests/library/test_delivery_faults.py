@@ -24,6 +24,7 @@ from tests.library.support import (
     letters,
     may_fork,
     race,
+    writable,
 )
 
 pytestmark = may_fork
@@ -69,7 +70,7 @@ def test_recovery_may_itself_be_killed_at_each_step(directory, root):
 def test_a_letter_that_a_power_cut_left_with_a_hole_reaches_nobody(directory, root):
     assert is_killed_at(0, partial(send, root, key="once"), {"link"})
     (commit,) = root.glob("outbox/*")
-    commit.write_bytes(commit.read_bytes().replace(b"Hello", b"He\0\0\0"))
+    writable(commit).write_bytes(commit.read_bytes().replace(b"Hello", b"He\0\0\0"))
     with pytest.warns(DamagedFileWarning, match="cut this letter off"):
         assert copies(root) == [[]] * 3
     send(root, key="once")
@@ -80,7 +81,7 @@ def test_a_letter_that_a_power_cut_left_with_a_hole_reaches_nobody(directory, ro
 def test_an_edit_to_one_copy_does_not_keep_the_letter_from_the_others(directory, root):
     assert is_killed_at(2, partial(send, root), {"rename"})
     (copy,) = root.glob("agents/bob/unread/*")
-    with copy.open("a") as file:
+    with writable(copy).open("a") as file:
         file.write("!")
     assert copies(root) == [["Hello!"]] * 3
 
@@ -257,7 +258,7 @@ def test_a_letter_that_is_damaged_halfway_through_its_delivery_is_kept_until_it_
     assert is_killed_at(2, partial(send, root), {"rename"})
     (copy,) = root.glob("agents/bob/unread/*")
     whole = copy.read_bytes()
-    copy.write_bytes(whole.replace(b"From:", b"From"))
+    writable(copy).write_bytes(whole.replace(b"From:", b"From"))
     with pytest.warns(DamagedFileWarning, match="held up"):
         assert bodies("carol") == []
     copy.write_bytes(whole)

@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, DamagedFileWarning, Directory, Mailbox, PostOffice
-from tests.library.support import LONG, bodies, by_hand, ids, letters, refused, snapshot
+from tests.library.support import LONG, bodies, by_hand, ids, letters, refused, snapshot, writable
 
 tolerates_damage = pytest.mark.filterwarnings("ignore::agentpost.DamagedFileWarning")
 
@@ -33,7 +33,7 @@ def test_everything_is_owner_only_whatever_the_umask(root, umask):
             modes = {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in (root, *root.rglob("*"))}
     finally:
         os.umask(before)
-    assert modes == {(True, 0o700), (False, 0o600)}
+    assert modes == {(True, 0o700), (False, 0o600), (False, 0o400)}
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_a_letter_that_is_damaged_later_warns_and_holds_up_no_other(alice):
     alice.message("bob", "First")
     alice.message("bob", "Second")
     damaged = letters("bob")[0]
-    damaged.path.write_bytes(bytes(damaged.size))
+    writable(damaged.path).write_bytes(bytes(damaged.size))
     mailbox = Mailbox("bob")
     with pytest.warns(DamagedFileWarning, match=damaged.token):
         assert [letter.body for letter in iter(mailbox.claim_next, None)] == ["Second"]
