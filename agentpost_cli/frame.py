@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import agentpost
 from agentpost_cli.catalogue import COMMANDS
-from agentpost_cli.output import Output, note, report_failure
+from agentpost_cli.output import Output, Row, note, report_failure
 
 if TYPE_CHECKING:
     from agentpost import AgentChannel, Caller, Directory, Identity, Letter, Mailbox, PostOffice
@@ -90,6 +90,22 @@ class Call(Output):
         if self.options.limit < 0:
             raise agentpost.InvalidInput("The limit must be a whole number from 0 up.")
         return self.options.limit or None
+
+    def show(self, value: object, rows: Iterable[Row], columns: Sequence[str] = (), empty: str = "") -> None:
+        """A listing may be empty because the root is mistaken. If an agent acted, the office is there."""
+        rows = list(rows)
+        if empty and not (rows or self.identity or self.named_agent):
+            self.expect_office()
+        super().show(value, rows, columns, empty)
+
+    def expect_office(self) -> None:
+        """Refuse a `--root` that holds no office. The default one may be still to come, and gets a note."""
+        if self.office.exists:
+            return
+        problem = f"There is no office at {self.office.root}. Check the path, or run `agentpost init`."
+        if self.root is not None:
+            raise agentpost.NotFound(problem)
+        note(problem)
 
     def hand_over(self, claimed: "Iterable[Letter]", show: Callable[[], None]) -> None:
         """Show letters that were just claimed. If that fails, they are unread again."""

@@ -12,6 +12,7 @@ from agentpost._values.errors import (
     TooLarge,
     UnknownRecipient,
 )
+from agentpost._values.names import composed
 from agentpost._values.notices import name_some
 
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ _SELECTORS = {"role": "roles", "project": "projects", "specialty": "specialties"
 
 
 def fold(label: str) -> str:
-    """Reduce a label to what matters: not its case, nor space versus `-` or `_`."""
-    return " ".join(label.casefold().replace("-", " ").replace("_", " ").split())
+    """Reduce a label to what matters: not its case, its Unicode form, nor space versus `-` or `_`."""
+    return " ".join(composed(label.casefold()).replace("-", " ").replace("_", " ").split())
 
 
 class Labels:

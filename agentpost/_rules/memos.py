@@ -44,6 +44,11 @@ def about_step(before: Task | None, task: Task) -> list[Memo]:
     return []
 
 
+def about_removal(task: Task, removed: str) -> Memo:
+    body = f"{removed} was removed. Anybody may claim it. See `agentpost task-show {task.id}`."
+    return _memo(task, task.opener, "reopened", body)
+
+
 def about_loss(owner: str, tasks: Sequence[Task], paths: Sequence[str]) -> Memo:
     """Tell a silent agent, in one letter, all that it has lost."""
     lost = _bullets(

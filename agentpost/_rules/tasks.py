@@ -63,6 +63,12 @@ def advance(task: Task, step: TaskStep, result: str = "") -> Task:
     return attrs.evolve(moved, result=result) if step.action in FINISHES.values() else moved
 
 
+def taken_back(task: Task, step: TaskStep) -> Task:
+    """Return the task open to anybody, whatever its state. Only the removal of its agent does that."""
+    history = (*task.history, step)
+    return attrs.evolve(task, status=Status.OPEN, owner=None, assignee=None, history=history)
+
+
 def require_done(task: Task, prerequisites: Iterable[Task]) -> None:
     if waiting := [f"{each.id} ({each.status})" for each in prerequisites if each.status is not Status.DONE]:
         raise TaskNotClaimable(

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,8 @@ from agentpost._store import files
 from agentpost._store.documents import Document, known_fields, warn_of_damage
 from agentpost._values.checks import check_list, is_name
 from agentpost._values.errors import AgentPostError, InvalidInput
+from agentpost._values.names import label_of, names_for, needs_spelling
+from agentpost._values.times import now
 
 if TYPE_CHECKING:
     from agentpost._values.profiles import Profile
@@ -25,6 +28,7 @@ class Registry:
     def __init__(self, root: str) -> None:
         self._lock_path = f"{root}/.lock"
         self._agents = f"{root}/agents"
+        self._removed = f"{root}/removed"
         self._revision_path = f"{root}/.revision"
         self._groups = Document(f"{root}/groups.toml", _build_groups)
         self._profiles: dict[str, Document[Profile]] = {}
@@ -46,6 +50,13 @@ class Registry:
 
     def names(self) -> list[str]:
         return [name for name in self.folder_names() if self.has(name)]
+
+    def derived_from(self, text: str) -> str | None:
+        """Return the agent that was registered as this text, which is no name itself."""
+        for name in names_for(text) if needs_spelling(text) else ():
+            if self.has(name) and self.fact(name, "registered-as") == label_of(text):
+                return name
+        return None
 
     def profile(self, name: str) -> "Profile | None":
         """Return None for an unknown agent. A damaged profile raises."""
@@ -86,10 +97,20 @@ class Registry:
         return profile
 
     def remove(self, name: str) -> None:
+        self.record_removal(name)
         for fact in ("token", "note", "folders", "profile.toml", ".profile.toml.parsed"):
             files.remove(f"{self.folder(name)}/{fact}")
         files.sync_folder(self.folder(name))
         self._revise()
+
+    def record_removal(self, name: str) -> None:
+        files.replace(f"{self._removed}/{name}", now().isoformat().encode())
+
+    def removed_at(self, name: str) -> datetime | None:
+        """Return when an agent of this name was last removed. What is older was not meant for the next."""
+        with suppress(ValueError):
+            return datetime.fromisoformat(files.read(f"{self._removed}/{name}").decode())
+        return None
 
     def groups(self) -> Groups:
         return self._groups.load() or {}
@@ -98,7 +119,7 @@ class Registry:
         self._groups.update(changes)
 
     def fact(self, name: str, fact: str) -> str:
-        """Return an agent's `token` hash, its `note` or its joined `folders`."""
+        """Return an agent's `token` hash, its `note`, its joined `folders`, or its `registered-as` text."""
         return files.read(f"{self._agents}/{name}/{fact}").decode(errors="replace")
 
     def save_fact(self, name: str, fact: str, text: str) -> None:
@@ -119,6 +140,7 @@ def _build_profile(name: str, path: str, table: dict[str, Any]) -> "Profile":
 
     if not table:
         raise InvalidInput("it is empty. Restore it.")
+    table.pop("cli_hint", None)  # The `migrate` of 2.0.0 left this key of 1.x in profiles.
     profile = Profile(**{**known_fields(table, Profile, path), "name": name})
     typed = table.get("project_roots", ())
     if any(root.strip()[:1] not in "/~" for root in ([typed] if isinstance(typed, str) else typed)):

@@ -1,6 +1,7 @@
 """An office on disk: its root, its format and settings, and the way to each of its parts."""
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -9,7 +10,7 @@ from typing import Any
 import attrs
 
 from agentpost._store import files
-from agentpost._store.box import SENT, Box
+from agentpost._store.box import ANYWHERE, SENT, Box
 from agentpost._store.documents import Document, known_fields
 from agentpost._store.outbox import Outbox
 from agentpost._store.registry import Registry
@@ -58,6 +59,12 @@ class Store:
         envelope = self.outbox.committed(token) or self.box(name).envelope(token, (SENT,))
         return envelope if envelope and envelope.sender == name else None
 
+    def was_deleted_with(self, name: str, letter: Envelope) -> bool:
+        """Say whether the agent that had this letter was removed with its mail. Another may have its name."""
+        removed = self.registry.removed_at(name)
+        is_earlier = removed is not None and letter.date <= removed
+        return is_earlier and not self.box(name).shelf_with(letter.token, ANYWHERE)
+
     def exists(self) -> bool:
         return files.exists(self.config.path)
 
@@ -80,6 +87,8 @@ class Store:
         self.settings()
         if isinstance(name, str) and self.registry.has(normal := name.strip().lower()):
             return normal
+        if known := self.registry.derived_from(name):
+            return known
         if looks_like_id(str(name)):
             raise UnknownAgent(
                 f"{name!r:.80} is a message id, not an agent. The forms are `agentpost read [AGENT] ID` "
@@ -145,8 +154,18 @@ def locate_store(root: Root) -> Store:
     """Return the store at `root`, else at `AGENTPOST_ROOT`, else at `~/.agentpost`, without a look at it."""
     if root == "":  # As a script's unset variable gives. It must not mean the user's own office.
         raise InvalidInput("The root is blank. Name the office's folder, or leave it out for the default.")
-    chosen = root or os.environ.get("AGENTPOST_ROOT") or "~/.agentpost"
-    return _store_at(os.path.normpath(absolute_path(chosen)))
+    chosen = os.fspath(root or os.environ.get("AGENTPOST_ROOT") or "~/.agentpost")
+    # One slash is enough, because `Path` makes one of two. The URL is not shown: it may hold a password.
+    if ":/" in chosen and re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]+:/", chosen):
+        source = "The root" if root else "AGENTPOST_ROOT"
+        raise InvalidInput(f"{source} is a URL, but an office is a folder on this machine. Name that folder.")
+    path = os.path.normpath(absolute_path(chosen))
+    if not root and chosen != "~/.agentpost" and not os.path.isabs(os.path.expanduser(chosen)):
+        raise InvalidInput(
+            f"AGENTPOST_ROOT is the relative path {chosen!r:.200}, so each working folder would have its own "
+            f"office. Write it in full, such as {path}."
+        )
+    return _store_at(path)
 
 
 def absolute_path(path: str | os.PathLike[str]) -> str:

@@ -35,7 +35,9 @@ def is_mailbox_address(value: str) -> bool:
 def check_name(value: str, what: str = "name") -> str:
     if isinstance(value, str) and is_name(value):
         return value
-    example = "-".join(re.findall("[a-z0-9]+", str(value)[:64].lower())) or "code-reviewer"
+    from agentpost._values.names import spelt_in_ascii
+
+    example = spelt_in_ascii(str(value)) or "code-reviewer"
     raise InvalidInput(
         f"{value!r:.80} is not a valid {what}. Use 1 to 64 of a-z, 0-9, _ and -, "
         f"starting with a letter or digit, such as {example!r}."

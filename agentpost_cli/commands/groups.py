@@ -3,6 +3,7 @@
 from difflib import get_close_matches
 
 from agentpost_cli.frame import ACTING, AGENT, LIMIT, Call, argument, command
+from agentpost_cli.naming import naming
 from agentpost_cli.output import note
 
 _GROUP = argument("group", metavar="GROUP")
@@ -14,14 +15,17 @@ _GROUP = argument("group", metavar="GROUP")
     examples="agentpost group-set reviewers storage,security",
 )
 def set_group(call: Call) -> None:
-    _show(call, call.directory.set_group(call.options.group, ",".join(call.options.members)))
+    members = ",".join(call.options.members)
+    with naming(call.directory, call.options.group if members.strip(", ") else ""):
+        _show(call, call.directory.set_group(call.options.group, members))
 
 
 @command(_GROUP, AGENT, ACTING, examples="agentpost group-join reviewers")
 def join(call: Call) -> None:
     """It makes the group if there is none, and says so."""
     group, known = call.options.group, call.directory.groups()
-    _show(call, call.directory.join_group(group, call.agent))
+    with naming(call.directory, group):
+        _show(call, call.directory.join_group(group, call.agent))
     if len(call.directory.groups()) > len(known):
         hint = "".join(f" Did you mean {name!r}?" for name in get_close_matches(group, known, n=1))
         note(f"the group {group!r} is new.{hint}")

@@ -43,6 +43,7 @@ def migrate(call: Call) -> None:
             progress = stack.enter_context(progress_bar("Converting letters"))
         done = call.office.migrate(progress)
     if done.backup is None:
+        call.expect_office()
         call.show(done, [])
         note(f"{call.office.root} needs no migration.")
         return
@@ -86,6 +87,7 @@ def retention(call: Call) -> None:
     """A thread goes whole, and never while any of it is unread. By default nothing is deleted."""
     if call.options.days is not None:
         call.office.configure(retention_days=call.options.days)
+    call.expect_office()
     with call.busy("Looking for idle threads"):
         if call.options.run:
             call.office.purge()

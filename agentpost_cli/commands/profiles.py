@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import agentpost
 from agentpost_cli.frame import ACTING, AGENT, LIMIT, Call, argument, command
+from agentpost_cli.naming import naming
 from agentpost_cli.output import NOBODY, note
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _OTHER_FIELDS = ("display_name", "kind", "summary", "organization", "interrupts_
 
 
 @command(
-    argument("name", metavar="NAME", help="1 to 64 of a-z, 0-9, _ and -"),
+    argument("name", metavar="NAME", help="1 to 64 of a-z, 0-9, _ and -; one is derived from José or 张伟"),
     argument("--display-name", metavar="TEXT", help="what people call it; this is an address too"),
     argument("--kind", metavar="project|role|specialist|hybrid"),
     argument("--summary", metavar="TEXT", help="one sentence on what it looks after"),
@@ -60,7 +61,8 @@ def register(call: Call) -> None:
     fields |= {name: ",".join(given[name]) for name in _LISTS if given[name]}
     if "project_roots" in fields:
         fields["project_roots"] = fields["project_roots"].split(",")
-    profile = call.directory.register(call.options.name, **fields)
+    with naming(call.directory, call.options.name):
+        profile = call.directory.register(call.options.name, **fields)
     call.show(profile, [("REGISTERED", profile.name)])
     if "interrupted_by" in fields:
         _warn_of_strangers(call, profile.interrupted_by)
@@ -74,7 +76,9 @@ def register(call: Call) -> None:
 )
 def remove(call: Call) -> None:
     given = call.options
-    name = call.directory.get(given.name).name
+    # An agent that was removed has no profile to look up, but its mail may still be kept.
+    was_removed = given.delete_mail and call.directory.removed_at(given.name)
+    name = given.name if was_removed else call.directory.get(given.name).name
     if given.delete_mail and not given.yes:
         if not sys.stdin.isatty():
             raise agentpost.InvalidInput(f"This would delete {name}'s mail for good. Add --yes to confirm.")

@@ -34,6 +34,7 @@ class _Section(NamedTuple):
 )
 def top(call: Call) -> None:
     """It shows agents, backlogs, open questions, tasks, locks and recent mail. Ctrl-C ends it."""
+    call.expect_office()
     board = OfficeBoard(call.root)
 
     def look() -> tuple[Overview, Sequence[Task], Sequence[Lock]]:

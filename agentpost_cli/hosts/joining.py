@@ -16,6 +16,7 @@ from agentpost import (
 )
 from agentpost.hosting import folder_identity
 from agentpost.inputs import absolute_path
+from agentpost_cli.naming import naming
 
 _CANDIDATES_SHOWN = 10
 
@@ -56,11 +57,12 @@ def register(directory: Directory, label: str | None, folder: Path) -> str:
     if label is None:
         name = "-".join([*_words(folder.name[:40]), os.urandom(3).hex()])
     elif not (name := "-".join(_words(label))) or not label.isascii():
-        name = label  # The directory's refusal says what a name may hold.
+        name = label  # The directory derives a name, or says what one may hold.
     try:
         known = directory.get(name)
     except UnknownAgent:
-        return directory.register(name, display_name=label if label and label != name else "").name
+        with naming(directory, name):
+            return directory.register(name, display_name=label if label and label != name else "").name
     # "C# Dev" and "C++ Dev" both come out as c-dev.
     if label and _plain(label) not in (_plain(known.name), _plain(known.display_name)):
         raise InvalidInput(f"{label!r} would be {name}, which is taken. Choose another name, or join {name}.")

@@ -53,7 +53,7 @@ def test_any_summary_reads_back(directory, summary):
 
 
 @pytest.mark.parametrize(
-    "name", ["", "Bob", "a b", "-a", "../a", "a.b", "a\n", "é", "a" * 65, "everyone", None]
+    "name", ["", "Bob", "a b", "-a", "../a", "a.b", "a\n", "é/", "a" * 65, "everyone", None]
 )
 def test_a_bad_name_is_refused_before_the_office_is_made(root, name):
     with refused("invalid_input"):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from agentpost._objects.agents import identity
@@ -13,13 +13,29 @@ from agentpost._store import workspaces
 from agentpost._store.box import ANYWHERE
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root, absolute_path, open_store
-from agentpost._values.checks import EVERYONE, MAX_NOTE, check_line, check_list, check_name, suggestion
-from agentpost._values.errors import InvalidInput, NotFound
+from agentpost._values.checks import (
+    EVERYONE,
+    MAX_NOTE,
+    check_line,
+    check_list,
+    check_name,
+    is_name,
+    suggestion,
+)
+from agentpost._values.errors import (
+    AmbiguousAddress,
+    DeliversToNobody,
+    InvalidInput,
+    NotFound,
+    UnknownRecipient,
+)
 from agentpost._values.identities import Caller, Identity
+from agentpost._values.names import composed, label_of, names_for, needs_spelling
 from agentpost._values.presence import Presence
 from agentpost._values.profiles import Folders, Profile
 
 if TYPE_CHECKING:
+    from datetime import datetime
     from pathlib import Path
 
     from agentpost._values.colleagues import Colleague
@@ -70,13 +86,45 @@ class Directory:
 
     @reports_storage_failure
     def register(self, name: str, **fields: Unpack[ProfileFields]) -> Profile:
-        """Add an agent, making the office if need be. For a known agent, update the fields given."""
+        """Add an agent, making the office if need be. For a known agent, update the fields given.
+
+        A name with letters beyond ASCII becomes the display name, and the mailbox's is derived from it.
+        """
         return self._register(name, fields, must_be_new=False)
 
     @reports_storage_failure
     def register_new(self, name: str, **fields: Unpack[ProfileFields]) -> Profile:
         """Like `register`, but refuse a name that has a profile, or mail kept from a removed one."""
         return self._register(name, fields, must_be_new=True)
+
+    @reports_storage_failure
+    def name_for(self, text: str) -> str:
+        """Return the name that `register` gives to a text, such as "jose" to "José"."""
+        if not needs_spelling(text):
+            return check_name(text)
+        if known := self._registry.derived_from(check_line(text, "name")):
+            return known
+        plain, distinct = names_for(text)
+        is_reserved = fold(plain) in {EVERYONE, *map(fold, self._registry.groups())}
+        is_kept_for_it = self._registry.fact(plain, "registered-as") == label_of(text)
+        is_taken = plain in self._registry.folder_names() and not is_kept_for_it
+        return distinct if is_reserved or is_taken else plain
+
+    @reports_storage_failure
+    def takeover_warning(self, name: str) -> str:
+        """Say whom a label would stop reaching if a new agent or group got this name, or say nothing."""
+        self._store.settings()
+        name = self.name_for(name) if needs_spelling(name) else name.removeprefix("@")
+        if is_name(name) and not self._registry.has(name) and fold(name) not in map(fold, self.groups()):
+            with suppress(UnknownRecipient, AmbiguousAddress, DeliversToNobody):
+                reached = ", ".join(addressing.resolve(name, self._book))
+                return f"The address {name!r} reached {reached}, and no longer does. Tell those who use it."
+        return ""
+
+    @reports_storage_failure
+    def removed_at(self, name: str) -> "datetime | None":
+        """Return when an agent of this name was last removed. What was granted before then has ended."""
+        return self._registry.removed_at(name) if is_name(name) else None
 
     @reports_storage_failure
     def get(self, name: str) -> Profile:
@@ -93,22 +141,19 @@ class Directory:
 
     @reports_storage_failure
     def remove(self, name: str, *, delete_mail: bool = False) -> int:
-        """Remove a profile, and return how many letters were kept. Registering it again brings them back."""
-        name = self._book.require(name)
-        self._verify(name, "remove")
-        box = self._store.box(name)
-        with self._changing():
-            groups = self._registry.groups()
-            if left := {group: _without(groups[group], name) or None for group in self._book.groups_of(name)}:
-                self._registry.save_groups(left)
-            self._registry.remove(name)
-            if delete_mail:
-                from agentpost._store.purging import delete_mailbox
-                from agentpost._store.search_index import SearchIndex
+        """Remove a profile, and return how many letters were kept. Registering it again brings them back.
 
-                delete_mailbox(self._store, box)
-                SearchIndex(self._store.root).discard()
-        return len(box.tokens(*ANYWHERE))
+        With `delete_mail`, also later, its askers are told and the next agent of the name inherits nothing.
+        """
+        from agentpost._objects.agents.removal import remove_agent
+
+        self._store.settings()
+        if not (delete_mail and name in self._registry.folder_names()):
+            name = self._book.require(name)
+        self._verify(name, "remove")
+        with self._changing():
+            remove_agent(self._book, name, delete_mail=delete_mail)
+        return len(self._store.box(name).tokens(*ANYWHERE))
 
     @reports_storage_failure
     def resolve(self, address: Address) -> tuple[str, ...]:
@@ -241,12 +286,16 @@ class Directory:
             name = member if member in groups[group] else self._member(member)
             return self._save_group(group, _without(groups[group], name))
 
-    def _register(self, name: str, fields: Mapping[str, Any], *, must_be_new: bool) -> Profile:
-        if fold(check_name(name)) == EVERYONE:
+    def _register(self, text: str, fields: Mapping[str, Any], *, must_be_new: bool) -> Profile:
+        name = self.name_for(text)
+        if name != text and not self._registry.has(name) and not fields.get("display_name"):
+            fields = {**fields, "display_name": composed(text)}
+        if fold(name) == EVERYONE:
             raise InvalidInput(f"{EVERYONE!r} is the address of all agents. Choose another name.")
         changes = self._checked_changes(name, fields)
         self._store.create()
         with self._changing():
+            name = self.name_for(text)  # Another text that is spelt alike may have taken it meanwhile.
             if any(fold(group) == fold(name) for group in self._registry.groups()):
                 raise InvalidInput(f"{name!r} is a group's name. Choose another, or empty that group.")
             if must_be_new and name in self._registry.folder_names():
@@ -255,6 +304,8 @@ class Directory:
                 self._verify(name, "profile")
             profile = self._registry.save(name, changes)
             self._store.box(name).create()
+            if name != text:
+                self._registry.save_fact(name, "registered-as", label_of(text))
         return profile
 
     @contextmanager

@@ -73,11 +73,12 @@ def _owed(book: Book, box: Box, unread: Set[str]) -> list[Envelope]:
 
     questions = _open_questions(box, (UNREAD, SERVING, READ), status, not_yet=unread)
     # No reply can go to an asker that was removed.
-    return [each for each in questions if each.state is State.READ and not _is_removed(book, each.sender)]
+    return [each for each in questions if each.state is State.READ and not _is_removed(book, each)]
 
 
-def _is_removed(book: Book, name: str) -> bool:
-    return "@" not in name and not book.has_agent(name)
+def _is_removed(book: Book, question: Envelope) -> bool:
+    name = question.sender
+    return "@" not in name and (not book.has_agent(name) or book.store.was_deleted_with(name, question))
 
 
 def _open_questions(

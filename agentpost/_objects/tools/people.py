@@ -58,6 +58,7 @@ class PeopleTools(Desk):
             changes["projects"] = projects
         if specialties is not None:
             changes["specialties"] = specialties
+        takeover = "" if own else directory.takeover_warning(name or "")
         if own:
             acting = directory.register(own, **changes).name
         else:
@@ -69,7 +70,7 @@ class PeopleTools(Desk):
                 directory.set_status(acting, status)
             except AgentPostError as error:
                 raise type(error)(f"The profile is saved, but not the status. {error}") from None
-        return self._nameplate(self._visitor())
+        return {**self._nameplate(self._visitor()), **({"warning": takeover} if takeover else {})}
 
     @tool(Effect.READS)
     def find_agents(self, query: str = "", live_only: bool = False, limit: int = 10) -> Result:
@@ -89,13 +90,14 @@ class PeopleTools(Desk):
         current = self._name
         with suppress(UnknownSender, UnknownAgent, AmbiguousAddress):
             current = self._identity().name
-        if current and current != wanted.strip().lower():
+        if current and current not in (wanted.strip().lower(), self._store.registry.derived_from(wanted)):
             raise IdentityMismatch(f"You are {current}, and cannot become {wanted!r:.80}. Leave out `name`.")
         return current
 
-    def _join(self, name: str, changes: ProfileFields, *, existing: bool) -> str:
+    def _join(self, text: str, changes: ProfileFields, *, existing: bool) -> str:
         """Two models that pick the same name must not come to share a mailbox unawares."""
         directory = self._directory()
+        name = directory.name_for(text)
         if self._store.registry.has(name) and directory.presence(name).is_live:
             raise InvalidInput(f"The name {name!r} is taken by an agent that is running now. Choose another.")
         if not existing and name in self._store.registry.folder_names():
@@ -103,4 +105,4 @@ class PeopleTools(Desk):
                 f"The name {name!r} is taken. Choose another. Only if you were {name} before, or your user "
                 "says that you are, repeat this with existing=true."
             )
-        return (directory.register if existing else directory.register_new)(name, **changes).name
+        return (directory.register if existing else directory.register_new)(text, **changes).name

@@ -7,6 +7,8 @@ tasks and sending those letters is safe to repeat, and whoever takes the lock ne
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import attrs
+
 from agentpost._objects.agents.book import Book
 from agentpost._objects.work.lock_check import silent_among
 from agentpost._rules import locks, memos, tasks
@@ -20,6 +22,7 @@ from agentpost._values.locks import Lock
 from agentpost._values.memos import Memo
 from agentpost._values.tasks import (
     OFFICE,
+    OPERATOR,
     Task,
     TaskAction,
     TaskStatus,
@@ -113,6 +116,24 @@ class Change:
         self._touch()
         return tuple(freed)
 
+    def forget(self, name: str) -> None:
+        """Leave nothing to the next agent of this name. What it opened becomes the operator's."""
+        self._holdings.waiters = [waiter for waiter in self._holdings.waiters if waiter.agent != name]
+        for before in self._tasks.scan([ACTIVE], self._holdings.unsaved):
+            task = attrs.evolve(before, opener=OPERATOR) if before.opener == name else before
+            if name in (task.owner, task.assignee):
+                self._take_back(task, name)
+            elif task is not before:
+                self._holdings.unsaved.append(to_data(task))
+        self._is_dirty = True
+
+    def _take_back(self, before: Task, removed: str) -> Task:
+        task = tasks.taken_back(before, TaskStep(TaskAction.REOPEN, OFFICE, self.now))
+        self._holdings.unsaved.append(to_data(task))
+        self._let_go(task.id)
+        self._owe(memos.about_removal(task, removed))
+        return task
+
     def _follow_through(self) -> None:
         """A failure past the commit cannot undo the change, so it only warns."""
         holdings, unsent = self._holdings, self._holdings.unsent
@@ -204,6 +225,8 @@ class Change:
             return None
         if before is None or before.status is not TaskStatus.CLAIMED:
             return None
+        if before.owner and not self._book.has_agent(before.owner):
+            return self._take_back(before, before.owner)
         task = tasks.advance(before, TaskStep(TaskAction.EXPIRE, OFFICE, self.now))
         self._record(before, task)
         return task

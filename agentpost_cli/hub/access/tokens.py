@@ -36,13 +36,13 @@ class Grant:
 
 class Tokens:
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._directory = Directory(root)
         self._vault = Vault(root, "tokens")
 
     def issue(self, role: Role, agents: Iterable[str] = (), label: str = "") -> tuple[Grant, str]:
         """Return a new grant, and its token, which cannot be shown again. Commas or spaces part names."""
-        directory, typed = Directory(self._root), " ".join(agents).replace(",", " ").split()
-        names = tuple(dict.fromkeys(directory.identify(agent=name).name for name in typed))
+        typed = " ".join(agents).replace(",", " ").split()
+        names = tuple(dict.fromkeys(self._directory.identify(agent=name).name for name in typed))
         if bool(names) != (role is Role.AGENT):
             raise InvalidInput("Name the agents that the token is for, or ask for an invitation or observer.")
         if len(label) > _MAX_LABEL or not label.isprintable():
@@ -54,10 +54,10 @@ class Tokens:
         return grant, token
 
     def check(self, token: str) -> Grant:
-        return _grant_in(self._vault.read(), token)
+        return self._grant_in(self._vault.read(), token)
 
     def grants(self) -> list[Grant]:
-        return list(map(_grant, self._vault.read().values()))
+        return list(filter(None, map(self._in_force, self._vault.read().values())))
 
     def revoke(self, grant_id: str) -> Grant:
         with self._vault.changing() as table:
@@ -69,17 +69,25 @@ class Tokens:
     def redeem(self, token: str, register: Callable[[], str]) -> Grant:
         """Bind an invitation to the agent that `register` makes. Of several attempts, one calls it."""
         with self._vault.changing() as table:
-            grant = _grant_in(table, token)
+            grant = self._grant_in(table, token)
             if grant.role is Role.INVITATION:
-                grant = attrs.evolve(grant, role=Role.AGENT, agents=(register(),))
+                grant = attrs.evolve(grant, role=Role.AGENT, agents=(register(),), issued=datetime.now(UTC))
                 table[digest(token)] = to_data(grant)
             return grant
 
+    def _grant_in(self, table: Mapping[str, Table], token: str) -> Grant:
+        if (record := table.get(digest(token))) and (grant := self._in_force(record)):
+            return grant
+        raise InvalidToken(
+            "This token is unknown, was revoked, or ended with its agent. Ask the hub's owner for a new one."
+        )
 
-def _grant_in(table: Mapping[str, Table], token: str) -> Grant:
-    if record := table.get(digest(token)):
-        return _grant(record)
-    raise InvalidToken("This token is unknown, or was revoked. Ask the hub's owner for a new one.")
+    def _in_force(self, record: Table) -> Grant | None:
+        """Leave out the agents that were removed since the issue, whoever has their names now."""
+        grant = _grant(record)
+        removals = {name: self._directory.removed_at(name) for name in grant.agents}
+        agents = tuple(name for name, removed in removals.items() if not removed or removed < grant.issued)
+        return attrs.evolve(grant, agents=agents) if agents or not grant.agents else None
 
 
 def _grant(record: Table) -> Grant:

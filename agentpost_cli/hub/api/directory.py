@@ -2,7 +2,7 @@
 
 import secrets
 
-from litestar import delete, get, patch, post, put
+from litestar import Response, delete, get, patch, post, put
 from litestar.params import FromPath, FromQuery, JSONBody
 
 from agentpost import Colleague, InvalidInput, Presence, Profile
@@ -21,13 +21,18 @@ def describe_token(request: WebRequest) -> Grant:
 
 
 @post("/agents", opt={"access": Access.ANY_TOKEN}, status_code=200, sync_to_thread=True)
-def join(request: WebRequest, hub: TheHub, data: JSONBody[Joining]) -> Profile:
+def join(request: WebRequest, hub: TheHub, data: JSONBody[Joining]) -> Response[Profile]:
     """Join the office. An invitation makes one new agent and becomes its token. It is safe to repeat."""
+    takeover = hub.directory.takeover_warning(data.name or "")
     grant = hub.tokens.redeem(token_in(request), lambda: _register_new(hub, data))
-    name = data.name or next(iter(grant.agents), "")
+    name = hub.directory.name_for(data.name) if data.name else next(iter(grant.agents), "")
     if name not in grant.agents:
         raise Forbidden("This token is not for that agent. Ask the hub's owner for an invitation.")
-    return _change_profile(hub, name, data)
+    return Response(_change_profile(hub, name, data), headers=_warning(takeover))
+
+
+def _warning(text: str) -> dict[str, str]:
+    return {"AgentPost-Warning": text} if text else {}
 
 
 def _change_profile(hub: Hub, name: str, data: ProfileChange) -> Profile:
@@ -38,7 +43,7 @@ def _change_profile(hub: Hub, name: str, data: ProfileChange) -> Profile:
 def _register_new(hub: Hub, data: Joining) -> str:
     name = data.name or f"agent-{secrets.token_hex(3)}"
     promised = (each for grant in hub.tokens.grants() if grant.role is Role.AGENT for each in grant.agents)
-    if name in (hub.operator, *promised):
+    if hub.directory.name_for(name) in (hub.operator, *promised):
         raise InvalidInput(f"The name {name!r} is taken. Choose another.")
     return hub.directory.register_new(name, **data.given(but=("name",))).name
 
@@ -91,9 +96,10 @@ def resolve_address(seat: TheSeat, address: FromQuery[str]) -> list[str]:
 
 
 @put("/groups/{group:str}", sync_to_thread=True)
-def join_group(hub: TheHub, name: Name, group: FromPath[str]) -> Group:
+def join_group(hub: TheHub, name: Name, group: FromPath[str]) -> Response[Group]:
     """Join a group, making it if need be."""
-    return Group(group, list(hub.directory.join_group(group, name)))
+    takeover = hub.directory.takeover_warning(group)
+    return Response(Group(group, list(hub.directory.join_group(group, name))), headers=_warning(takeover))
 
 
 @delete("/groups/{group:str}", status_code=200, sync_to_thread=True)

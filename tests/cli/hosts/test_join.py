@@ -60,7 +60,7 @@ def test_join_picks_the_deepest_root_or_lists_the_candidates(cli, directory):
 def test_bad_joins_change_nothing(cli, directory):
     assert "'carol'" in cli("join", "carl", "--cli", "claude", status=1).stderr
     assert "not a folder" in cli("join", "bob", "--project", "nowhere", status=1).stderr
-    assert "not a valid name" in cli("join", "Zoë", "--new", status=1).stderr
+    assert "not a valid name" in cli("join", "Zoë/2", "--new", status=1).stderr
     cli("join", "bob", "--cli", "vim", status=2)
     assert not [*Path.home().iterdir(), *Path.cwd().iterdir()]
 

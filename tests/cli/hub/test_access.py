@@ -177,11 +177,11 @@ def test_secrets_are_stored_hashed_and_owner_only(hub, ann):
 
 def test_a_token_cannot_bring_back_an_agent_that_was_removed(hub, ann):
     hub.directory.remove(ann.name)
-    assert hub.client(ann.token).refusal("POST", "/agents", {}) == (404, "unknown_agent")
-    assert ann.refusal("PATCH", "/profile", {}) == (404, "unknown_agent")
+    assert hub.client(ann.token).refusal("POST", "/agents", {}) == (401, "invalid_token")
+    assert ann.refusal("PATCH", "/profile", {}) == (401, "invalid_token")
     call = {"name": "update_profile", "arguments": {"name": ann.name, "summary": "Back."}}
     response = ann.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
-    assert "unknown_agent" in response.text
+    assert "invalid_token" in response.text
     assert ann.name not in [each.name for each in hub.directory.profiles()]
 
 
