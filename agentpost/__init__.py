@@ -25,6 +25,7 @@ _HOMES = {
         "SecretDetected StorageFailed TaskNotClaimable TaskNotFinishable TokenRequired TooLarge "
         "UnknownAgent UnknownRecipient UnknownSender UnsupportedFormat"
     ),
+    "_values.failures": "FailedLetter",
     "_values.identities": "Caller Identity IdentityRule",
     "_values.ids": "token_of",
     "_values.letters": "AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
@@ -89,6 +90,7 @@ if TYPE_CHECKING:
     from agentpost._values.errors import UnknownRecipient as UnknownRecipient
     from agentpost._values.errors import UnknownSender as UnknownSender
     from agentpost._values.errors import UnsupportedFormat as UnsupportedFormat
+    from agentpost._values.failures import FailedLetter as FailedLetter
     from agentpost._values.identities import Caller as Caller
     from agentpost._values.identities import Identity as Identity
     from agentpost._values.identities import IdentityRule as IdentityRule

@@ -34,7 +34,7 @@ class ScriptedColleague:
         self._handler = script if callable(script) else _reciting(self.name, script)
         self._received: list[Letter] = []
         self._arrival = threading.Condition()
-        runtime.serve_in_background(self._handle)
+        runtime.serve_in_background(self._handle, responses=True)
 
     @property
     def received(self) -> tuple[Letter, ...]:
@@ -118,7 +118,7 @@ def _reciting(name: str, script: str | Iterable[str | Exception | None] | None) 
     lines = iter(script)
 
     def recite(letter: Letter) -> str | None:
-        if letter.is_response:  # `serve` would not send the line.
+        if not letter.expects_reply_from(name):  # `serve` would not send the line.
             return None
         line = next(lines, LookupError(f"The script of {name} has no reply left."))
         if isinstance(line, Exception):

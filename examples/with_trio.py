@@ -16,12 +16,13 @@ async def plan(name: str) -> None:
                 letter = await runtime.mailbox.claim_async(envelope.message_id)
             except (AlreadyClaimed, NotFound):  # Another reader took it, or its sender took it back.
                 continue
-            if letter.is_response:
+            if not letter.expects_reply_from(name):
                 continue
             with runtime.turn():
                 question = f"Any objection? {letter.body}"
                 review = await runtime.channel.ask_async("code review", question, timeout=30)
-                await runtime.channel.reply_async(letter.message_id, f"I asked: {review.answer.body}")
+                result = f"I asked: {review.answer.body}"
+                await runtime.channel.reply_async(letter.message_id, result, automatic=True)
 
 
 async def main() -> None:

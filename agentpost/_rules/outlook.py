@@ -17,6 +17,8 @@ def foresee(
     held = hops.why_held(envelope, settings)
     if held:
         reason = held
+    elif presence.is_live and presence.fault:
+        reason = _why_stalled(presence)
     elif "@" in recipient:
         reason = _when_remote(presence, notify)
     else:
@@ -25,7 +27,7 @@ def foresee(
         reason += "; its policy turned immediate into idle"
     if presence.note:
         reason += f"; it says: {presence.note}"
-    live = presence.is_live and not held
+    live = presence.is_live and not (held or presence.fault)
     state = DeliveryState.LIVE if live else DeliveryState.QUEUED
     return Delivery(recipient, state, presence.state, notify, reason)
 
@@ -36,6 +38,10 @@ def why_absent(presence: Presence, now: datetime) -> str:
     if presence.checks_by_itself:
         return f"cannot be woken through {presence.adapter}; it will notice at its next check"
     return f"offline, last seen {describe_age(now - presence.last_seen)} ago; it will be told when it is back"
+
+
+def _why_stalled(presence: Presence) -> str:
+    return f"stalled, so mail waits until this is mended: {presence.fault}"
 
 
 def _when_remote(presence: Presence, notify: Notify) -> str:
@@ -58,4 +64,6 @@ def _when_live(presence: Presence, notify: Notify) -> str:
 def describe_presence(presence: Presence, now: datetime) -> str:
     """Say in a few words whether an agent is there, and if not, when it will hear of new mail."""
     state = f"{presence.state} in {presence.adapter}" if presence.is_live else why_absent(presence, now)
+    if presence.is_live and presence.fault:
+        state += f"; {_why_stalled(presence)}"
     return f"{state}; it says: {presence.note}" if presence.note else state

@@ -16,6 +16,8 @@ from agentpost._values.checks import is_name
 from agentpost._values.presence import SILENT_AFTER_SECONDS, Activity
 
 _RECORD_WIDTH = 128
+# The fault has a line of its own, of a fixed width, so that it can be written on a full disk.
+_FAULT_WIDTH = 384
 # A host that is killed in the middle of a turn never says that the turn has ended.
 _HOOK_SILENCE_SECONDS = 600
 
@@ -27,6 +29,7 @@ class Heartbeat(NamedTuple):
     resident: bool
     """Whether a process stays to wake the agent. If not, the record only says when it last looked."""
     locked: bool = False
+    fault: str = ""
 
     def is_live(self, now: float) -> bool:
         return self.locked and now - self.time < SILENT_AFTER_SECONDS
@@ -42,7 +45,8 @@ class Heartbeat(NamedTuple):
     def encode(self) -> bytes:
         # The fourth column is unused. It stays, because every reader of format 1 expects five.
         record = f"{self.time:.3f} {self.activity} {self.adapter} - {self.resident:d}"
-        return f"{record:{_RECORD_WIDTH - 1}}\n".encode()
+        fault = " ".join(self.fault.split()).encode(errors="replace")[: _FAULT_WIDTH - 1]
+        return f"{record:{_RECORD_WIDTH - 1}}\n".encode() + fault.ljust(_FAULT_WIDTH - 1) + b"\n"
 
 
 def read_heartbeat(box: Box) -> Heartbeat | None:
@@ -52,10 +56,12 @@ def read_heartbeat(box: Box) -> Heartbeat | None:
         return None
     try:
         locked = not files.try_lock(descriptor, shared=True)
-        moment, activity, adapter, _, resident = os.read(descriptor, _RECORD_WIDTH).decode().split()
+        data = os.read(descriptor, _RECORD_WIDTH + _FAULT_WIDTH)
+        moment, activity, adapter, _, resident = data[:_RECORD_WIDTH].decode().split()
+        fault = data[_RECORD_WIDTH:].strip().decode(errors="ignore")
         if not (is_name(adapter) and 0 < float(moment) < 1e11):
             return None
-        return Heartbeat(float(moment), Activity(activity), adapter, resident == "1", locked)
+        return Heartbeat(float(moment), Activity(activity), adapter, resident == "1", locked, fault)
     except ValueError:
         return None  # Safe to lose: it is never synced.
     finally:
@@ -106,9 +112,9 @@ class Lease:
         paths = (self._lease_path, self._heartbeat_path)
         return self._descriptors is not None and all(map(files.is_at, self._descriptors, paths))
 
-    def beat(self, activity: Activity) -> None:
+    def beat(self, activity: Activity, fault: str = "") -> None:
         if self._descriptors:
-            os.pwrite(self._descriptors[1], self._record(activity), 0)
+            os.pwrite(self._descriptors[1], self._record(activity, fault), 0)
 
     def release(self) -> None:
         with suppress(OSError):
@@ -121,8 +127,8 @@ class Lease:
         _held.discard(self)
         return descriptors or ()
 
-    def _record(self, activity: Activity) -> bytes:
-        return Heartbeat(time.time(), activity, self._adapter, resident=True).encode()
+    def _record(self, activity: Activity, fault: str = "") -> bytes:
+        return Heartbeat(time.time(), activity, self._adapter, resident=True, fault=fault).encode()
 
     def _publish(self, record: bytes) -> int:
         temporary = f"{self._heartbeat_path}.new"

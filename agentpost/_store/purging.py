@@ -8,6 +8,7 @@ from functools import cache
 
 from agentpost._store import arrivals, files
 from agentpost._store.box import ANYWHERE, EXPIRED, READ, RECEIVED, RETRACTED, SENT, Box
+from agentpost._store.failures import clear_failed
 from agentpost._store.remote import fleet_at
 from agentpost._store.store import Store
 from agentpost._values.ids import is_token
@@ -46,6 +47,7 @@ def delete_thread(store: Store, holders: Mapping[Envelope, Iterable[Box]]) -> No
     for letter in sorted(holders, key=lambda letter: letter.date, reverse=True):
         for box in holders[letter]:
             box.drop_deadline(letter.token)
+            clear_failed(box, letter.token)
             files.remove(box.withdrawal_path(letter.token))
             for shelf in FINISHED:
                 files.remove(box.path(shelf, letter.token))

@@ -28,9 +28,11 @@ class Brief(Value):
     """Questions that it asked and that still lack their quorum."""
     tasks: tuple[str, ...] = ()
     locks: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+    """The ids of the letters that `serve` could not finish."""
 
     def __bool__(self) -> bool:
-        return any((self.unread, self.owed, self.awaited, self.tasks, self.locks))
+        return any((self.unread, self.owed, self.awaited, self.tasks, self.locks, self.failed))
 
     def __str__(self) -> str:
         """A few lines without any sender's text, safe for a host to inject."""
@@ -41,6 +43,9 @@ class Brief(Value):
             lines.append(f"You owe answers to {_name(self.owed, 'from')}. Use `agentpost reply ID`.")
         if self.awaited:
             lines.append(f"You wait on {_name(self.awaited, 'to')}. See `agentpost panel ID`.")
+        if self.failed:
+            tokens = name_some(tuple(map(token_of, reversed(self.failed))))
+            lines.append(f"Your handler failed on {tokens}. To retry: `agentpost release {self.name} ID`.")
         if self.tasks:
             lines.append(f"Your tasks: {name_some(self.tasks)}. See `agentpost tasks`.")
         if self.locks:

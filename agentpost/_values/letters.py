@@ -116,6 +116,11 @@ class Envelope(Value):
         """Whether this is an answer or an error: the end of an exchange, which needs no reply."""
         return self.kind in (Kind.ANSWER, Kind.ERROR)
 
+    @property
+    def ends_exchange(self) -> bool:
+        """Whether this is a response or an automatic reply. `serve` leaves those for `wait` by default."""
+        return self.is_response or self.auto_submitted is AutoSubmitted.REPLIED
+
     def expects_reply_from(self, name: str) -> bool:
         """Whether a program that runs as `name` may reply by itself, without starting a loop.
 

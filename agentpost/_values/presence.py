@@ -32,6 +32,8 @@ class Presence(Value):
     """What the agent says of itself, such as "out of quota"."""
     checks_by_itself: bool = False
     """Whether its adapter has no way to wake it, so that it finds mail only when it looks."""
+    fault: str = ""
+    """Why it is running but cannot take mail just now, such as a full disk."""
 
     @property
     def is_live(self) -> bool:

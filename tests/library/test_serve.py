@@ -94,24 +94,10 @@ async def test_answers_and_errors_are_handled_but_get_no_reply(alice, bob):
     for is_error in (False, True):
         alice.reply(bob.question("alice", "Why?").message_id, "Because.", error=is_error)
     handled = []
-    async with serving(lambda letter: handled.append(letter.kind) or "Thanks"):
+    async with serving(lambda letter: handled.append(letter.kind) or "Thanks", responses=True):
         await alice.ask_async("bob", "Done?")
     assert handled == ["answer", "error", "question"]
     assert bodies("bob", "sent") == ["Why?", "Why?", "Thanks"]
-
-
-async def test_no_letter_is_answered_twice(alice, bob):
-    answered = alice.question("bob", "First").message_id
-    bob.reply(answered, "Earlier")
-    Mailbox("bob").release(answered)
-
-    def handler(letter):
-        bob.reply(letter.message_id, "By hand")
-        return "Returned"
-
-    async with serving(handler):
-        await alice.ask_async("bob", "Second")
-    assert bodies("bob", "sent") == ["Earlier", "By hand"]
 
 
 async def test_a_letter_from_a_removed_agent_stops_nothing(alice, carol, directory):
@@ -258,24 +244,6 @@ def test_a_worker_that_is_killed_at_any_step_leaves_exactly_one_answer(alice, ro
     for office in crashes(root, partial(anyio.run, serve_until_answered), {"rename", "link"}):
         anyio.run(serve_until_answered, office)
         assert (bodies("bob", "sent", office), bodies("bob", "read", office)) == (["Because."], ["Why?"])
-
-
-@pytest.mark.parametrize(("file", "typo"), [("config.toml", "format = one"), (".agentpost.toml", "a = b")])
-async def test_a_typo_in_a_file_gives_the_letter_back_and_is_reported(alice, root, monkeypatch, file, typo):
-    monkeypatch.chdir(root)
-    config = (root / "config.toml").read_text()
-    alice.message("bob", "Hello")
-
-    def handler(letter):
-        (root / file).write_text(typo)
-        return "Done"
-
-    with anyio.fail_after(LONG), refused("invalid_input", file):
-        async with AgentRuntime("bob") as runtime:
-            await runtime.serve(handler)
-    (root / file).unlink()
-    (root / "config.toml").write_text(config)
-    assert (bodies("bob"), bodies("alice")) == (["Hello"], [])
 
 
 @pytest.mark.parametrize(

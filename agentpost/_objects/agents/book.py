@@ -117,7 +117,9 @@ class Book:
         if beat is None:
             return Presence(note=note) if note else _NEVER_SEEN
         state = beat.activity if beat.is_live(time.time()) else Activity.OFFLINE
-        return Presence(state, datetime.fromtimestamp(beat.time, UTC), beat.adapter, note, not beat.resident)
+        fault = "" if state is Activity.OFFLINE else beat.fault
+        last_seen = datetime.fromtimestamp(beat.time, UTC)
+        return Presence(state, last_seen, beat.adapter, note, not beat.resident, fault)
 
     def _current(self) -> _Index:
         index, revision = self._index, self.store.registry.revision()

@@ -8,6 +8,7 @@ from agentpost._objects.agents.book import Book, book_of
 from agentpost._objects.work.lock_check import held_by
 from agentpost._store import arrivals
 from agentpost._store.box import READ, SENT, SERVING, UNREAD, Box
+from agentpost._store.failures import failed_letters
 from agentpost._store.store import Store
 from agentpost._store.watchlist import Watchlist
 from agentpost._values.briefs import Brief, OpenQuestion
@@ -36,6 +37,7 @@ def brief(store: Store, box: Box, unread: Set[str] | None = None) -> Brief:
         tuple(OpenQuestion(each.message_id, (each.sender,)) for each in _owed(book, box, unread)),
         tuple(OpenQuestion(question.message_id, pending) for question, pending in awaited(book, box)),
         *held_by(store, box.name),
+        failed=tuple(each.message_id for each in failed_letters(box)),
     )
 
 

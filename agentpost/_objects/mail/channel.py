@@ -82,12 +82,18 @@ class AgentChannel:
         *,
         to_all: bool = False,
         error: bool = False,
+        automatic: bool = False,
         **options: Unpack[ReplyOptions],
     ) -> Receipt:
-        """Reply with the original's urgency, and claim it. If the reply is refused, it stays unread."""
+        """Reply with the original's urgency, and claim it. If the reply is refused, it stays unread.
+
+        A loop that replies to every letter passes `automatic`, so that no other program replies in turn.
+        """
         check_options(options, ReplyOptions.__optional_keys__)
         original = self._known(message_id)
-        return send_reply(self._book, self._sender, original, body, options, to_all=to_all, error=error)
+        return send_reply(
+            self._book, self._sender, original, body, options, to_all=to_all, error=error, automatic=automatic
+        )
 
     @reports_storage_failure
     def panel(self, message_id: str, quorum: int | None = None) -> "Panel":

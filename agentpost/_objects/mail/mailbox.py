@@ -19,6 +19,7 @@ from agentpost._values.times import now
 if TYPE_CHECKING:
     from agentpost._values.briefs import Brief
     from agentpost._values.conversations import Hits, ThreadSummary
+    from agentpost._values.failures import FailedLetter
 
 _CURSOR_AT_START = "start"
 _CURSOR_AFTER = "after-"
@@ -109,11 +110,22 @@ class Mailbox:
 
     @reports_storage_failure
     def release(self, message_id: str) -> None:
-        """Give a claimed letter back, so that it is unread and is announced again."""
+        """Give a claimed letter back, so that it is unread and is announced, or served, again."""
+        from agentpost._store.failures import clear_failed
+
         token = token_of(message_id)
         self._settle()
         if not self._box.release(token) and not self._box.has(UNREAD, token):
             raise NotFound(f"{self.name} holds no claimed letter {token}. See `agentpost list --state read`.")
+        clear_failed(self._box, token)
+
+    @reports_storage_failure
+    def failed(self) -> "tuple[FailedLetter, ...]":
+        """List the letters that `serve` could not finish, oldest first. `release` has one served again."""
+        from agentpost._store.failures import failed_letters
+
+        self._settle()
+        return failed_letters(self._box)
 
     @reports_storage_failure
     def thread(self, message_id: str) -> Thread:

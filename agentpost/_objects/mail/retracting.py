@@ -2,7 +2,7 @@
 
 from agentpost._objects.agents.book import Book
 from agentpost._objects.mail.sending import Sender
-from agentpost._values.letters import Envelope, Kind, Letter, Notify
+from agentpost._values.letters import AutoSubmitted, Envelope, Kind, Letter, Notify
 
 _MARK = "retracts"
 
@@ -17,6 +17,7 @@ def retract(book: Book, sender: Sender, letter: Envelope) -> None:
             "notify": Notify.IMMEDIATE,
             "replaces": letter.message_id,
             "metadata": {_MARK: letter.message_id},
+            "auto_submitted": AutoSubmitted.GENERATED,
             "key": f"agentpost:retract:{letter.token}",
         }
         sender.send(Kind.LETTER, to_tell, f"I retract my letter {letter.token}. Do not act on it.", options)

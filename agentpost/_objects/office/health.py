@@ -1,7 +1,7 @@
 """Is the office healthy? The checks that `doctor` shows."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from agentpost._objects.agents.book import Book, book_of
@@ -10,10 +10,13 @@ from agentpost._objects.relay.status import link_findings
 from agentpost._objects.waking.runtime import AgentRuntime
 from agentpost._rules.addressing import fold
 from agentpost._store import files, inspection
+from agentpost._store.box import Box
+from agentpost._store.failures import failed_letters
 from agentpost._store.store import Store
 from agentpost._values.checks import EVERYONE
 from agentpost._values.errors import AgentPostError
 from agentpost._values.identities import Caller
+from agentpost._values.ids import token_of
 from agentpost._values.office import Finding
 from agentpost._values.settings import FORMAT
 
@@ -34,12 +37,26 @@ def check(store: Store, agent: str | None, letters: bool) -> tuple[Finding, ...]
             findings += _groups(book_of(store))
         findings += inspection.outbox(store)
         findings += inspection.letters(boxes if agent else [*boxes, *store.spools()]) if letters else ()
+        findings += _failed_letters(boxes)
         findings += link_findings(store)
     except OSError as error:
         findings.append(
             Finding("letters", False, str(files.storage_failure(error)), "Mend that, then check again.")
         )
     return tuple(findings)
+
+
+def _failed_letters(boxes: Iterable[Box]) -> list[Finding]:
+    """A failure that its sender was told of is counted. One that nobody was told of is a problem."""
+    failed = [(box.name, each) for box in boxes for each in failed_letters(box)]
+    problems = (
+        f"{name} failed on {token_of(each.message_id)} from {each.sender}: {each.reason}."
+        for name, each in failed
+        if not each.is_reported
+    )
+    remedy = "Mend the cause, then have it served again with `agentpost release AGENT ID`."
+    all_clear = f"{len(failed)} failed, and each sender was told"
+    return inspection.findings("failed letters", problems, remedy, all_clear) if failed else []
 
 
 def _groups(book: Book) -> list[Finding]:

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from agentpost._store import arrivals, purging
 from agentpost._store.box import RECEIVED, SENT, SERVING, UNREAD, Box
 from agentpost._store.documents import warn_of_damage
+from agentpost._store.failures import is_failed
 from agentpost._store.history import Event
 from agentpost._store.store import Store
 from agentpost._values.errors import StorageFailed
@@ -126,7 +127,10 @@ def _is_finished(store: Store, thread: _Thread) -> bool:
     if any(each.token in store.box(each.sender).doorbells.awaited_questions() for each in questions):
         return False
     return bool(thread) and not any(
-        letter.thread_id in in_delivery or box.shelf_with(letter.token, (UNREAD, SERVING))
+        letter.thread_id in in_delivery
+        or box.shelf_with(letter.token, (UNREAD, SERVING))
+        # A failure that no sender was told of is unfinished work.
+        or (not letter.expects_reply_from(box.name) and is_failed(box, letter.token))
         for letter, holders in thread.items()
         for box in holders
     )

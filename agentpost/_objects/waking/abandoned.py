@@ -1,11 +1,11 @@
 """Work survives its worker: what a dead process left in `serving/` goes to the mailbox's next owner."""
 
 from collections.abc import Container
-from contextlib import suppress
 
 from agentpost._objects.agents.book import Book
 from agentpost._store import arrivals
-from agentpost._store.box import READ, SERVING
+from agentpost._store.box import READ, SERVING, Box
+from agentpost._store.documents import MalformedFile
 from agentpost._store.history import Event
 from agentpost._values.errors import InvalidInput, SecretDetected, UnknownRecipient
 from agentpost._values.letters import Envelope
@@ -14,30 +14,46 @@ MAX_DEATHS = 3
 
 
 def recover_abandoned(book: Book, name: str, still_serving: Container[str] = ()) -> None:
-    """Call this on winning the lease."""
+    """Call this on winning the lease. It is safe to repeat after a fault."""
     box = book.store.box(name)
     for token in sorted(box.tokens(SERVING)):
         if token not in still_serving and (letter := arrivals.envelope_if_sound(box, token, (SERVING,))):
-            _recover(book, name, letter)
+            _recover(book, box, letter)
 
 
-def _recover(book: Book, name: str, letter: Envelope) -> None:
-    from agentpost._objects.mail.replying import send_reply
-    from agentpost._objects.mail.sending import Sender
+def _recover(book: Book, box: Box, letter: Envelope) -> None:
+    from agentpost._store.failures import clear_failed, mark_failed
+    from agentpost._store.results import has_sent_result
 
-    box = book.store.box(name)
-    book.store.outbox.recover()  # It may have died halfway through its reply.
-    # Another process may be finishing that delivery, and then the thread does not show the reply yet.
-    on_the_way = {(each.sender, each.in_reply_to) for each in book.store.outbox.on_the_way()}
-    if (name, letter.message_id) not in on_the_way and not book.store.threads.has_reply(letter, name):
-        box.history.record(Event.ABANDONED, letter.token)
-        deaths = sum(event is Event.ABANDONED for event, _ in box.history.of(letter.token))
-        if deaths < MAX_DEATHS:
+    history = box.history.of(letter.token)
+    began = max((time for event, time in history if event in (Event.CLAIMED, Event.RELEASED)), default=None)
+    if not has_sent_result(book.store, box.name, letter, began):
+        deaths = [time for event, time in history if event is Event.ABANDONED]
+        is_recorded = bool(began and deaths and deaths[-1] > began)
+        if not is_recorded:
+            box.history.record(Event.ABANDONED, letter.token)
+        count = len(deaths) + (not is_recorded)
+        if count < MAX_DEATHS:
+            clear_failed(box, letter.token)
             box.release(letter.token)
             return
-        if not letter.is_response:
-            body = f"{name} died {deaths} times while working on {letter.token}, so it has been set aside."
-            # A reply repeats the subject, which the filter may refuse by now.
-            with suppress(UnknownRecipient, InvalidInput, SecretDetected):
-                send_reply(book, Sender(book, name), letter, body, {}, error=True)
+        mark_failed(box, letter.token, f"its worker died {count} times")
+        if letter.expects_reply_from(box.name):
+            _tell_sender(book, box.name, letter, count)
     box.move(letter.token, SERVING, READ)
+
+
+def _tell_sender(book: Book, name: str, letter: Envelope, deaths: int) -> None:
+    from agentpost._objects.log import log
+    from agentpost._objects.mail.replying import send_reply
+    from agentpost._objects.mail.sending import Sender
+    from agentpost._store.results import RESULT_METADATA
+
+    body = f"{name} died {deaths} times while working on {letter.token}, so it has been set aside."
+    try:
+        send_reply(book, Sender(book, name), letter, body, {"metadata": RESULT_METADATA}, error=True)
+    except MalformedFile:
+        raise  # The notice is sent once the file is mended.
+    except (UnknownRecipient, InvalidInput, SecretDetected):
+        # A reply repeats the subject, which the filter may refuse by now.
+        log.exception("%s could not say that it has set %s aside.", name, letter.token)

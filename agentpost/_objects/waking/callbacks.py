@@ -2,11 +2,13 @@
 
 import inspect
 import threading
+from collections import deque
 from collections.abc import Awaitable, Callable
 
 from agentpost._objects.log import log
 from agentpost._objects.mail.hop_counts import enter_handler
-from agentpost._objects.waking.consumer import Consumer
+from agentpost._objects.waking.consumer import LOOKING, Consumer
+from agentpost._objects.waking.faults import PASSING_FAULTS, RETRY_SECONDS
 from agentpost._objects.waking.feed import Feed
 from agentpost._values.errors import CallbackFailed, RuntimeClosed
 from agentpost._values.notices import Notice, name_some
@@ -14,6 +16,7 @@ from agentpost._values.presence import HEARTBEAT_SECONDS
 
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 2.0
+_CALLING = "on_mail"
 
 
 class OnLoop:
@@ -52,6 +55,7 @@ class Dispatcher:
     def __init__(self, consumer: Consumer, on_mail: Callable[[Notice], object], attempts: int) -> None:
         self._consumer, self._on_mail, self._attempts = consumer, on_mail, attempts
         self._feed = Feed(consumer)
+        self._given_up: deque[Notice] = deque()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"agentpost-{consumer.name}", daemon=True)
 
@@ -70,9 +74,12 @@ class Dispatcher:
     def _run(self) -> None:
         while not self._stopping.is_set():
             try:
-                self._deliver(self._consumer.wait_for(self._feed.take, None, is_owners_call=False))
+                self._hand_over(self._consumer.wait_for(self._feed.take, None, is_owners_call=False))
             except RuntimeClosed:
                 return
+            except PASSING_FAULTS as fault:
+                self._consumer.faults.note(LOOKING, fault)
+                self._stopping.wait(RETRY_SECONDS)
             except Exception as failure:
                 self._consumer.fail(failure)
                 self._stopping.wait(0 if isinstance(failure, CallbackFailed) else HEARTBEAT_SECONDS)
@@ -80,10 +87,28 @@ class Dispatcher:
                 self._consumer.give_up(cause)
                 return
 
+    def _hand_over(self, notice: Notice) -> None:
+        """Once `on_mail` works again, it gets one more round with the notices that were given up."""
+        try:
+            self._deliver(notice)
+        except CallbackFailed as failure:
+            self._given_up.append(notice)
+            # Senders read the fault, so it leaves out the exception's text, which may hold a secret.
+            self._consumer.faults.note(_CALLING, f"on_mail keeps raising {type(failure.__cause__).__name__}.")
+            raise
+        self._consumer.faults.clear(_CALLING)
+        while self._given_up and not self._stopping.is_set():
+            try:
+                self._deliver(self._still_unread(self._given_up.popleft()))
+            except CallbackFailed as failure:
+                self._consumer.fail(failure)
+
     def _deliver(self, notice: Notice) -> None:
-        enter_handler(self._consumer.box, notice)
         pause = _FIRST_PAUSE_SECONDS
         for attempt in range(1, self._attempts + 1):
+            if not notice:
+                return
+            enter_handler(self._consumer.box, notice)
             try:
                 self._on_mail(notice)
                 return
@@ -94,7 +119,13 @@ class Dispatcher:
                         f"on_mail raised {error!r} on each of {attempt} attempts for {tokens}. "
                         "What it did not claim is still unread, and is announced again after a restart."
                     ) from error
-                log.warning("on_mail raised, and will be tried again.", exc_info=error)
+                log.warning(
+                    "on_mail raised, and will be tried again with what is still unread.", exc_info=error
+                )
             if self._stopping.wait(pause):
                 return
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            notice = self._still_unread(notice)
+
+    def _still_unread(self, notice: Notice) -> Notice:
+        return Notice(filter(self._feed.is_unread, notice), self._consumer.name, notice.missing)

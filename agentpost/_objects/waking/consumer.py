@@ -14,6 +14,7 @@ from agentpost._objects.off_loop import in_thread, sleep_on
 from agentpost._objects.waking.abandoned import recover_abandoned
 from agentpost._objects.waking.bells import Bells
 from agentpost._objects.waking.chores import start_chores_if_due
+from agentpost._objects.waking.faults import PASSING_FAULTS, RETRY_SECONDS, Faults
 from agentpost._objects.waking.heartbeat import heart
 from agentpost._store.doorbells import Doorbell
 from agentpost._store.files import reports_storage_failure
@@ -23,6 +24,9 @@ from agentpost._values.errors import CallbackFailed, InvalidInput, RuntimeClosed
 from agentpost._values.presence import Activity
 
 Found = TypeVar("Found")
+
+LOOKING = "looking for mail"
+_BEATING = "its heartbeat"
 
 
 class Consumer:
@@ -40,10 +44,12 @@ class Consumer:
         """Asked on each heartbeat. If one says yes, the waiters are woken."""
         self.has_left = threading.Event()
         """Set once it has closed, its handlers have finished, and the lease is free."""
+        self.faults = Faults(name, self._publish)
         self._lease = Lease(self.box, adapter)
         self._bells = Bells(self.box.doorbells)
         self._lock = threading.RLock()
         self._is_open = False
+        self._must_recover = False
         self._failure: Exception | None = None
 
     @property
@@ -143,6 +149,19 @@ class Consumer:
             finally:
                 self._give_back(bell)
 
+    async def keep_waiting_for(
+        self, find: Callable[[], Found | None], undo: Callable[[Found], object]
+    ) -> Found:
+        """`wait_for_async` for a loop that runs as long as the runtime does. It outlives passing faults."""
+        import anyio
+
+        while True:
+            try:
+                return await self.wait_for_async(find, undo, None)
+            except PASSING_FAULTS as fault:
+                self.faults.note(LOOKING, fault)
+            await anyio.sleep(RETRY_SECONDS)
+
     @reports_storage_failure
     def _borrow(self) -> Doorbell:
         self.require_open()
@@ -161,7 +180,9 @@ class Consumer:
         self.require_open()
         if is_owners_call:
             self.raise_failure()
-        return find() if self.is_owner or self._try_to_own() else None
+        found = find() if self._try_to_own() else None
+        self.faults.clear(LOOKING)
+        return found
 
     def require_open(self) -> None:
         if not self._is_open:
@@ -174,14 +195,21 @@ class Consumer:
                 self.term += 1
                 self.explicit_turns.set_owner(True)
                 self._bells.ring()
+                self._must_recover = True
+            if self._must_recover and self.is_owner:
                 recover_abandoned(self.book, self.name, self.serving)
+                self._must_recover = False
             return self.is_owner
 
     def _beat(self) -> None:
         try:
             self._check_surroundings()
+        except PASSING_FAULTS as fault:
+            self.faults.note(_BEATING, fault)
         except Exception as failure:
             self.fail(failure)
+        else:
+            self.faults.clear(_BEATING)
 
     @reports_storage_failure
     def _check_surroundings(self) -> None:
@@ -191,12 +219,12 @@ class Consumer:
                 self.explicit_turns.set_owner(False)
                 self._lease.release()
                 self.book.require(self.name)
-            self._lease.beat(self._activity())
+            self._lease.beat(self._activity(), self.faults.oldest)
         if not self._bells.are_intact():
             self._bells.retire()
         self.book.store.outbox.recover_once_a_beat()
         start_chores_if_due(self.book.store)
-        if self.is_owner or self._try_to_own():
+        if self._try_to_own():
             answers = [watcher() for watcher in self.watchers]  # All are asked: each notes what it saw.
             if any(answers):
                 self._bells.ring()
@@ -205,8 +233,8 @@ class Consumer:
         return Activity.WORKING if self.turns else Activity.IDLE
 
     def _publish(self) -> None:
-        with suppress(OSError):  # The next heartbeat tries again, and reports a failure that lasts.
-            self._lease.beat(self._activity())
+        with self._lock, suppress(OSError):  # The next heartbeat tries again, and reports a lasting failure.
+            self._lease.beat(self._activity(), self.faults.oldest)
 
 
 class _Deadline:

@@ -38,7 +38,11 @@ class Feed:
             lookout = self._current()
             envelopes = list(islice(self._still_unread(), limit))
             if limit is None or not envelopes:
-                notice = lookout.take(Moment.WORKING if busy else Moment.IDLE)
+                try:
+                    notice = lookout.take(Moment.WORKING if busy else Moment.IDLE)
+                except BaseException:
+                    self._ready.extendleft(reversed(envelopes))
+                    raise
                 self._missing = {**self._missing, **notice.missing} if envelopes else dict(notice.missing)
                 handed = {envelope.message_id for envelope in envelopes}
                 fresh = [envelope for envelope in notice if envelope.message_id not in handed]
@@ -46,10 +50,14 @@ class Feed:
                 self._ready.extend(fresh[len(envelopes) :] if limit else ())
             return Notice(envelopes, self._consumer.name, self._missing)
 
-    def put_back(self, envelopes: Sequence[Envelope]) -> None:
+    def put_back(self, envelopes: Sequence[Envelope], *, wake: bool = True) -> None:
         with self._lock:
             self._ready.extendleft(reversed(envelopes))
-        self._consumer.wake()
+        if wake:
+            self._consumer.wake()
+
+    def is_unread(self, envelope: Envelope) -> bool:
+        return self._consumer.box.has(UNREAD, envelope.token) and not envelope.has_expired(now())
 
     def _current(self) -> Lookout:
         self._is_in_use = True
@@ -62,5 +70,5 @@ class Feed:
     def _still_unread(self) -> Iterator[Envelope]:
         while self._ready:
             envelope = self._ready.popleft()
-            if self._consumer.box.has(UNREAD, envelope.token) and not envelope.has_expired(now()):
+            if self.is_unread(envelope):
                 yield envelope

@@ -34,7 +34,8 @@ class AgentRuntime:
     """The consumer of one mailbox. If another holds it already, this one stands by to take over.
 
     `on_mail` gets each notice on a thread of the runtime's, or on the event loop if it is async. If it
-    raises, it is tried `attempts` times; then the next call on the runtime raises `CallbackFailed`.
+    raises, it is tried `attempts` times with what is still unread; then presence shows the fault, and the
+    next call on the runtime raises `CallbackFailed`.
     `adapter` is the name that presence shows. In a notebook, starting a runtime closes any that an
     earlier cell started for the same agent.
     """
@@ -115,24 +116,27 @@ class AgentRuntime:
         """Wait for one envelope. The loop ends when the runtime closes."""
         self._require_started()
         try:
-            return (await self._consumer.wait_for_async(partial(self._take, 1), self._feed.put_back, None))[0]
+            return (await self._consumer.keep_waiting_for(partial(self._take, 1), self._feed.put_back))[0]
         except RuntimeClosed:
             raise StopAsyncIteration from None
 
-    async def serve(self, handler: "Handler", concurrency: int = 1) -> None:
+    async def serve(self, handler: "Handler", concurrency: int = 1, *, responses: bool = False) -> None:
         """Claim each letter, run `handler` on it inside a turn, and reply with the text that it returns.
 
         A sync handler runs in a thread. None sends nothing, and an exception becomes an `error` reply.
         If the handler is cancelled or its process dies, the letter is served again: at least once.
-        This returns when the runtime closes.
+        Answers, errors and automatic replies stay unread for `wait`, unless `responses` gives them to the
+        handler too. This outlives a full disk or a malformed file, and returns when the runtime closes.
         """
         from agentpost._objects.waking.serving import Server
 
         check_count(concurrency, "concurrency", 1)
         self._require_started()
-        await Server(self._consumer, self._feed, self.channel, handler).run(concurrency)
+        await Server(self._consumer, self._feed, self.channel, handler, responses).run(concurrency)
 
-    def serve_in_background(self, handler: "Handler", concurrency: int = 1) -> Self:
+    def serve_in_background(
+        self, handler: "Handler", concurrency: int = 1, *, responses: bool = False
+    ) -> Self:
         """Start the runtime, and `serve` on a thread of its own. `close` waits for the running handlers."""
         import anyio
 
@@ -141,7 +145,7 @@ class AgentRuntime:
 
         def serve() -> None:
             try:
-                anyio.run(self.serve, handler, concurrency)
+                anyio.run(partial(self.serve, handler, concurrency, responses=responses))
             except BaseException as failure:
                 consumer.give_up(failure)
 

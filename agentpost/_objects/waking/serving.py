@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 from functools import partial
 
 import anyio
@@ -12,27 +13,38 @@ from agentpost._objects.mail.channel import AgentChannel
 from agentpost._objects.mail.hop_counts import enter_handler
 from agentpost._objects.mail.mailbox import try_claim
 from agentpost._objects.mail.replying import being_served
+from agentpost._objects.mail.retracting import is_retraction
 from agentpost._objects.off_loop import despite_cancellation
 from agentpost._objects.waking.consumer import Consumer
+from agentpost._objects.waking.faults import PASSING_FAULTS, RETRY_SECONDS
 from agentpost._objects.waking.feed import Feed
 from agentpost._store import arrivals
 from agentpost._store.box import READ, SERVING, UNREAD
 from agentpost._store.documents import MalformedFile
+from agentpost._store.failures import clear_failed, mark_failed
 from agentpost._store.files import reports_storage_failure
+from agentpost._store.history import Event
 from agentpost._store.letter_files import DamagedLetter
+from agentpost._store.results import RESULT_METADATA, has_sent_result
 from agentpost._store.server_mark import ServerMark
 from agentpost._values.errors import InvalidInput, RuntimeClosed, SecretDetected, TooLarge, UnknownRecipient
 from agentpost._values.letters import Letter
+from agentpost._values.times import now
 
 Handler = Callable[[Letter], str | Awaitable[str | None] | None]
+Outcome = str | BaseException | None
 
 _REFUSED_TEXT = (InvalidInput, TooLarge, SecretDetected)
 
 
 class Server:
-    def __init__(self, consumer: Consumer, feed: Feed, channel: AgentChannel, handler: Handler) -> None:
+    def __init__(
+        self, consumer: Consumer, feed: Feed, channel: AgentChannel, handler: Handler, takes_responses: bool
+    ) -> None:
         self._consumer, self._feed, self._channel, self._handler = consumer, feed, channel, handler
-        self._box = consumer.box
+        self._box, self._takes_responses = consumer.box, takes_responses
+        self._abandoned: set[str] = set()
+        self._term = 0
         self._mark = ServerMark(self._box.adapter_folder)
         self._limiter = anyio.CapacityLimiter(float("inf"))
 
@@ -44,7 +56,7 @@ class Server:
                 while True:
                     await slots.acquire()
                     try:
-                        letter = await self._consumer.wait_for_async(self._begin, self._give_back, None)
+                        letter = await self._consumer.keep_waiting_for(self._begin, self._give_back)
                     except RuntimeClosed:
                         break
                     tasks.start_soon(self._work_on, letter, slots)
@@ -56,7 +68,7 @@ class Server:
     async def _work_on(self, letter: Letter, slots: anyio.Semaphore) -> None:
         enter_handler(self._box, [letter])
         being_served.set(letter.message_id)
-        outcome: str | BaseException | None
+        outcome: Outcome
         try:
             outcome = await self._call_handler(letter)
         except BaseException as error:
@@ -65,7 +77,7 @@ class Server:
                 raise
             log.exception("The handler of %s raised on %s.", self._box.name, letter.token)
             outcome = error
-        await despite_cancellation(partial(self._finish, letter, outcome))
+        await self._finish(letter, outcome)
         slots.release()
 
     async def _call_handler(self, letter: Letter) -> str | None:
@@ -78,18 +90,32 @@ class Server:
         return await result if inspect.isawaitable(result) else result
 
     def _begin(self) -> Letter | None:
-        self._mark.hold()  # Only the mailbox's owner gets here, so a standby never holds the mark.
+        serving, suspects = self._consumer.serving, self._suspects()
+        if not suspects.isdisjoint(serving.copy()):
+            return None
         # A turn that the application began itself holds `idle` mail back, as it does for `get`.
-        while notice := self._feed.take(1, has_capacity=self._consumer.turns <= len(self._consumer.serving)):
+        while notice := self._feed.take(1, has_capacity=self._consumer.turns <= len(serving)):
+            (envelope,) = notice
+            if envelope.ends_exchange and not self._takes_responses:
+                continue
+            if serving and envelope.token in suspects:
+                self._feed.put_back(notice, wake=False)
+                return None
             try:
-                letter = self._claim(notice[0].token)
-            except OSError:
-                self._feed.put_back(notice)
+                letter = self._claim(envelope.token)
+            except (OSError, *PASSING_FAULTS):
+                self._feed.put_back(notice, wake=False)
                 raise
             if letter:
                 self._consumer.begin_turn()
                 return letter
         return None
+
+    def _suspects(self) -> set[str]:
+        """Return the letters that were in hand at a death. Each runs alone, to find the culprit."""
+        if self._term != self._consumer.term:
+            self._abandoned, self._term = self._box.history.tokens_with(Event.ABANDONED), self._consumer.term
+        return self._abandoned
 
     def _claim(self, token: str) -> Letter | None:
         self._consumer.serving.add(token)
@@ -97,7 +123,7 @@ class Server:
         try:
             self._consumer.require_open()  # Only now: a close from here on keeps the lease for this letter.
             claimed = try_claim(self._box, token, SERVING)
-            if claimed and self._has_replied(claimed):
+            if claimed and not self._is_job(claimed):
                 self._box.move(token, SERVING, READ)
             else:
                 letter = claimed
@@ -108,53 +134,83 @@ class Server:
                 self._consumer.stop_serving(token)
         return letter
 
-    @reports_storage_failure
-    def _finish(self, letter: Letter, outcome: str | BaseException | None) -> None:
+    def _is_job(self, letter: Letter) -> bool:
+        if is_retraction(letter) or (letter.auto_submitted and not letter.ends_exchange):
+            log.info("%s has filed the notice %s without serving it.", self._box.name, letter.token)
+            return False
+        # A power cut can leave a letter that was served in `unread/` as well.
+        return not (self._box.has(READ, letter.token) and self._has_sent_result(letter))
+
+    async def _finish(self, letter: Letter, outcome: Outcome) -> None:
+        """Keep the outcome through a passing fault, because running the handler again may cost much."""
+        activity, since, is_retry = f"finishing {letter.token}", now(), False
         try:
-            if outcome is not None and letter.expects_reply_from(self._box.name):
-                self._respond(letter, outcome)
+            while True:
+                try:
+                    await despite_cancellation(partial(self._record, letter, outcome, since, is_retry))
+                    break
+                except PASSING_FAULTS as fault:
+                    if not self._consumer.is_open:
+                        raise
+                    self._consumer.faults.note(activity, fault)
+                is_retry = True
+                await anyio.sleep(RETRY_SECONDS)
         except BaseException:
-            self._give_back(letter)
+            await despite_cancellation(partial(self._give_back, letter, since))
             raise
-        try:
-            self._box.move(letter.token, SERVING, READ)
         finally:
-            self._end(letter)
+            self._consumer.faults.clear(activity)
+        self._end(letter)
+
+    @reports_storage_failure
+    def _record(self, letter: Letter, outcome: Outcome, since: datetime, is_retry: bool) -> None:
+        if isinstance(outcome, BaseException):
+            mark_failed(self._box, letter.token, f"its handler raised {type(outcome).__name__}")
+        is_sent = is_retry and self._has_sent_result(letter, since)
+        if outcome is not None and letter.expects_reply_from(self._box.name) and not is_sent:
+            self._respond(letter, outcome)
+        self._box.move(letter.token, SERVING, READ)
 
     def _respond(self, letter: Letter, outcome: str | BaseException) -> None:
-        if self._has_replied(letter):
-            return
         failed = isinstance(outcome, BaseException)
         body = (
             f"{type(outcome).__name__}: {outcome}"[:4000] if isinstance(outcome, BaseException) else outcome
         )
+        reply = partial(self._channel.reply, letter.message_id, metadata=RESULT_METADATA)
         try:
             try:
-                self._channel.reply(letter.message_id, body, error=failed)
+                reply(body, error=failed)
+            except MalformedFile:
+                raise
             except _REFUSED_TEXT as refusal:
                 what = f"The handler raised {type(outcome).__name__}, whose text" if failed else "The reply"
-                self._channel.reply(letter.message_id, f"{what} was refused. {refusal}", error=True)
+                if not failed:
+                    mark_failed(self._box, letter.token, "its reply was refused")
+                reply(f"{what} was refused. {refusal}", error=True)
         except MalformedFile:
-            raise  # The letter is given back, to be served once the file is mended.
+            raise  # This is a passing fault, and no refusal of the text.
         except (UnknownRecipient, *_REFUSED_TEXT):
             log.exception("%s could not reply to %s.", self._box.name, letter.token)
 
     @reports_storage_failure
-    def _give_back(self, letter: Letter) -> None:
+    def _give_back(self, letter: Letter, finishing_since: datetime | None = None) -> None:
         try:
-            if self._has_replied(letter):
+            if finishing_since and self._has_sent_result(letter, finishing_since):
                 self._box.move(letter.token, SERVING, READ)
             else:
+                clear_failed(self._box, letter.token)
                 self._box.release(letter.token)
         finally:
             self._end(letter)
 
-    def _has_replied(self, letter: Letter) -> bool:
-        return self._consumer.book.store.threads.has_reply(letter, self._box.name)
+    def _has_sent_result(self, letter: Letter, since: datetime | None = None) -> bool:
+        return has_sent_result(self._consumer.book.store, self._box.name, letter, since)
 
     def _end(self, letter: Letter) -> None:
         self._consumer.end_turn()
         self._consumer.stop_serving(letter.token)
+        if self._abandoned:  # A suspect may be waiting for this handler to end, or the reverse.
+            self._consumer.wake()
 
 
 def _is_handlers_failure(error: BaseException) -> bool:

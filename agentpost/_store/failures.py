@@ -1,0 +1,37 @@
+"""`failed/TOKEN` marks a letter in `read/` whose work failed, and holds the reason."""
+
+from agentpost._store import arrivals, files
+from agentpost._store.box import READ, Box
+from agentpost._values.failures import FailedLetter
+from agentpost._values.ids import is_token
+
+
+def mark_failed(box: Box, token: str, reason: str) -> None:
+    files.replace(_path(box, token), reason.encode())
+
+
+def clear_failed(box: Box, token: str) -> None:
+    files.remove(_path(box, token))
+
+
+def is_failed(box: Box, token: str) -> bool:
+    return not files.is_missing(_path(box, token))
+
+
+def failed_letters(box: Box) -> tuple[FailedLetter, ...]:
+    tokens = sorted(filter(is_token, files.names_in(_path(box, ""))))
+    envelopes = (arrivals.envelope_if_sound(box, token, (READ,)) for token in tokens)
+    return tuple(
+        FailedLetter(
+            each.message_id,
+            each.sender,
+            files.read(_path(box, each.token)).decode(errors="replace"),
+            each.expects_reply_from(box.name),
+        )
+        for each in envelopes
+        if each and not box.is_withdrawn(each.token)
+    )
+
+
+def _path(box: Box, token: str) -> str:
+    return f"{box.folder}/failed/{token}"

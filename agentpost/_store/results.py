@@ -1,0 +1,28 @@
+"""The reply that ends the work on a served letter. Its mark tells it from a reply such as "On it."."""
+
+from datetime import datetime
+
+from agentpost._store.box import SENT
+from agentpost._store.commits import commits_in
+from agentpost._store.letter_files import read_letter
+from agentpost._store.store import Store
+from agentpost._values.letters import Envelope, Letter, State
+
+RESULT_METADATA = {"agentpost": "result"}
+
+
+def has_sent_result(store: Store, name: str, letter: Envelope, since: datetime | None = None) -> bool:
+    """A result from before `since` belongs to an earlier run, after which the letter was released."""
+    store.outbox.recover()
+    # The outbox is read first, because a reply moves from there into the thread.
+    on_the_way = (each for each in store.outbox.on_the_way() if each.in_reply_to == letter.message_id)
+    tokens = [each.token for each in on_the_way if each.sender == name]
+    tokens += [turn.token for turn in store.threads.replies(letter) if turn.sender == name]
+    replies = filter(None, (_sent_letter(store, name, token) for token in tokens))
+    return any(each.metadata == RESULT_METADATA and (since is None or each.date >= since) for each in replies)
+
+
+def _sent_letter(store: Store, name: str, token: str) -> Letter | None:
+    commit = commits_in(store.outbox.folder).get(token)
+    committed = read_letter(commit.path, token, State.SENT) if commit else None
+    return committed or store.box(name).letter(token, (SENT,))
