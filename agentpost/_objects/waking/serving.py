@@ -90,6 +90,7 @@ class Server:
         return await result if inspect.isawaitable(result) else result
 
     def _begin(self) -> Letter | None:
+        self._mark.hold()  # Only the mailbox's owner gets here, so a standby never holds the mark.
         serving, suspects = self._consumer.serving, self._suspects()
         if not suspects.isdisjoint(serving.copy()):
             return None
