@@ -1,6 +1,7 @@
 """Whatever happens to questions and their responses, every view agrees with one model of "answered"."""
 
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,7 +10,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from agentpost import AgentChannel, Directory, Mailbox, PostOffice, token_of
+from agentpost import AgentChannel, AgentRuntime, Directory, Mailbox, PostOffice, token_of
 from agentpost.tools import Toolbox
 from tests.library.support import by_hand, ids, let_pass
 
@@ -44,6 +45,7 @@ class Question:
     quorum: int
     copies: dict[str, Copy]
     responses: dict[str, list[Copy]] = field(default_factory=lambda: {name: [] for name in ASKED})
+    is_past_its_hold: bool = False
 
     def counted(self):
         standing = {name: [each for each in sent if each.stands] for name, sent in self.responses.items()}
@@ -157,6 +159,7 @@ class Answers(RuleBasedStateMachine):
     def expire(self):
         let_pass(self.root, hours=2)
         for question in self.questions:
+            question.is_past_its_hold = True
             for each in [
                 *question.copies.values(),
                 *(x for sent in question.responses.values() for x in sent),
@@ -194,6 +197,22 @@ class Answers(RuleBasedStateMachine):
             assert set(panel.claimed) == {each.id for each in counted if each.state == "unread"}
         for each in counted:
             each.claim()
+
+    @rule()
+    def wake(self):
+        announced = set()
+        with AgentRuntime("lead", root=self.root) as runtime, suppress(TimeoutError):
+            announced = set(ids(runtime.get(0)))
+        for question in self.questions:
+            is_open = self.pending(question) and not self.is_complete(question)
+            is_holding = is_open and len(question.copies) > 1 and not question.is_past_its_hold
+            for name, response in question.counted().items():
+                sent = question.responses[name]
+                corrects_a_claimed = any(each.state == "read" for each in sent[: sent.index(response)])
+                if response.state != "unread" or (is_holding and not corrects_a_claimed):
+                    assert response.id not in announced
+                elif len(sent) > 1 or not self.is_complete(question):  # Any other may be past the quorum.
+                    assert response.id in announced
 
     @rule(name=st.sampled_from(ASKED))
     def remove_or_register_again(self, name):
