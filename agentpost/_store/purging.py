@@ -54,10 +54,21 @@ def delete_thread(store: Store, holders: Mapping[Envelope, Iterable[Box]]) -> No
 
 
 def delete_mailbox(store: Store, box: Box) -> None:
+    """Delete an agent's mail, with its text in both indexes. Other agents keep their own copies."""
+    from agentpost._store.search_index import SearchIndex
+
     if store.spools():  # Only then can any of it have come from another office.
         letters = (arrivals.envelope_if_sound(box, token, RECEIVED) for token in box.tokens(*RECEIVED))
         fleet_at(store.root).close(filter(None, letters))
-    box.destroy()
+    with sole_purger(store, wait=True):
+        # The folder goes last: while it is there, a removal that crashed can be repeated.
+        for shelf in ANYWHERE:
+            for token in box.tokens(shelf):
+                with suppress(IsADirectoryError):
+                    files.remove(box.path(shelf, token))
+        _delete_unused_turns(store, frozenset())
+        SearchIndex(store.root).discard()
+        box.destroy()
 
 
 @contextmanager

@@ -9,7 +9,6 @@ from agentpost._objects.mail.sending import Sender
 from agentpost._objects.work.change import changing
 from agentpost._store import arrivals, purging
 from agentpost._store.box import READ, SERVING, UNREAD, Box
-from agentpost._store.search_index import SearchIndex
 from agentpost._values.errors import InvalidInput, SecretDetected, UnknownRecipient
 from agentpost._values.letters import Envelope, Kind, Verified
 
@@ -41,7 +40,6 @@ def remove_agent(book: Book, name: str, *, delete_mail: bool) -> None:
         _tell_askers(book, store.box(name))
         store.registry.record_removal(name)  # Those notices are the removed agent's letters too.
         purging.delete_mailbox(store, store.box(name))
-        SearchIndex(store.root).discard()
 
 
 def _leave_board(book: Book, name: str, *, for_good: bool) -> None:

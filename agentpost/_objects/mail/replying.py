@@ -32,12 +32,12 @@ def send_reply(
     answering = original.kind is Kind.QUESTION and not following_up
     kind = Kind.ERROR if error else Kind.ANSWER if answering else Kind.LETTER
 
-    to = _still_known(book, original.to if following_up else (original.sender,))
+    to = _still_known(book, original, original.to if following_up else (original.sender,))
     if not to:
         raise UnknownRecipient(
             f"The other side of {original.token} is no longer registered, so no reply can go."
         )
-    others = _still_known(book, original.recipients) if to_all else []
+    others = _still_known(book, original, original.recipients) if to_all else []
     is_automatic = automatic or being_served.get() == original.message_id
     inherited = {
         "auto_submitted": AutoSubmitted.REPLIED if is_automatic else None,
@@ -48,9 +48,9 @@ def send_reply(
     return sender.send(kind, to, body, {**options, **inherited}, original)
 
 
-def _still_known(book: Book, names: tuple[str, ...]) -> list[str]:
+def _still_known(book: Book, original: Envelope, names: tuple[str, ...]) -> list[str]:
     # Checked by exact name, lest a removed agent's name be taken for another's label.
-    return [name for name in names if book.is_known(name)]
+    return [name for name in names if book.is_known(name) and not book.store.was_deleted_with(name, original)]
 
 
 def _reply_subject(subject: str) -> str:
