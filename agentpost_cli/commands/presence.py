@@ -48,11 +48,12 @@ def armed(call: Call) -> int:
     presence = call.directory.presence(call.agent)
     why = agentpost.describe_presence(presence, datetime.now(UTC))
     why = ". ".join(filter(None, [why, arming_advice(call.agent, presence)]))
+    is_armed = presence.is_live and not presence.fault
     call.show(
-        {"name": call.agent, "armed": presence.is_live, "reason": why, "presence": presence},
-        [("ARMED" if presence.is_live else "QUEUED", call.agent, why)],
+        {"name": call.agent, "armed": is_armed, "reason": why, "presence": presence},
+        [("ARMED" if is_armed else "QUEUED", call.agent, why)],
     )
-    return DONE if presence.is_live else FAILED
+    return DONE if is_armed else FAILED
 
 
 def _backlog(call: Call, name: str) -> "agentpost.Backlog":
@@ -72,6 +73,6 @@ def _link_rows(call: Call) -> list[Row]:
 def _row(call: Call, backlog: "agentpost.Backlog") -> Row:
     presence = backlog.presence
     held = f"wake held for {backlog.held}: it looks like a loop" if backlog.held else ""
-    notes = "; ".join(filter(None, [presence.note, held]))
+    notes = "; ".join(filter(None, [presence.note, held, presence.fault and f"stalled: {presence.fault}"]))
     unread = None if "@" in backlog.name else backlog.unread
     return backlog.name, presence.state, presence.adapter, call.time(presence.last_seen), unread, notes

@@ -99,7 +99,11 @@ def _sections(overview: Overview, tasks: Sequence[Task], locks: Sequence[Lock]) 
 
 def _agent_row(backlog: Backlog) -> Row:
     presence = backlog.presence
-    notes = [presence.note, f"{backlog.held} held as a loop" if backlog.held else ""]
+    notes = [
+        presence.note,
+        presence.fault and f"stalled: {presence.fault}",
+        f"{backlog.held} held as a loop" if backlog.held else "",
+    ]
     oldest = age(backlog.oldest_unread)
     return (
         backlog.name,

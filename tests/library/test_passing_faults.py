@@ -118,3 +118,11 @@ def test_on_mail_is_retried_only_with_what_it_did_not_claim(alice):
         assert [seen.get(timeout=LONG) for _ in range(2)] == [sent, sent[1:]]
         last = alice.message("bob", "Hello", subject="Last")
         assert seen.get(timeout=LONG) == [last.message_id]
+
+
+def test_the_commands_show_a_fault(alice, directory, cli, eventually):
+    alice.message("bob", "Hello")
+    with pytest.raises(CallbackFailed), AgentRuntime("bob", on_mail=lambda notice: 1 / 0, attempts=1):
+        eventually(lambda: directory.presence("bob").fault)
+        assert "stalled: on_mail keeps raising" in cli("status").stdout
+        assert "ZeroDivisionError" in cli("armed", "bob", status=1).stdout

@@ -81,5 +81,5 @@ def events(book: Book, only: str | None, stop: threading.Event) -> Iterator[Offi
     return follow()
 
 
-def _gist(presence: Presence) -> tuple[str, str]:
-    return presence.state, presence.note
+def _gist(presence: Presence) -> tuple[str, str, str]:
+    return presence.state, presence.note, presence.fault

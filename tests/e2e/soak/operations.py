@@ -4,6 +4,7 @@ Each function prepares an office with alice, bob and carol in it, and returns th
 That call takes a root, because it is also made on copies.
 """
 
+import logging
 import os
 import shutil
 from collections.abc import Callable
@@ -131,14 +132,28 @@ def wait_for_answers(root):
 @operation()
 def serve(root):
     async def serve_one(root):
+        stalls, log = [], logging.getLogger("agentpost")
+
         async def answer(letter):
             runtime.close()
             return "Because."
 
+        def close_if_stalled(record):
+            """`serve` waits for a failing disk to be mended, and this disk never is."""
+            if "is stalled in looking" in record.getMessage():
+                stalls.append(record.getMessage())
+                runtime.close()
+
         async with AgentRuntime("bob", root=root) as runtime:
             if runtime.mailbox.count():
-                with anyio.fail_after(60):
-                    await runtime.serve(answer)
+                log.addFilter(close_if_stalled)
+                try:
+                    with anyio.fail_after(60):
+                        await runtime.serve(answer)
+                finally:
+                    log.removeFilter(close_if_stalled)
+        if stalls:
+            raise StorageFailed(stalls[0])
 
     alice(root).question("bob", "Why?")
     return lambda root: anyio.run(serve_one, root)
