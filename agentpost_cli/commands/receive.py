@@ -42,6 +42,9 @@ def read(call: Call) -> None:
 )
 def claim(call: Call) -> int:
     """It exits with 3 when there is no unread mail. A letter that cannot be printed stays unread."""
+    # A model may take `--from bob` for a filter, and bob would then never hear of the letter that it claims.
+    if call.named_agent and call.caller.session_agent:
+        call.directory.check_caller(call.named_agent)
     wanted = call.options.message_id
     letter = call.mailbox.claim_next() if wanted is None else call.mailbox.claim(wanted)
     claimed = [letter] if letter else []

@@ -215,6 +215,11 @@ class Directory:
         return identity.identify(self._book, folder, agent, caller.session_agent)
 
     @reports_storage_failure
+    def check_caller(self, name: str) -> None:
+        """Refuse a caller that could not send as this agent."""
+        self._verify(self._book.require(name), "claim")
+
+    @reports_storage_failure
     def folder_owners(self, folder: Folder = ".") -> tuple[Identity, ...]:
         """Return everyone with a marker or a root at or above a folder, nearest first, a default first."""
         self._store.settings()
