@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+from contextlib import suppress
 
 from agentpost._store import files
 
@@ -14,9 +15,16 @@ class ServerMark:
         self._descriptor: int | None = None
 
     def hold(self) -> None:
+        """A failure is left for the next call, because mail can still be served on a full disk."""
         if self._descriptor is None:
-            self._descriptor = files.open_creating(self._path)
-            fcntl.flock(self._descriptor, fcntl.LOCK_SH)
+            with suppress(OSError):
+                descriptor = files.open_creating(self._path)
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_SH)
+                except BaseException:
+                    os.close(descriptor)
+                    raise
+                self._descriptor = descriptor
 
     def release(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
