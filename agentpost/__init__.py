@@ -4,135 +4,135 @@ from typing import TYPE_CHECKING
 
 # Each name is imported when it is first used, so that a short-lived command pays only for what it needs.
 _HOMES = {
-    "_objects.agents.directory": "Directory ProfileFields",
-    "_objects.mail.channel": "AgentChannel",
-    "_objects.mail.mailbox": "Mailbox",
-    "_objects.mail.sending": "MessageOptions QuestionOptions ReplyOptions",
-    "_objects.office.post_office": "PostOffice SettingChanges",
-    "_objects.waking.runtime": "AgentRuntime",
-    "_objects.work.board": "TaskBoard",
-    "_objects.work.lock_check": "blocking_locks",
-    "_objects.work.office_board": "OfficeBoard",
-    "_rules.outlook": "describe_presence",
-    "_values.briefs": "Brief OpenQuestion",
-    "_values.checks": "MAX_BODY_BYTES",
-    "_values.colleagues": "Colleague",
-    "_values.conversations": "Hit Hits ThreadSummary",
-    "_values.conversion": "from_data to_data",
-    "_values.errors": (
+    "_api.directory": "Directory ProfileFields",
+    "_api.channel": "AgentChannel",
+    "_api.mailbox": "Mailbox",
+    "_mail.sending": "MessageOptions QuestionOptions ReplyOptions",
+    "_api.post_office": "PostOffice SettingChanges",
+    "_api.runtime": "AgentRuntime",
+    "_api.task_board": "TaskBoard",
+    "_tasks.lock_check": "blocking_locks",
+    "_api.office_board": "OfficeBoard",
+    "_mail.delivery_forecast_rules": "describe_presence",
+    "_admin.briefs": "Brief OpenQuestion",
+    "_core.checks": "MAX_BODY_BYTES",
+    "_directory.colleagues": "Colleague",
+    "_mail.search_results": "Hit Hits ThreadSummary",
+    "_core.conversion": "from_data to_data",
+    "_core.errors": (
         "AgentPostError AlreadyClaimed AmbiguousAddress AreaLocked CallbackFailed DamagedFileWarning "
         "DeliversToNobody IdentityMismatch InvalidInput InvalidToken NoAnswer NotFound RuntimeClosed "
         "SecretDetected StorageFailed TaskNotClaimable TaskNotFinishable TokenRequired TooLarge "
         "UnknownAgent UnknownRecipient UnknownSender UnsupportedFormat"
     ),
-    "_values.failures": "FailedLetter",
-    "_values.identities": "Caller Identity IdentityRule",
-    "_values.ids": "token_of",
-    "_values.letters": "AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
-    "_values.locks": "Lock",
-    "_values.notices": "Notice",
-    "_values.office": ("Backlog Change Finding Migration OfficeEvent Overview Purge Retention Unanswered"),
-    "_values.panels": "Panel",
-    "_values.presence": "Activity Presence",
-    "_values.profiles": "Profile ProfileKind",
-    "_values.receipts": "Delivery DeliveryState Receipt",
-    "_values.settings": "ConnectionMode Settings",
-    "_values.tasks": "Task TaskAction TaskStatus TaskStep",
-    "_values.times": "describe_age",
-    "_values.traces": "Progress Stage Trace",
+    "_mail.failed_letters": "FailedLetter",
+    "_directory.identities": "Caller Identity IdentityRule",
+    "_core.ids": "token_of",
+    "_core.letters": "AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
+    "_tasks.locks": "Lock",
+    "_mail.notices": "Notice",
+    "_admin.reports": ("Backlog Change Finding Migration OfficeEvent Overview Purge Retention Unanswered"),
+    "_mail.panels": "Panel",
+    "_core.presence": "Activity Presence",
+    "_core.profiles": "Profile ProfileKind",
+    "_mail.receipts": "Delivery DeliveryState Receipt",
+    "_core.settings": "ConnectionMode Settings",
+    "_tasks.tasks": "Task TaskAction TaskStatus TaskStep",
+    "_core.times": "describe_age",
+    "_mail.traces": "Progress Stage Trace",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 
 if TYPE_CHECKING:
-    from agentpost._objects.agents.directory import Directory as Directory
-    from agentpost._objects.agents.directory import ProfileFields as ProfileFields
-    from agentpost._objects.mail.channel import AgentChannel as AgentChannel
-    from agentpost._objects.mail.mailbox import Mailbox as Mailbox
-    from agentpost._objects.mail.sending import MessageOptions as MessageOptions
-    from agentpost._objects.mail.sending import QuestionOptions as QuestionOptions
-    from agentpost._objects.mail.sending import ReplyOptions as ReplyOptions
-    from agentpost._objects.office.post_office import PostOffice as PostOffice
-    from agentpost._objects.office.post_office import SettingChanges as SettingChanges
-    from agentpost._objects.waking.runtime import AgentRuntime as AgentRuntime
-    from agentpost._objects.work.board import TaskBoard as TaskBoard
-    from agentpost._objects.work.lock_check import blocking_locks as blocking_locks
-    from agentpost._objects.work.office_board import OfficeBoard as OfficeBoard
-    from agentpost._rules.outlook import describe_presence as describe_presence
-    from agentpost._values.briefs import Brief as Brief
-    from agentpost._values.briefs import OpenQuestion as OpenQuestion
-    from agentpost._values.checks import MAX_BODY_BYTES as MAX_BODY_BYTES
-    from agentpost._values.colleagues import Colleague as Colleague
-    from agentpost._values.conversations import Hit as Hit
-    from agentpost._values.conversations import Hits as Hits
-    from agentpost._values.conversations import ThreadSummary as ThreadSummary
-    from agentpost._values.conversion import from_data as from_data
-    from agentpost._values.conversion import to_data as to_data
-    from agentpost._values.errors import AgentPostError as AgentPostError
-    from agentpost._values.errors import AlreadyClaimed as AlreadyClaimed
-    from agentpost._values.errors import AmbiguousAddress as AmbiguousAddress
-    from agentpost._values.errors import AreaLocked as AreaLocked
-    from agentpost._values.errors import CallbackFailed as CallbackFailed
-    from agentpost._values.errors import DamagedFileWarning as DamagedFileWarning
-    from agentpost._values.errors import DeliversToNobody as DeliversToNobody
-    from agentpost._values.errors import IdentityMismatch as IdentityMismatch
-    from agentpost._values.errors import InvalidInput as InvalidInput
-    from agentpost._values.errors import InvalidToken as InvalidToken
-    from agentpost._values.errors import NoAnswer as NoAnswer
-    from agentpost._values.errors import NotFound as NotFound
-    from agentpost._values.errors import RuntimeClosed as RuntimeClosed
-    from agentpost._values.errors import SecretDetected as SecretDetected
-    from agentpost._values.errors import StorageFailed as StorageFailed
-    from agentpost._values.errors import TaskNotClaimable as TaskNotClaimable
-    from agentpost._values.errors import TaskNotFinishable as TaskNotFinishable
-    from agentpost._values.errors import TokenRequired as TokenRequired
-    from agentpost._values.errors import TooLarge as TooLarge
-    from agentpost._values.errors import UnknownAgent as UnknownAgent
-    from agentpost._values.errors import UnknownRecipient as UnknownRecipient
-    from agentpost._values.errors import UnknownSender as UnknownSender
-    from agentpost._values.errors import UnsupportedFormat as UnsupportedFormat
-    from agentpost._values.failures import FailedLetter as FailedLetter
-    from agentpost._values.identities import Caller as Caller
-    from agentpost._values.identities import Identity as Identity
-    from agentpost._values.identities import IdentityRule as IdentityRule
-    from agentpost._values.ids import token_of as token_of
-    from agentpost._values.letters import AutoSubmitted as AutoSubmitted
-    from agentpost._values.letters import Envelope as Envelope
-    from agentpost._values.letters import Kind as Kind
-    from agentpost._values.letters import Letter as Letter
-    from agentpost._values.letters import Listing as Listing
-    from agentpost._values.letters import Notify as Notify
-    from agentpost._values.letters import State as State
-    from agentpost._values.letters import Thread as Thread
-    from agentpost._values.letters import Verified as Verified
-    from agentpost._values.locks import Lock as Lock
-    from agentpost._values.notices import Notice as Notice
-    from agentpost._values.office import Backlog as Backlog
-    from agentpost._values.office import Change as Change
-    from agentpost._values.office import Finding as Finding
-    from agentpost._values.office import Migration as Migration
-    from agentpost._values.office import OfficeEvent as OfficeEvent
-    from agentpost._values.office import Overview as Overview
-    from agentpost._values.office import Purge as Purge
-    from agentpost._values.office import Retention as Retention
-    from agentpost._values.office import Unanswered as Unanswered
-    from agentpost._values.panels import Panel as Panel
-    from agentpost._values.presence import Activity as Activity
-    from agentpost._values.presence import Presence as Presence
-    from agentpost._values.profiles import Profile as Profile
-    from agentpost._values.profiles import ProfileKind as ProfileKind
-    from agentpost._values.receipts import Delivery as Delivery
-    from agentpost._values.receipts import DeliveryState as DeliveryState
-    from agentpost._values.receipts import Receipt as Receipt
-    from agentpost._values.settings import ConnectionMode as ConnectionMode
-    from agentpost._values.settings import Settings as Settings
-    from agentpost._values.tasks import Task as Task
-    from agentpost._values.tasks import TaskAction as TaskAction
-    from agentpost._values.tasks import TaskStatus as TaskStatus
-    from agentpost._values.tasks import TaskStep as TaskStep
-    from agentpost._values.times import describe_age as describe_age
-    from agentpost._values.traces import Progress as Progress
-    from agentpost._values.traces import Stage as Stage
-    from agentpost._values.traces import Trace as Trace
+    from agentpost._admin.briefs import Brief as Brief
+    from agentpost._admin.briefs import OpenQuestion as OpenQuestion
+    from agentpost._admin.reports import Backlog as Backlog
+    from agentpost._admin.reports import Change as Change
+    from agentpost._admin.reports import Finding as Finding
+    from agentpost._admin.reports import Migration as Migration
+    from agentpost._admin.reports import OfficeEvent as OfficeEvent
+    from agentpost._admin.reports import Overview as Overview
+    from agentpost._admin.reports import Purge as Purge
+    from agentpost._admin.reports import Retention as Retention
+    from agentpost._admin.reports import Unanswered as Unanswered
+    from agentpost._api.channel import AgentChannel as AgentChannel
+    from agentpost._api.directory import Directory as Directory
+    from agentpost._api.directory import ProfileFields as ProfileFields
+    from agentpost._api.mailbox import Mailbox as Mailbox
+    from agentpost._api.office_board import OfficeBoard as OfficeBoard
+    from agentpost._api.post_office import PostOffice as PostOffice
+    from agentpost._api.post_office import SettingChanges as SettingChanges
+    from agentpost._api.runtime import AgentRuntime as AgentRuntime
+    from agentpost._api.task_board import TaskBoard as TaskBoard
+    from agentpost._core.checks import MAX_BODY_BYTES as MAX_BODY_BYTES
+    from agentpost._core.conversion import from_data as from_data
+    from agentpost._core.conversion import to_data as to_data
+    from agentpost._core.errors import AgentPostError as AgentPostError
+    from agentpost._core.errors import AlreadyClaimed as AlreadyClaimed
+    from agentpost._core.errors import AmbiguousAddress as AmbiguousAddress
+    from agentpost._core.errors import AreaLocked as AreaLocked
+    from agentpost._core.errors import CallbackFailed as CallbackFailed
+    from agentpost._core.errors import DamagedFileWarning as DamagedFileWarning
+    from agentpost._core.errors import DeliversToNobody as DeliversToNobody
+    from agentpost._core.errors import IdentityMismatch as IdentityMismatch
+    from agentpost._core.errors import InvalidInput as InvalidInput
+    from agentpost._core.errors import InvalidToken as InvalidToken
+    from agentpost._core.errors import NoAnswer as NoAnswer
+    from agentpost._core.errors import NotFound as NotFound
+    from agentpost._core.errors import RuntimeClosed as RuntimeClosed
+    from agentpost._core.errors import SecretDetected as SecretDetected
+    from agentpost._core.errors import StorageFailed as StorageFailed
+    from agentpost._core.errors import TaskNotClaimable as TaskNotClaimable
+    from agentpost._core.errors import TaskNotFinishable as TaskNotFinishable
+    from agentpost._core.errors import TokenRequired as TokenRequired
+    from agentpost._core.errors import TooLarge as TooLarge
+    from agentpost._core.errors import UnknownAgent as UnknownAgent
+    from agentpost._core.errors import UnknownRecipient as UnknownRecipient
+    from agentpost._core.errors import UnknownSender as UnknownSender
+    from agentpost._core.errors import UnsupportedFormat as UnsupportedFormat
+    from agentpost._core.ids import token_of as token_of
+    from agentpost._core.letters import AutoSubmitted as AutoSubmitted
+    from agentpost._core.letters import Envelope as Envelope
+    from agentpost._core.letters import Kind as Kind
+    from agentpost._core.letters import Letter as Letter
+    from agentpost._core.letters import Listing as Listing
+    from agentpost._core.letters import Notify as Notify
+    from agentpost._core.letters import State as State
+    from agentpost._core.letters import Thread as Thread
+    from agentpost._core.letters import Verified as Verified
+    from agentpost._core.presence import Activity as Activity
+    from agentpost._core.presence import Presence as Presence
+    from agentpost._core.profiles import Profile as Profile
+    from agentpost._core.profiles import ProfileKind as ProfileKind
+    from agentpost._core.settings import ConnectionMode as ConnectionMode
+    from agentpost._core.settings import Settings as Settings
+    from agentpost._core.times import describe_age as describe_age
+    from agentpost._directory.colleagues import Colleague as Colleague
+    from agentpost._directory.identities import Caller as Caller
+    from agentpost._directory.identities import Identity as Identity
+    from agentpost._directory.identities import IdentityRule as IdentityRule
+    from agentpost._mail.delivery_forecast_rules import describe_presence as describe_presence
+    from agentpost._mail.failed_letters import FailedLetter as FailedLetter
+    from agentpost._mail.notices import Notice as Notice
+    from agentpost._mail.panels import Panel as Panel
+    from agentpost._mail.receipts import Delivery as Delivery
+    from agentpost._mail.receipts import DeliveryState as DeliveryState
+    from agentpost._mail.receipts import Receipt as Receipt
+    from agentpost._mail.search_results import Hit as Hit
+    from agentpost._mail.search_results import Hits as Hits
+    from agentpost._mail.search_results import ThreadSummary as ThreadSummary
+    from agentpost._mail.sending import MessageOptions as MessageOptions
+    from agentpost._mail.sending import QuestionOptions as QuestionOptions
+    from agentpost._mail.sending import ReplyOptions as ReplyOptions
+    from agentpost._mail.traces import Progress as Progress
+    from agentpost._mail.traces import Stage as Stage
+    from agentpost._mail.traces import Trace as Trace
+    from agentpost._tasks.lock_check import blocking_locks as blocking_locks
+    from agentpost._tasks.locks import Lock as Lock
+    from agentpost._tasks.tasks import Task as Task
+    from agentpost._tasks.tasks import TaskAction as TaskAction
+    from agentpost._tasks.tasks import TaskStatus as TaskStatus
+    from agentpost._tasks.tasks import TaskStep as TaskStep
 
     __version__: str
 else:

@@ -7,13 +7,13 @@ host can be woken, a resident process runs a `Watcher` too.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from agentpost._objects.hosting.session import HostSession, is_watcher_running
+from agentpost._hosting.session import HostSession, is_watcher_running
 
 __all__ = ["HostSession", "Watcher", "connecting_agents", "folder_identity", "is_watcher_running"]
 
 if TYPE_CHECKING:
-    from agentpost._objects.hosting.folders import connecting_agents, folder_identity
-    from agentpost._objects.hosting.watcher import Watcher
+    from agentpost._hosting.folders import connecting_agents, folder_identity
+    from agentpost._hosting.watcher import Watcher
 else:
 
     def __getattr__(name: str) -> object:

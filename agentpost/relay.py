@@ -5,18 +5,18 @@ A `Relay` holds every rule, and leaves to its transport only the moving of bytes
 
 from typing import TYPE_CHECKING
 
-from agentpost._objects.relay.status import link_status, retire_office
-from agentpost._values.links import Link, Spool
+from agentpost._relay.links import Link, Spool
+from agentpost._relay.status import link_status, retire_office
 
 __all__ = ["Link", "Parcel", "Relay", "Spool", "link_status", "retire_office"]
 
 if TYPE_CHECKING:
-    from agentpost._objects.relay.endpoint import Parcel, Relay
+    from agentpost._relay.endpoint import Parcel, Relay
 else:
 
     def __getattr__(name: str) -> object:
         if name not in ("Parcel", "Relay"):
             raise AttributeError(f"module 'agentpost.relay' has no attribute {name!r}")
-        from agentpost._objects.relay import endpoint  # `status` has no use for it.
+        from agentpost._relay import endpoint  # `status` has no use for it.
 
         return getattr(endpoint, name)

@@ -9,13 +9,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self, Unpack
 
-from agentpost._objects.agents.directory import Directory, ProfileFields
-from agentpost._objects.mail.channel import AgentChannel
-from agentpost._objects.mail.mailbox import Mailbox
-from agentpost._objects.waking.runtime import AgentRuntime
-from agentpost._objects.waking.serving import Handler
-from agentpost._values.identities import Caller
-from agentpost._values.letters import Letter
+from agentpost._api.channel import AgentChannel
+from agentpost._api.directory import Directory, ProfileFields
+from agentpost._api.mailbox import Mailbox
+from agentpost._api.runtime import AgentRuntime
+from agentpost._core.letters import Letter
+from agentpost._directory.identities import Caller
+from agentpost._runtime.serving import Handler
 
 __all__ = ["ScriptedColleague", "TemporaryOffice"]
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from agentpost._objects.tools import declaring, views
-from agentpost._objects.tools.declaring import Effect, Tool, failure
-from agentpost._objects.tools.people import PeopleTools
-from agentpost._objects.tools.reading import ReadingTools
-from agentpost._objects.tools.work import WorkTools
-from agentpost._objects.tools.writing import WritingTools
-from agentpost._values.checks import suggestion
-from agentpost._values.errors import InvalidInput
-from agentpost._values.letters import Letter
+from agentpost._core.checks import suggestion
+from agentpost._core.errors import InvalidInput
+from agentpost._core.letters import Letter
+from agentpost._tools import declaring, views
+from agentpost._tools.declaring import Effect, Tool, failure
+from agentpost._tools.directory_tools import PeopleTools
+from agentpost._tools.reading_tools import ReadingTools
+from agentpost._tools.sending_tools import WritingTools
+from agentpost._tools.task_tools import WorkTools
 
 __all__ = ["TOOLS", "Effect", "Tool", "Toolbox", "as_prompt", "failure", "tool_named"]
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from agentpost._core.letters import Envelope, State
+from agentpost._core.times import now
 from agentpost._store import files
-from agentpost._store.box import ANYWHERE, RECEIVED, SENT, UNREAD, Box
+from agentpost._store.arrival_log import arrival_records
 from agentpost._store.commits import entries_in
-from agentpost._store.documents import warn_of_damage
-from agentpost._store.journal import arrival_records
 from agentpost._store.letter_files import DamagedLetter
-from agentpost._values.letters import Envelope, State
-from agentpost._values.times import now
+from agentpost._store.mail_folder import ANYWHERE, RECEIVED, SENT, UNREAD, MailFolder
+from agentpost._store.toml_files import warn_of_damage
 
 # Looking for letters that came by `cp` may take this share of a reader's time.
 _SWEEP_SHARE = 1 / 20
@@ -29,10 +29,10 @@ class Survey(NamedTuple):
     """Those of `tokens` that reply to another letter are among these."""
 
 
-def survey(box: Box, shelves: tuple[str, ...]) -> Survey:
+def survey(box: MailFolder, shelves: tuple[str, ...]) -> Survey:
     """List shelves in order of arrival, taking in any letter that the journal lacks."""
     started = time.monotonic()
-    journal = box.journal_of(shelves[0])
+    journal = box.log_of(shelves[0])
     end, present = journal.size(), box.tokens(*shelves)
     tokens, doubtful, replies = journal.order(present, end)
     foreign: set[str] = set()
@@ -51,11 +51,11 @@ def survey(box: Box, shelves: tuple[str, ...]) -> Survey:
     return Survey(tokens, end, foreign, replies)
 
 
-def is_sweep_due(box: Box) -> bool:
+def is_sweep_due(box: MailFolder) -> bool:
     return time.monotonic() >= box.next_sweep
 
 
-def envelope_if_sound(box: Box, token: str, shelves: tuple[str, ...]) -> Envelope | None:
+def envelope_if_sound(box: MailFolder, token: str, shelves: tuple[str, ...]) -> Envelope | None:
     """Return None for a letter that is gone from these shelves, has just expired, or is damaged."""
     try:
         return _unexpired(box, box.envelope(token, shelves))
@@ -64,7 +64,7 @@ def envelope_if_sound(box: Box, token: str, shelves: tuple[str, ...]) -> Envelop
         return None
 
 
-def find_anywhere(boxes: Iterable[Box], token: str) -> tuple[Box, Envelope] | None:
+def find_anywhere(boxes: Iterable[MailFolder], token: str) -> tuple[MailFolder, Envelope] | None:
     """Return the first of these mailboxes that holds a sound copy of a letter, with that copy."""
     for box in boxes:
         if box.shelf_with(token, ANYWHERE) and (envelope := envelope_if_sound(box, token, ANYWHERE)):
@@ -72,26 +72,26 @@ def find_anywhere(boxes: Iterable[Box], token: str) -> tuple[Box, Envelope] | No
     return None
 
 
-def is_letter(box: Box, token: str, shelf: str) -> bool:
+def is_letter(box: MailFolder, token: str, shelf: str) -> bool:
     with suppress(DamagedLetter):
         return box.envelope(token, (shelf,)) is not None
     return False
 
 
-def note_damage(box: Box, shelf: str, token: str, damage: DamagedLetter) -> None:
+def note_damage(box: MailFolder, shelf: str, token: str, damage: DamagedLetter) -> None:
     warn_of_damage(box.folder, str(damage))
     with suppress(OSError):
-        box.journal_of(shelf).record(f"~{token}")
+        box.log_of(shelf).record(f"~{token}")
 
 
-def record_arrival(box: Box, shelf: str, envelope: Envelope) -> None:
+def record_arrival(box: MailFolder, shelf: str, envelope: Envelope) -> None:
     # A lost journal is rebuilt first, or older letters would be listed after this one.
-    box.journal_of(shelf).record(*arrival_records(envelope), if_missing=lambda: adopt(box, shelf, []))
+    box.log_of(shelf).record(*arrival_records(envelope), if_missing=lambda: adopt(box, shelf, []))
 
 
-def adopt(box: Box, shelf: str, strays: list[Envelope]) -> bool:
+def adopt(box: MailFolder, shelf: str, strays: list[Envelope]) -> bool:
     """Add letters to the journal by date. False means that it cannot be written."""
-    journal = box.journal_of(shelf)
+    journal = box.log_of(shelf)
     try:
         with files.locked(f"{box.adapter_folder}/adopting"):
             if not journal.exists():
@@ -107,22 +107,22 @@ def adopt(box: Box, shelf: str, strays: list[Envelope]) -> bool:
     return True
 
 
-def oldest_unread(box: Box) -> Iterator[tuple[str, int | None]]:
+def oldest_unread(box: MailFolder) -> Iterator[tuple[str, int | None]]:
     """Yield what may be the oldest unread letters, each with a place for `set_bookmark`.
 
     The bookmark spares a drain from listing the backlog. It is a hint: a wrong one costs a listing.
     """
     bookmark = files.read(box.bookmark_path).strip()
     offset = int(bookmark) if bookmark.isdigit() and len(bookmark) < 18 else 0
-    yield from box.received_journal.page(offset)
+    yield from box.received_log.page(offset)
     rest = survey(box, (UNREAD,))
     for token in rest.tokens:
-        yield token, box.received_journal.offset_after(token)
+        yield token, box.received_log.offset_after(token)
     if rest.end != offset:
         set_bookmark(box, rest.end)
 
 
-def set_bookmark(box: Box, offset: int | None) -> None:
+def set_bookmark(box: MailFolder, offset: int | None) -> None:
     with suppress(OSError):
         descriptor = files.open_creating(box.bookmark_path)
         try:
@@ -131,7 +131,9 @@ def set_bookmark(box: Box, offset: int | None) -> None:
             os.close(descriptor)
 
 
-def _sort_strays(box: Box, shelves: tuple[str, ...], tokens: set[str]) -> tuple[list[Envelope], set[str]]:
+def _sort_strays(
+    box: MailFolder, shelves: tuple[str, ...], tokens: set[str]
+) -> tuple[list[Envelope], set[str]]:
     """Split files that the journal lacks into letters, oldest first, and the rest."""
     # A letter that is still in the outbox will be recorded by whoever finishes its delivery.
     strays, foreign = [], set()
@@ -144,7 +146,7 @@ def _sort_strays(box: Box, shelves: tuple[str, ...], tokens: set[str]) -> tuple[
     return sorted(strays, key=lambda stray: (stray.date, stray.message_id)), foreign
 
 
-def _inspect(box: Box, token: str, shelves: tuple[str, ...]) -> bool:
+def _inspect(box: MailFolder, token: str, shelves: tuple[str, ...]) -> bool:
     try:
         return _unexpired(box, box.letter(token, shelves)) is not None
     except DamagedLetter as damage:
@@ -152,7 +154,7 @@ def _inspect(box: Box, token: str, shelves: tuple[str, ...]) -> bool:
         return False
 
 
-def _unexpired(box: Box, envelope: Envelope | None) -> Envelope | None:
+def _unexpired(box: MailFolder, envelope: Envelope | None) -> Envelope | None:
     if envelope and envelope.expires and envelope.state is State.UNREAD and envelope.has_expired(now()):
         if envelope.replaces and box.name.startswith("@"):
             return envelope  # It stays in the spool, since the far office has yet to take back the original.

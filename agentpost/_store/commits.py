@@ -4,9 +4,9 @@ import os
 import zlib
 from typing import NamedTuple
 
+from agentpost._core.letters import Envelope, State
 from agentpost._store import files
 from agentpost._store.letter_files import read_envelope
-from agentpost._values.letters import Envelope, State
 
 
 class Commit(NamedTuple):

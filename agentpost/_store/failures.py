@@ -1,24 +1,24 @@
 """`failed/TOKEN` marks a letter in `read/` whose work failed, and holds the reason."""
 
+from agentpost._core.ids import is_token
+from agentpost._mail.failed_letters import FailedLetter
 from agentpost._store import arrivals, files
-from agentpost._store.box import READ, Box
-from agentpost._values.failures import FailedLetter
-from agentpost._values.ids import is_token
+from agentpost._store.mail_folder import READ, MailFolder
 
 
-def mark_failed(box: Box, token: str, reason: str) -> None:
+def mark_failed(box: MailFolder, token: str, reason: str) -> None:
     files.replace(_path(box, token), reason.encode())
 
 
-def clear_failed(box: Box, token: str) -> None:
+def clear_failed(box: MailFolder, token: str) -> None:
     files.remove(_path(box, token))
 
 
-def is_failed(box: Box, token: str) -> bool:
+def is_failed(box: MailFolder, token: str) -> bool:
     return not files.is_missing(_path(box, token))
 
 
-def failed_letters(box: Box) -> tuple[FailedLetter, ...]:
+def failed_letters(box: MailFolder) -> tuple[FailedLetter, ...]:
     tokens = sorted(filter(is_token, files.names_in(_path(box, ""))))
     envelopes = (arrivals.envelope_if_sound(box, token, (READ,)) for token in tokens)
     return tuple(
@@ -33,5 +33,5 @@ def failed_letters(box: Box) -> tuple[FailedLetter, ...]:
     )
 
 
-def _path(box: Box, token: str) -> str:
+def _path(box: MailFolder, token: str) -> str:
     return f"{box.folder}/failed/{token}"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import ParamSpec, TypeVar
 
-from agentpost._values.errors import StorageFailed
+from agentpost._core.errors import StorageFailed
 
 if sys.platform == "win32":
     raise StorageFailed("AgentPost needs Linux or macOS. On Windows, run it inside WSL.")

@@ -10,10 +10,10 @@ from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakSet
 
+from agentpost._core.checks import is_name
+from agentpost._core.presence import SILENT_AFTER_SECONDS, Activity
 from agentpost._store import files
-from agentpost._store.box import Box
-from agentpost._values.checks import is_name
-from agentpost._values.presence import SILENT_AFTER_SECONDS, Activity
+from agentpost._store.mail_folder import MailFolder
 
 _RECORD_WIDTH = 128
 # The fault has a line of its own, of a fixed width, so that it can be written on a full disk.
@@ -49,7 +49,7 @@ class Heartbeat(NamedTuple):
         return f"{record:{_RECORD_WIDTH - 1}}\n".encode() + fault.ljust(_FAULT_WIDTH - 1) + b"\n"
 
 
-def read_heartbeat(box: Box) -> Heartbeat | None:
+def read_heartbeat(box: MailFolder) -> Heartbeat | None:
     try:
         descriptor = os.open(f"{box.adapter_folder}/heartbeat", os.O_RDONLY)
     except (FileNotFoundError, NotADirectoryError):
@@ -68,7 +68,7 @@ def read_heartbeat(box: Box) -> Heartbeat | None:
         os.close(descriptor)
 
 
-def record_visit(box: Box, adapter: str, activity: Activity = Activity.IDLE) -> None:
+def record_visit(box: MailFolder, adapter: str, activity: Activity = Activity.IDLE) -> None:
     """Note that an agent with no resident process has just looked, unless a consumer holds its mailbox."""
     current = read_heartbeat(box)
     if not (current and current.locked):
@@ -84,7 +84,7 @@ def record_visit(box: Box, adapter: str, activity: Activity = Activity.IDLE) -> 
 class Lease:
     """The right to be a mailbox's one consumer. It is not safe for threads; its owner takes care of that."""
 
-    def __init__(self, box: Box, adapter: str) -> None:
+    def __init__(self, box: MailFolder, adapter: str) -> None:
         self._lease_path = f"{box.adapter_folder}/lease"
         self._heartbeat_path = f"{box.adapter_folder}/heartbeat"
         self._adapter = adapter

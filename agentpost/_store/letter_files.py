@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
-from agentpost._values import letter_format
-from agentpost._values.errors import InvalidInput, StorageFailed
-from agentpost._values.letters import Envelope, Letter, State
+from agentpost._core.errors import InvalidInput, StorageFailed
+from agentpost._core.letters import Envelope, Letter, State
+from agentpost._store import letter_format
 
 Loaded = TypeVar("Loaded", bound=Envelope)
 

@@ -9,21 +9,21 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from agentpost._core.errors import StorageFailed
+from agentpost._core.ids import is_token, token_of
+from agentpost._core.letters import Envelope, Kind, Letter
+from agentpost._core.presence import HEARTBEAT_SECONDS
 from agentpost._store import arrivals, files
-from agentpost._store.box import ANYWHERE, RECEIVED, SENT, UNREAD, Box
 from agentpost._store.commits import Commit, checksum_of, commits_in, entries_in
-from agentpost._store.documents import warn_of_damage
 from agentpost._store.letter_files import DamagedLetter
-from agentpost._store.threads import Threads
-from agentpost._values.errors import StorageFailed
-from agentpost._values.ids import is_token, token_of
-from agentpost._values.letter_format import encode_letter
-from agentpost._values.letters import Envelope, Kind, Letter
-from agentpost._values.presence import HEARTBEAT_SECONDS
+from agentpost._store.letter_format import encode_letter
+from agentpost._store.mail_folder import ANYWHERE, RECEIVED, SENT, UNREAD, MailFolder
+from agentpost._store.thread_index import Threads
+from agentpost._store.toml_files import warn_of_damage
 
 
 class Outbox:
-    def __init__(self, root: str, box: Callable[[str], Box], threads: Threads) -> None:
+    def __init__(self, root: str, box: Callable[[str], MailFolder], threads: Threads) -> None:
         self.folder = f"{root}/outbox"
         self._box = box
         self._threads = threads
@@ -86,7 +86,9 @@ class Outbox:
                 stuck[token] = damage
         return stuck
 
-    def _distribute(self, letter: Envelope, commit: Commit, boxes: list[Box], *, resumed: bool) -> None:
+    def _distribute(
+        self, letter: Envelope, commit: Commit, boxes: list[MailFolder], *, resumed: bool
+    ) -> None:
         """Move each link to its place. The commit goes last, once every link is safely in its folder."""
         stem, folders = commit.stem, []
         if letter.first_in_thread:
@@ -154,13 +156,13 @@ class Outbox:
                 return letter if commit.is_whole() and commit.sync_if_there() else None
         return None
 
-    def _boxes(self, letter: Envelope) -> list[Box]:
+    def _boxes(self, letter: Envelope) -> list[MailFolder]:
         # Mail that came through the relay is not passed on: its own office serves the other recipients.
         names = [name for name in letter.recipients if "@" not in name or "@" not in letter.sender]
         return list(dict.fromkeys(map(self._box, names)))
 
 
-def _links(stem: str, letter: Envelope, boxes: list[Box]) -> list[str]:
+def _links(stem: str, letter: Envelope, boxes: list[MailFolder]) -> list[str]:
     links = [f"{stem}.to.{box.name}" for box in boxes]
     if letter.first_in_thread:
         links.append(f"{stem}.thread")
@@ -194,7 +196,7 @@ def _back_out(commit: str, links: list[str]) -> None:
             files.remove(link)
 
 
-def _check_writable(box: Box) -> None:
+def _check_writable(box: MailFolder) -> None:
     """Refuse before the commit what would only get stuck after it."""
     folder = f"{box.folder}/{UNREAD}"
     if not os.access(f"{folder}/", os.W_OK | os.X_OK) and files.exists(folder):
@@ -202,7 +204,7 @@ def _check_writable(box: Box) -> None:
         os.rmdir(f"{folder}/.probe")
 
 
-def _serve_sender(stem: str, sender: Box, letter: Envelope, *, resumed: bool) -> list[str]:
+def _serve_sender(stem: str, sender: MailFolder, letter: Envelope, *, resumed: bool) -> list[str]:
     """Claim what the letter replies to, and place its sender's copy. Return the folders to sync."""
     if letter.in_reply_to:
         sender.claim(token_of(letter.in_reply_to))
@@ -220,7 +222,7 @@ def _file_away(link: str, target: str) -> str:
     return os.path.dirname(target)
 
 
-def _place(link: str, box: Box, shelf: str, letter: Envelope, *, resumed: bool) -> bool:
+def _place(link: str, box: MailFolder, shelf: str, letter: Envelope, *, resumed: bool) -> bool:
     """Put one copy on its shelf and in the journal. False means that the mailbox is no more."""
     token, shelves = letter.token, (SENT,) if shelf == SENT else RECEIVED
     if resumed and box.shelf_with(token, shelves):
@@ -236,14 +238,14 @@ def _place(link: str, box: Box, shelf: str, letter: Envelope, *, resumed: bool) 
     if resumed:
         if not (box.shelf_with(token, ANYWHERE) and files.exists(f"{box.folder}/{shelf}")):
             return False
-        if box.journal_of(shelf).offset_after(token) is not None:
+        if box.log_of(shelf).offset_after(token) is not None:
             return True
         arrivals.survey(box, shelves)  # A power cut may have taken older letters' records too.
     arrivals.record_arrival(box, shelf, letter)
     return True
 
 
-def _retract_replaced(box: Box, letter: Envelope) -> None:
+def _retract_replaced(box: MailFolder, letter: Envelope) -> None:
     with suppress(DamagedLetter):
         replaced = box.envelope(token_of(letter.replaces or ""), RECEIVED)
         if replaced and replaced.sender == letter.sender and not box.name.startswith("@"):

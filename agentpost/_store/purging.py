@@ -6,13 +6,13 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache
 
+from agentpost._core.ids import is_token
+from agentpost._core.letters import Envelope
+from agentpost._directory.other_offices import other_offices_at
 from agentpost._store import arrivals, files
-from agentpost._store.box import ANYWHERE, EXPIRED, READ, RECEIVED, RETRACTED, SENT, Box
 from agentpost._store.failures import clear_failed
-from agentpost._store.remote import fleet_at
+from agentpost._store.mail_folder import ANYWHERE, EXPIRED, READ, RECEIVED, RETRACTED, SENT, MailFolder
 from agentpost._store.store import Store
-from agentpost._values.ids import is_token
-from agentpost._values.letters import Envelope
 
 FINISHED = (READ, EXPIRED, RETRACTED, SENT)
 """The only shelves that anything is ever deleted from."""
@@ -41,9 +41,9 @@ def record_run(store: Store, moment: datetime, threads: int, letters: int) -> No
     )
 
 
-def delete_thread(store: Store, holders: Mapping[Envelope, Iterable[Box]]) -> None:
+def delete_thread(store: Store, holders: Mapping[Envelope, Iterable[MailFolder]]) -> None:
     """Newest first, so that what a crash leaves still has its first letter, and goes with the next run."""
-    fleet_at(store.root).close(holders)
+    other_offices_at(store.root).close(holders)
     for letter in sorted(holders, key=lambda letter: letter.date, reverse=True):
         for box in holders[letter]:
             box.drop_deadline(letter.token)
@@ -53,13 +53,13 @@ def delete_thread(store: Store, holders: Mapping[Envelope, Iterable[Box]]) -> No
                 files.remove(box.path(shelf, letter.token))
 
 
-def delete_mailbox(store: Store, box: Box) -> None:
+def delete_mailbox(store: Store, box: MailFolder) -> None:
     """Delete an agent's mail, with its text in both indexes. Other agents keep their own copies."""
     from agentpost._store.search_index import SearchIndex
 
     if store.spools():  # Only then can any of it have come from another office.
         letters = (arrivals.envelope_if_sound(box, token, RECEIVED) for token in box.tokens(*RECEIVED))
-        fleet_at(store.root).close(filter(None, letters))
+        other_offices_at(store.root).close(filter(None, letters))
     with sole_purger(store, wait=True):
         # The folder goes last: while it is there, a removal that crashed can be repeated.
         for shelf in ANYWHERE:
@@ -113,7 +113,7 @@ def _delete_unused_turns(store: Store, deleted: Set[str]) -> None:
             os.rmdir(folder)
 
 
-def _delete_key_if_free(store: Store, box: Box, path: str) -> None:
+def _delete_key_if_free(store: Store, box: MailFolder, path: str) -> None:
     def is_free() -> bool:
         token = files.read(path).decode(errors="replace")
         return not (is_token(token) and _is_sent(store, box, token))
@@ -128,6 +128,6 @@ def _delete_key_if_free(store: Store, box: Box, path: str) -> None:
             files.unlock(descriptor)
 
 
-def _is_sent(store: Store, box: Box, token: str) -> bool:
+def _is_sent(store: Store, box: MailFolder, token: str) -> bool:
     """The outbox is asked first, since that is the way in which a letter moves."""
     return bool(store.outbox.committed(token)) or not files.is_missing(box.path(SENT, token))

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from agentpost._core.checks import check_list, is_name
+from agentpost._core.errors import AgentPostError, InvalidInput
+from agentpost._core.names import label_of, names_for, needs_spelling
+from agentpost._core.times import now
 from agentpost._store import files
-from agentpost._store.documents import Document, known_fields, warn_of_damage
-from agentpost._values.checks import check_list, is_name
-from agentpost._values.errors import AgentPostError, InvalidInput
-from agentpost._values.names import label_of, names_for, needs_spelling
-from agentpost._values.times import now
+from agentpost._store.toml_files import Document, known_fields, warn_of_damage
 
 if TYPE_CHECKING:
-    from agentpost._values.profiles import Profile
+    from agentpost._core.profiles import Profile
 
 Groups = dict[str, tuple[str, ...]]
 
@@ -136,7 +136,7 @@ class Registry:
 
 
 def _build_profile(name: str, path: str, table: dict[str, Any]) -> "Profile":
-    from agentpost._values.profiles import Profile  # Hooks and readers only ask whether an agent exists.
+    from agentpost._core.profiles import Profile  # Hooks and readers only ask whether an agent exists.
 
     if not table:
         raise InvalidInput("it is empty. Restore it.")

@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from agentpost._store.box import SENT
+from agentpost._core.letters import Envelope, Letter, State
 from agentpost._store.commits import commits_in
 from agentpost._store.letter_files import read_letter
+from agentpost._store.mail_folder import SENT
 from agentpost._store.store import Store
-from agentpost._values.letters import Envelope, Letter, State
 
 RESULT_METADATA = {"agentpost": "result"}
 

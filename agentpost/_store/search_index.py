@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple, TypeVar
 
+from agentpost._core.errors import StorageFailed
+from agentpost._core.search_queries import SPELLINGS, STEMMING, expressions
+from agentpost._core.search_words import restored, separated, variants
 from agentpost._store import arrivals, files
-from agentpost._store.box import RECEIVED, SENT, Box
 from agentpost._store.letter_files import DamagedLetter
-from agentpost._values.errors import StorageFailed
-from agentpost._values.matching import SPELLINGS, STEMMING, expressions
-from agentpost._values.words import restored, separated, variants
+from agentpost._store.mail_folder import RECEIVED, SENT, MailFolder
 
 Result = TypeVar("Result")
 
@@ -41,7 +41,7 @@ class SearchIndex:
 
     def search(
         self,
-        boxes: Sequence[Box],
+        boxes: Sequence[MailFolder],
         terms: list[str],
         limit: int | None,
         accept: Callable[[Row], Result | None],
@@ -102,9 +102,9 @@ class SearchIndex:
             return run(index)
 
 
-def _update(index: sqlite3.Connection, box: Box) -> None:
+def _update(index: sqlite3.Connection, box: MailFolder) -> None:
     for shelves in (RECEIVED, (SENT,)):
-        journal, key = box.journal_of(shelves[0]), f"{box.name}/{shelves[0]}"
+        journal, key = box.log_of(shelves[0]), f"{box.name}/{shelves[0]}"
         last = index.execute("SELECT token FROM positions WHERE journal = ?", [key]).fetchone()
         if last is None or not journal.exists():
             arrivals.survey(box, shelves)
@@ -116,7 +116,7 @@ def _update(index: sqlite3.Connection, box: Box) -> None:
                 index.execute("REPLACE INTO positions VALUES (?, ?)", [key, batch[-1]])
 
 
-def _add(index: sqlite3.Connection, box: Box, token: str, shelves: tuple[str, ...]) -> None:
+def _add(index: sqlite3.Connection, box: MailFolder, token: str, shelves: tuple[str, ...]) -> None:
     if index.execute("SELECT 1 FROM numbers WHERE token = ?", [token]).fetchone():
         return
     with suppress(DamagedLetter):

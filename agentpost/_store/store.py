@@ -9,18 +9,18 @@ from typing import Any
 
 import attrs
 
+from agentpost._core.checks import is_name, suggestion
+from agentpost._core.errors import AgentPostError, InvalidInput, UnknownAgent, UnsupportedFormat
+from agentpost._core.ids import looks_like_id
+from agentpost._core.letters import Envelope
+from agentpost._core.settings import FORMAT, Settings
+from agentpost._core.times import now
 from agentpost._store import files
-from agentpost._store.box import ANYWHERE, SENT, Box
-from agentpost._store.documents import Document, known_fields
+from agentpost._store.mail_folder import ANYWHERE, SENT, MailFolder
 from agentpost._store.outbox import Outbox
 from agentpost._store.registry import Registry
-from agentpost._store.threads import Threads
-from agentpost._values.checks import is_name, suggestion
-from agentpost._values.errors import AgentPostError, InvalidInput, UnknownAgent, UnsupportedFormat
-from agentpost._values.ids import looks_like_id
-from agentpost._values.letters import Envelope
-from agentpost._values.settings import FORMAT, Settings
-from agentpost._values.times import now
+from agentpost._store.thread_index import Threads
+from agentpost._store.toml_files import Document, known_fields
 
 Root = str | os.PathLike[str] | None
 
@@ -32,23 +32,23 @@ class Store:
         self.threads = Threads(root, self.boxes)
         self.outbox = Outbox(root, self.box, self.threads)
         self.config = Document(f"{root}/config.toml", self._build_settings)
-        self._boxes: dict[str, Box] = {}
+        self._boxes: dict[str, MailFolder] = {}
 
-    def box(self, name: str) -> Box:
+    def box(self, name: str) -> MailFolder:
         """Return an agent's mail. For `name@office` that is the spool of mail bound for its office."""
         if name not in self._boxes:
             _, at, office = name.partition("@")
             if at and name != f"@{office}":
                 return self.box(f"@{office}")
             folder = f"{self.root}/offices/{office}" if at else self.registry.folder(name)
-            self._boxes[name] = Box(name, folder, self.outbox.folder, self.threads.enter)
+            self._boxes[name] = MailFolder(name, folder, self.outbox.folder, self.threads.enter)
         return self._boxes[name]
 
-    def boxes(self) -> list[Box]:
+    def boxes(self) -> list[MailFolder]:
         """Return the mail of every agent, also of those whose profile was removed."""
         return [self.box(name) for name in self.registry.folder_names()]
 
-    def spools(self) -> list[Box]:
+    def spools(self) -> list[MailFolder]:
         """Return the mail that is bound for other offices."""
         return [
             self.box(f"@{office}") for office in files.names_in(f"{self.root}/offices") if is_name(office)

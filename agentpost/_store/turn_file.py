@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentpost._store import files
-from agentpost._store.box import Box
+from agentpost._store.mail_folder import MailFolder
 
 
 class SharedTurn(NamedTuple):
@@ -17,7 +17,7 @@ class SharedTurn(NamedTuple):
     """How often the host has called its model again in this turn."""
 
 
-def read_turn(box: Box) -> SharedTurn | None:
+def read_turn(box: MailFolder) -> SharedTurn | None:
     try:
         adapter, hops, chatter, steps, session = files.read(_path(box)).decode().split(" ", 4)
         return SharedTurn(adapter, session, int(hops), int(chatter), int(steps))
@@ -25,16 +25,16 @@ def read_turn(box: Box) -> SharedTurn | None:
         return None
 
 
-def write_turn(box: Box, turn: SharedTurn) -> None:
+def write_turn(box: MailFolder, turn: SharedTurn) -> None:
     record = f"{turn.adapter} {turn.hops} {turn.chatter} {turn.steps} {turn.session}"
     with suppress(OSError):  # A full disk must not stop a turn from reading its mail.
         files.replace(_path(box), record.encode(errors="replace"), durable=False)
 
 
-def remove_turn(box: Box) -> None:
+def remove_turn(box: MailFolder) -> None:
     with suppress(OSError):
         files.remove(_path(box))
 
 
-def _path(box: Box) -> str:
+def _path(box: MailFolder) -> str:
     return f"{box.adapter_folder}/turn"

@@ -12,8 +12,8 @@ import sysconfig
 import timeit
 from pathlib import Path
 
-from agentpost._rules.secrets import refuse_secrets
-from agentpost._values.errors import SecretDetected
+from agentpost._core.errors import SecretDetected
+from agentpost._mail.secrets import refuse_secrets
 
 SUFFIXES = {
     ".py", ".pyi", ".md", ".rst", ".toml", ".cfg", ".yml", ".yaml", ".json", ".js", ".mjs", ".cjs", ".ts",

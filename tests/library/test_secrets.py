@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentpost._rules.secrets import refuse_secrets
-from agentpost._values.errors import InvalidInput, SecretDetected
+from agentpost._core.errors import InvalidInput, SecretDetected
+from agentpost._mail.secrets import refuse_secrets
 
 ALNUM = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"

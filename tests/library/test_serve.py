@@ -10,7 +10,7 @@ import anyio
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, Mailbox, PostOffice
-from agentpost._objects.waking.feed import Feed
+from agentpost._runtime.notice_feed import NoticeFeed
 from tests.library.support import BRIEFLY, LONG, bodies, crashes, ids, may_fork, process, refused
 
 pytestmark = pytest.mark.anyio
@@ -155,14 +155,14 @@ async def test_closing_lets_a_running_handler_finish_and_keeps_a_standby_out(ali
 
 
 async def test_a_runtime_that_closes_while_it_looks_for_mail_claims_none(alice, monkeypatch):
-    take = Feed.take
+    take = NoticeFeed.take
 
     def close_and_take(feed, *arguments, **options):
         runtime.close()
         alice.question("bob", "For the successor")
         return take(feed, *arguments, **options)
 
-    monkeypatch.setattr(Feed, "take", close_and_take)
+    monkeypatch.setattr(NoticeFeed, "take", close_and_take)
     async with AgentRuntime("bob") as runtime:
         await runtime.serve(lambda letter: "Too late")
     assert (bodies("bob"), bodies("alice")) == (["For the successor"], [])

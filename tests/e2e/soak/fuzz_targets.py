@@ -12,11 +12,11 @@ with atheris.instrument_imports(include=["agentpost"]):
     import attrs
 
     from agentpost import AgentPostError, Envelope, InvalidInput, Profile, State
-    from agentpost._rules import addressing
-    from agentpost._values import letter_format
-    from agentpost._values.checks import is_mailbox_address
-    from agentpost._values.format_1x import decode_1x_letter
-    from agentpost._values.ids import is_token, token_of
+    from agentpost._admin.letters_1x import decode_1x_letter
+    from agentpost._core.checks import is_mailbox_address
+    from agentpost._core.ids import is_token, token_of
+    from agentpost._directory import addressing
+    from agentpost._store import letter_format
 
 
 def letter(data):

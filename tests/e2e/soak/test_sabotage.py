@@ -10,8 +10,8 @@ import pytest
 
 from agentpost._store import files
 from agentpost._store.doorbells import Doorbell
-from agentpost._store.keys import Key
 from agentpost._store.outbox import Outbox
+from agentpost._store.send_keys import Key
 from tests.e2e.soak.interruptions import cut_power, fail_each_call
 from tests.e2e.soak.operations import OPERATIONS
 from tests.e2e.soak.storm.checker import examine

@@ -1,0 +1,1 @@
+"""What spans the features: briefs, health, the overview, retention and migration."""

@@ -1,0 +1,110 @@
+"""Put together what an agent holds and owes."""
+
+from collections.abc import Callable, Set
+from itertools import filterfalse
+from typing import NamedTuple
+
+from agentpost._admin.briefs import Brief, OpenQuestion
+from agentpost._core.letters import Envelope, Kind, State
+from agentpost._core.times import now
+from agentpost._directory.office import Office, office_of
+from agentpost._store import arrivals
+from agentpost._store.failures import failed_letters
+from agentpost._store.mail_folder import READ, SENT, SERVING, UNREAD, MailFolder
+from agentpost._store.open_questions import OpenQuestions
+from agentpost._store.store import Store
+from agentpost._tasks.lock_check import held_by
+
+
+class _Status(NamedTuple):
+    is_open: bool
+    is_final: bool
+    """Whether it stays closed until `Box.reopen` says otherwise, so that it need not be watched."""
+
+
+_OPEN, _FINAL = _Status(is_open=True, is_final=False), _Status(is_open=False, is_final=True)
+
+
+def brief(store: Store, box: MailFolder, unread: Set[str] | None = None) -> Brief:
+    """`unread` spares a caller that has just listed the folder a second listing."""
+    office = office_of(store)
+    if unread is None:
+        store.outbox.recover()
+        unread = set(arrivals.survey(box, (UNREAD,)).tokens)
+    return Brief(
+        box.name,
+        len(unread),
+        tuple(OpenQuestion(each.message_id, (each.sender,)) for each in _owed(office, box, unread)),
+        tuple(OpenQuestion(question.message_id, pending) for question, pending in awaited(office, box)),
+        *held_by(store, box.name),
+        failed=tuple(each.message_id for each in failed_letters(box)),
+    )
+
+
+def awaited(
+    office: Office, box: MailFolder, limit: int | None = None
+) -> list[tuple[Envelope, tuple[str, ...]]]:
+    """Return an agent's questions that still lack their quorum, each with who is pending."""
+    pending: dict[str, tuple[str, ...]] = {}
+
+    def status(question: Envelope) -> _Status:
+        from agentpost._mail.panel_reader import PanelReader  # Most briefs have no question to look at.
+
+        if question.deadline is not None and question.deadline <= now():
+            return _FINAL
+        reader = PanelReader(office, question)
+        panel = reader.read()
+        pending[question.token] = panel.pending
+        return _Status(not panel.is_settled, reader.is_final(panel))
+
+    return [(question, pending[question.token]) for question in _open_questions(box, (SENT,), status, limit)]
+
+
+def _owed(office: Office, box: MailFolder, unread: Set[str]) -> list[Envelope]:
+    """Return the questions that an agent has claimed and not answered."""
+
+    def status(question: Envelope) -> _Status:
+        if box.name not in question.to or box.is_withdrawn(question.token):
+            return _FINAL
+        if not any(turn.sender == box.name for turn in office.store.threads.replies(question)):
+            return _OPEN  # This spares a session's start the imports below.
+
+        from agentpost._mail.answer_rules import may_lapse
+        from agentpost._mail.responses import Responses
+
+        standing = Responses(office.store, question).standing({box.name})
+        return _Status(False, not may_lapse(standing.values())) if standing else _OPEN
+
+    questions = _open_questions(box, (UNREAD, SERVING, READ), status, not_yet=unread)
+    # No reply can go to an asker that was removed.
+    return [each for each in questions if each.state is State.READ and not _is_removed(office, each)]
+
+
+def _is_removed(office: Office, question: Envelope) -> bool:
+    name = question.sender
+    return "@" not in name and (not office.has_agent(name) or office.store.was_deleted_with(name, question))
+
+
+def _open_questions(
+    box: MailFolder,
+    shelves: tuple[str, ...],
+    status: Callable[[Envelope], _Status],
+    limit: int | None = None,
+    not_yet: Set[str] = frozenset(),
+) -> list[Envelope]:
+    """Look at the questions that were open last time, and at those that came or were reopened since."""
+    watchlist = OpenQuestions(box, shelves)
+    candidates = watchlist.candidates()
+    closed: set[str] = set()
+    questions: list[Envelope] = []
+    for token in filterfalse(not_yet.__contains__, candidates):
+        if len(questions) == limit:
+            break
+        question = arrivals.envelope_if_sound(box, token, shelves)
+        found = status(question) if question and question.kind is Kind.QUESTION else _FINAL
+        if question and found.is_open:
+            questions.append(question)
+        elif found.is_final:
+            closed.add(token)
+    watchlist.keep([token for token in candidates if token not in closed])
+    return questions

@@ -1,0 +1,60 @@
+"""What an agent needs to be told after a restart or a compaction."""
+
+import attrs
+
+from agentpost._core.ids import token_of
+from agentpost._core.value import Value
+from agentpost._mail.notices import name_some
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class OpenQuestion(Value):
+    """A question in a brief."""
+
+    message_id: str
+    names: tuple[str, ...]
+    """The other side: who asked, or who has yet to answer."""
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Brief(Value):
+    """What an agent holds and owes. It is false when there is nothing to say."""
+
+    name: str
+    unread: int
+    owed: tuple[OpenQuestion, ...]
+    """Questions that it claimed and has not answered."""
+    awaited: tuple[OpenQuestion, ...]
+    """Questions that it asked and that still lack their quorum."""
+    tasks: tuple[str, ...] = ()
+    locks: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+    """The ids of the letters that `serve` could not finish."""
+
+    def __bool__(self) -> bool:
+        return any((self.unread, self.owed, self.awaited, self.tasks, self.locks, self.failed))
+
+    def __str__(self) -> str:
+        """A few lines without any sender's text, safe for a host to inject."""
+        lines = [f"You are {self.name} in AgentPost."]
+        if self.unread:
+            lines.append(f"Unread: {self.unread}. See `agentpost list {self.name}`.")
+        if self.owed:
+            lines.append(f"You owe answers to {_name(self.owed, 'from')}. Use `agentpost reply ID`.")
+        if self.awaited:
+            lines.append(f"You wait on {_name(self.awaited, 'to')}. See `agentpost panel ID`.")
+        if self.failed:
+            tokens = name_some(tuple(map(token_of, reversed(self.failed))))
+            lines.append(f"Your handler failed on {tokens}. To retry: `agentpost release {self.name} ID`.")
+        if self.tasks:
+            lines.append(f"Your tasks: {name_some(self.tasks)}. See `agentpost tasks`.")
+        if self.locks:
+            lines.append(f"Your locks: {len(self.locks)}. See `agentpost locks`.")
+        return "\n".join(lines)
+
+
+def _name(questions: tuple[OpenQuestion, ...], direction: str) -> str:
+    newest_first = reversed(questions)
+    return name_some(
+        tuple(f"{token_of(each.message_id)} ({direction} {name_some(each.names)})" for each in newest_first)
+    )

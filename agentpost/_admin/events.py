@@ -1,0 +1,85 @@
+"""The feed of events for observers. A file watch is the hint; the journals are the truth."""
+
+import threading
+import time
+from collections.abc import Iterator
+
+from agentpost._admin.reports import Change, OfficeEvent
+from agentpost._core.presence import HEARTBEAT_SECONDS, Presence
+from agentpost._core.times import now
+from agentpost._directory.office import Office
+from agentpost._store import arrivals, files
+from agentpost._store.arrival_log import Position
+from agentpost._store.file_watch import changed_agents
+from agentpost._store.mail_folder import RECEIVED, UNREAD, MailFolder
+
+
+class _Follower:
+    """How far one mailbox has been reported."""
+
+    def __init__(self, office: Office, box: MailFolder, *, from_start: bool) -> None:
+        self._office, self._box = office, box
+        journal = box.received_log
+        if not from_start:
+            arrivals.survey(box, (UNREAD,))
+        self._position = Position() if from_start else journal.position_at(journal.size())
+        self._history_offset = 0 if from_start else box.history.size()
+        self._revision = box.revision(UNREAD)
+        self._presence = None if from_start else _gist(office.presence(box.name))
+
+    def mail_events(self) -> Iterator[OfficeEvent]:
+        box, journal = self._box, self._box.received_log
+        # History is read first and reported last, so that no claim is reported before its delivery.
+        history, self._history_offset = box.history.since(self._history_offset)
+        news = journal.records_after(self._position)
+        if news is None:  # The journal was rebuilt, so what it holds is no news.
+            news = [], journal.position_at(journal.size())
+        records, self._position = news
+        happened = [(record[1:], Change.DELIVERED, now()) for record in records if record.startswith("+")]
+        happened += [(token, Change(event.value), moment) for token, event, moment in history]
+        for token, change, moment in happened:
+            if envelope := arrivals.envelope_if_sound(box, token, RECEIVED):
+                yield OfficeEvent(change, box.name, moment, envelope)
+
+    def unwatched_events(self) -> Iterator[OfficeEvent]:
+        """Look for what no watch reports: letters that came by `cp`, and a change of presence."""
+        revision = self._box.revision(UNREAD)
+        if (revision is None or revision != self._revision) and arrivals.is_sweep_due(self._box):
+            self._revision = revision
+            arrivals.survey(self._box, (UNREAD,))
+        yield from self.mail_events()
+        presence = self._office.presence(self._box.name)
+        if _gist(presence) != self._presence:
+            self._presence = _gist(presence)
+            yield OfficeEvent(Change.PRESENCE, self._box.name, now(), presence=presence)
+
+
+def events(office: Office, only: str | None, stop: threading.Event) -> Iterator[OfficeEvent]:
+    """Take note of where every journal ends now, and return the events that follow."""
+    store = office.store
+
+    def names() -> list[str]:
+        return [only] if only else store.registry.folder_names()
+
+    def follow() -> Iterator[OfficeEvent]:
+        last_round = 0.0
+        try:
+            for changed in changed_agents(store, only, stop):
+                for name in changed & followers.keys():
+                    yield from followers[name].mail_events()
+                if time.monotonic() - last_round >= HEARTBEAT_SECONDS:
+                    last_round = time.monotonic()
+                    store.outbox.recover()
+                    for name in names():
+                        if name not in followers:
+                            followers[name] = _Follower(office, store.box(name), from_start=True)
+                        yield from followers[name].unwatched_events()
+        except OSError as error:
+            raise files.storage_failure(error) from error
+
+    followers = {name: _Follower(office, store.box(name), from_start=False) for name in names()}
+    return follow()
+
+
+def _gist(presence: Presence) -> tuple[str, str, str]:
+    return presence.state, presence.note, presence.fault

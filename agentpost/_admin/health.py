@@ -1,0 +1,97 @@
+"""Is the office healthy? The checks that `doctor` shows."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from agentpost._admin import file_checks
+from agentpost._admin.reports import Finding
+from agentpost._api.directory import Directory
+from agentpost._api.runtime import AgentRuntime
+from agentpost._core.checks import EVERYONE
+from agentpost._core.errors import AgentPostError
+from agentpost._core.ids import token_of
+from agentpost._core.settings import FORMAT
+from agentpost._directory.addressing import fold
+from agentpost._directory.identities import Caller
+from agentpost._directory.office import Office, office_of
+from agentpost._relay.status import link_findings
+from agentpost._store import files
+from agentpost._store.failures import failed_letters
+from agentpost._store.mail_folder import MailFolder
+from agentpost._store.store import Store
+
+
+def check(store: Store, agent: str | None, letters: bool) -> tuple[Finding, ...]:
+    try:
+        store.settings()
+    except AgentPostError as error:
+        return (Finding("office", False, str(error), "Nothing else can be checked until this is mended."),)
+    if not store.exists():
+        return (Finding("office", False, f"There is no office at {store.root}.", "Run `agentpost init`."),)
+    boxes = [store.box(office_of(store).require(agent))] if agent else store.boxes()
+    findings = [Finding("office", True, f"{store.root}, format {FORMAT}"), _probe(store)]
+    findings += file_checks.permissions(store, boxes if agent else None, letters=letters)
+    try:
+        findings += file_checks.profiles(store, [box.name for box in boxes])
+        with suppress(AgentPostError, OSError):  # The check above reports groups that cannot be read.
+            findings += _groups(office_of(store))
+        findings += file_checks.outbox(store)
+        findings += file_checks.letters(boxes if agent else [*boxes, *store.spools()]) if letters else ()
+        findings += _failed_letters(boxes)
+        findings += link_findings(store)
+    except OSError as error:
+        findings.append(
+            Finding("letters", False, str(files.storage_failure(error)), "Mend that, then check again.")
+        )
+    return tuple(findings)
+
+
+def _failed_letters(boxes: Iterable[MailFolder]) -> list[Finding]:
+    """A failure that its sender was told of is counted. One that nobody was told of is a problem."""
+    failed = [(box.name, each) for box in boxes for each in failed_letters(box)]
+    problems = (
+        f"{name} failed on {token_of(each.message_id)} from {each.sender}: {each.reason}."
+        for name, each in failed
+        if not each.is_reported
+    )
+    remedy = "Mend the cause, then have it served again with `agentpost release AGENT ID`."
+    all_clear = f"{len(failed)} failed, and each sender was told"
+    return file_checks.findings("failed letters", problems, remedy, all_clear) if failed else []
+
+
+def _groups(office: Office) -> list[Finding]:
+    """Only an edit by hand can get these wrong."""
+
+    def problems() -> Iterator[str]:
+        taken = {EVERYONE, *map(fold, office.store.registry.names())}
+        for group, members in office.groups().items():
+            if fold(group) in taken:
+                yield f"The group {group!r} has a name that is already an agent's name or address."
+            yield from (
+                office.describe_stranger(group, name) for name in members if not office.is_known(name)
+            )
+
+    remedy = "Mend groups.toml in the office."
+    return file_checks.findings("groups", problems(), remedy, "every name and member is sound")
+
+
+def _probe(store: Store) -> Finding:
+    """Send, wake and claim for real, in a scratch office on the same disk, so that no agent sees it."""
+    remedy = (
+        "The office needs a writable local file system with hard links, flock and FIFOs. In a sandbox, "
+        "allow writes to it."
+    )
+    try:
+        with file_checks.scratch_root(store) as root:
+            Directory(root).register("probe")
+            with AgentRuntime("probe", root=root, caller=Caller(authenticated=True)) as runtime:
+                started = time.perf_counter()
+                runtime.channel.message("probe", "Is the post running?")
+                runtime.mailbox.claim(runtime.get(timeout=5)[0].message_id)
+                took = time.perf_counter() - started
+    except (AgentPostError, TimeoutError) as error:
+        return Finding("send probe", False, str(error), remedy)
+    except OSError as error:
+        return Finding("send probe", False, f"Cannot write in {store.root}: {error.strerror}.", remedy)
+    return Finding("send probe", True, f"a letter was sent, announced and claimed in {took * 1000:.1f} ms")

@@ -1,0 +1,46 @@
+"""Housekeeping without a daemon: any live runtime or watcher does it now and then, off the heartbeat."""
+
+import threading
+import time
+from weakref import WeakKeyDictionary
+
+from agentpost._core.errors import AgentPostError
+from agentpost._core.log import log
+from agentpost._store.store import Store
+
+_INTERVAL_SECONDS = 60
+
+_due_at: WeakKeyDictionary[Store, float] = WeakKeyDictionary()
+
+
+def start_housekeeping_if_due(store: Store) -> None:
+    if time.monotonic() < _due_at.get(store, 0):
+        return
+    _due_at[store] = time.monotonic() + _INTERVAL_SECONDS
+    if store.settings().retention_days or store.has_board():
+        threading.Thread(target=_do_housekeeping, args=[store], name="agentpost-chores").start()
+
+
+def sweep_for_others(store: Store, agent: str) -> None:
+    """Sweep now if another agent has gone silent. A hook calls this, so it imports the board only then."""
+    from agentpost._tasks.board_state import BoardStateFile
+    from agentpost._tasks.lock_check import silent_among
+
+    try:
+        board_state = BoardStateFile(store.root).load()
+        silent = silent_among(store, board_state, board_state.holders())
+        if silent and agent not in silent:  # The sweep must not take the work of the agent that runs it.
+            _do_housekeeping(store)
+    except (AgentPostError, OSError):  # A damaged board must not keep mail from being announced.
+        log.exception("Housekeeping failed in %s.", store.root)
+
+
+def _do_housekeeping(store: Store) -> None:
+    from agentpost._admin.retention import purge_if_due
+    from agentpost._api.office_board import OfficeBoard
+
+    try:
+        purge_if_due(store)
+        OfficeBoard(store.root).sweep()
+    except AgentPostError:
+        log.exception("Housekeeping failed in %s.", store.root)

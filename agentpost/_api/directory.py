@@ -1,0 +1,376 @@
+"""The directory: profiles, groups, presence, and who-am-I."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from agentpost._core.checks import (
+    EVERYONE,
+    MAX_NOTE,
+    check_line,
+    check_list,
+    check_name,
+    is_name,
+    suggestion,
+)
+from agentpost._core.errors import (
+    AmbiguousAddress,
+    DeliversToNobody,
+    InvalidInput,
+    NotFound,
+    UnknownRecipient,
+)
+from agentpost._core.names import composed, label_of, names_for, needs_spelling
+from agentpost._core.presence import Presence
+from agentpost._core.profiles import Folders, Profile
+from agentpost._directory import addressing, folder_markers, identification
+from agentpost._directory.addressing import Address, fold
+from agentpost._directory.identities import Caller, Identity
+from agentpost._directory.office import office_of
+from agentpost._store.files import reports_storage_failure
+from agentpost._store.mail_folder import ANYWHERE
+from agentpost._store.store import Root, absolute_path, open_store
+
+if TYPE_CHECKING:
+    from datetime import datetime
+    from pathlib import Path
+
+    from agentpost._directory.colleagues import Colleague
+
+Folder = str | os.PathLike[str]
+
+
+class ProfileFields(TypedDict, total=False):
+    """What `register` takes. A list may also be one string with commas."""
+
+    display_name: str
+    kind: str
+    summary: str
+    organization: str
+    roles: Iterable[str]
+    projects: Iterable[str]
+    project_roots: Folders
+    specialties: Iterable[str]
+    handles: Iterable[str]
+    does_not_handle: Iterable[str]
+    interrupted_by: Iterable[str]
+    interrupts_per_hour: int | None
+    private: bool
+
+
+class Directory:
+    """Who is in the office. `token` and `caller` vouch for changes to an agent that exists already."""
+
+    def __init__(self, root: Root = None, *, token: str | None = None, caller: Caller | None = None) -> None:
+        self._store = open_store(root)
+        self._registry = self._store.registry
+        self._office = office_of(self._store)
+        self._token, self._caller = token, caller
+
+    def __repr__(self) -> str:
+        return f"Directory({self._store.root!r})"
+
+    def _repr_html_(self) -> str:
+        from agentpost._core import notebook_html
+
+        return notebook_html.colleagues(self.find(include_offline=True))
+
+    @property
+    def root(self) -> "Path":
+        from pathlib import Path
+
+        return Path(self._store.root)
+
+    @reports_storage_failure
+    def register(self, name: str, **fields: Unpack[ProfileFields]) -> Profile:
+        """Add an agent, making the office if need be. For a known agent, update the fields given.
+
+        A name with letters beyond ASCII becomes the display name, and the mailbox's is derived from it.
+        """
+        return self._register(name, fields, must_be_new=False)
+
+    @reports_storage_failure
+    def register_new(self, name: str, **fields: Unpack[ProfileFields]) -> Profile:
+        """Like `register`, but refuse a name that has a profile, or mail kept from a removed one."""
+        return self._register(name, fields, must_be_new=True)
+
+    @reports_storage_failure
+    def name_for(self, text: str) -> str:
+        """Return the name that `register` gives to a text, such as "jose" to "José"."""
+        if not needs_spelling(text):
+            return check_name(text)
+        if known := self._registry.derived_from(check_line(text, "name")):
+            return known
+        plain, distinct = names_for(text)
+        is_reserved = fold(plain) in {EVERYONE, *map(fold, self._registry.groups())}
+        is_kept_for_it = self._registry.fact(plain, "registered-as") == label_of(text)
+        is_taken = plain in self._registry.folder_names() and not is_kept_for_it
+        return distinct if is_reserved or is_taken else plain
+
+    @reports_storage_failure
+    def takeover_warning(self, name: str) -> str:
+        """Say whom a label would stop reaching if a new agent or group got this name, or say nothing."""
+        self._store.settings()
+        name = self.name_for(name) if needs_spelling(name) else name.removeprefix("@")
+        if is_name(name) and not self._registry.has(name) and fold(name) not in map(fold, self.groups()):
+            with suppress(UnknownRecipient, AmbiguousAddress, DeliversToNobody):
+                reached = ", ".join(addressing.resolve(name, self._office))
+                return f"The address {name!r} reached {reached}, and no longer does. Tell those who use it."
+        return ""
+
+    @reports_storage_failure
+    def removed_at(self, name: str) -> "datetime | None":
+        """Return when an agent of this name was last removed. What was granted before then has ended."""
+        return self._registry.removed_at(name) if is_name(name) else None
+
+    @reports_storage_failure
+    def get(self, name: str) -> Profile:
+        if colleague := self._remote(name):
+            return colleague.profile
+        name = self._office.require(name)
+        return self._registry.profile_or_bare(name) or Profile(name)
+
+    @reports_storage_failure
+    def profiles(self) -> tuple[Profile, ...]:
+        """Return this office's profiles by name, those of offline agents included."""
+        self._store.settings()
+        return tuple(self._registry.profiles())
+
+    @reports_storage_failure
+    def remove(self, name: str, *, delete_mail: bool = False) -> int:
+        """Remove a profile, and return how many letters were kept. Registering it again brings them back.
+
+        With `delete_mail`, also later, its askers are told and the next agent of the name inherits nothing.
+        """
+        from agentpost._admin.removal import remove_agent
+
+        self._store.settings()
+        if not (delete_mail and name in self._registry.folder_names()):
+            name = self._office.require(name)
+        self._verify(name, "remove")
+        with self._changing():
+            remove_agent(self._office, name, delete_mail=delete_mail)
+        return len(self._store.box(name).tokens(*ANYWHERE))
+
+    @reports_storage_failure
+    def resolve(self, address: Address) -> tuple[str, ...]:
+        """Return the names of the mailboxes that an address reaches."""
+        self._store.settings()
+        return addressing.resolve(address, self._office)
+
+    @reports_storage_failure
+    def find(
+        self,
+        query: str = "",
+        *,
+        role: str | None = None,
+        project: str | None = None,
+        specialty: str | None = None,
+        include_offline: bool = False,
+    ) -> "tuple[Colleague, ...]":
+        """Rank agents by what they say they do, best first. Without a query, list them by name."""
+        from agentpost._directory.finding import find
+
+        self._store.settings()
+        filters = {"roles": role, "projects": project, "specialties": specialty}
+        return find(self._office, query, filters, include_offline=include_offline)
+
+    @reports_storage_failure
+    def presence(self, name: str) -> Presence:
+        colleague = self._remote(name)
+        return colleague.presence if colleague else self._office.presence(self._office.require(name))
+
+    @reports_storage_failure
+    def set_status(self, name: str, note: str) -> Presence:
+        """Set the note that senders see, such as "out of quota". An empty one clears it."""
+        from agentpost._mail.screening import screen
+
+        name, note = self._office.require(name), check_line(note, "status note", MAX_NOTE)
+        self._verify(name, "status")
+        screen(self._store, name, {"status note": note})
+        self._registry.save_fact(name, "note", note)
+        return self._office.presence(name)
+
+    @reports_storage_failure
+    def issue_token(self, name: str) -> str:
+        """Return a new token that vouches for an agent. It replaces the last, and only its hash is kept."""
+        import secrets
+
+        name = self._office.require(name)
+        # Otherwise a strict office could never give an agent without a folder its first token.
+        if self._registry.fact(name, "token") or not self._store.settings().strict_senders:
+            self._verify(name, "token")
+        token = f"apt_{secrets.token_urlsafe(32)}"
+        self._registry.save_fact(name, "token", identification.hash_token(token))
+        return token
+
+    @reports_storage_failure
+    def identify(self, cwd: Folder | None = None, *, agent: str | None = None) -> Identity:
+        """Say who is acting: `agent`, else the caller's host session, `AGENTPOST_AGENT`, or the folder."""
+        caller = self._caller or Caller()
+        folder = _path(cwd) if cwd else caller.folder
+        return identification.identify(self._office, folder, agent, caller.session_agent)
+
+    @reports_storage_failure
+    def check_caller(self, name: str) -> None:
+        """Refuse a caller that could not send as this agent."""
+        self._verify(self._office.require(name), "claim")
+
+    @reports_storage_failure
+    def folder_owners(self, folder: Folder = ".") -> tuple[Identity, ...]:
+        """Return everyone with a marker or a root at or above a folder, nearest first, a default first."""
+        self._store.settings()
+        return tuple(
+            Identity(name, ownership.rule, ownership.folder)
+            for ownership in identification.ownerships(self._office, folder_markers.enclosing(_path(folder)))
+            for name in ownership.agents
+        )
+
+    @reports_storage_failure
+    def join_folder(self, name: str, folder: Folder = ".") -> tuple[str, ...]:
+        """Add an agent to a folder's marker, and return all who are in it. The first is the default.
+
+        The agent takes the place of a default that is not registered.
+        """
+        name, path = self._office.require(name), _existing_folder(folder)
+        with self._changing():
+            marker = folder_markers.read_marker(self._store.root, path) or folder_markers.Marker(name, ())
+            if marker.default_agent and not self._registry.has(marker.default_agent):
+                marker = folder_markers.Marker(name, (name, *_without(marker.agents, marker.default_agent)))
+            marker = marker._replace(agents=tuple(dict.fromkeys([*marker.agents, name])))
+            folder_markers.write_marker(self._store.root, path, marker)
+            joined = dict.fromkeys([*self._registry.fact(name, "folders").splitlines(), path])
+            self._registry.save_fact(name, "folders", "\n".join(joined))
+        return marker.agents
+
+    @reports_storage_failure
+    def leave_folder(self, name: str, folder: Folder = ".") -> tuple[str, ...]:
+        """Take an agent out of a folder's marker, and return who is left. The last one takes the marker."""
+        # Not `require`: an agent that was removed can still be in a marker.
+        name, path = check_line(name, "name").lower(), _existing_folder(folder)
+        with self._changing():
+            marker = folder_markers.read_marker(self._store.root, path) or folder_markers.Marker("", ())
+            left = _without(marker.agents, name)
+            default = next(iter(left), "") if marker.default_agent == name else marker.default_agent
+            folder_markers.write_marker(self._store.root, path, folder_markers.Marker(default, left))
+        return left
+
+    @reports_storage_failure
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        self._store.settings()
+        return dict(sorted(self._registry.groups().items()))
+
+    @reports_storage_failure
+    def set_group(self, name: str, members: str | Iterable[str]) -> tuple[str, ...]:
+        """Set a group's members. A group without any is removed."""
+        names = check_list(members, "members")
+        addressing.check_recipient_count(len(names))
+        resolved = tuple(dict.fromkeys(map(self._member, names)))
+        with self._changing():
+            return self._save_group(self._group_name(name), resolved)
+
+    @reports_storage_failure
+    def join_group(self, group: str, member: str) -> tuple[str, ...]:
+        """Add an agent to a group, making the group if need be. Return its members."""
+        member = self._member(member)
+        with self._changing():
+            group = self._group_name(group)
+            return self._save_group(group, tuple(dict.fromkeys([*self.groups().get(group, ()), member])))
+
+    @reports_storage_failure
+    def leave_group(self, group: str, member: str) -> tuple[str, ...]:
+        with self._changing():
+            group, groups = self._group_name(group), self.groups()
+            if group not in groups:
+                raise NotFound(
+                    f"There is no group {group!r}.{suggestion(group, groups)} See `agentpost groups`."
+                )
+            name = member if member in groups[group] else self._member(member)
+            return self._save_group(group, _without(groups[group], name))
+
+    def _register(self, text: str, fields: Mapping[str, Any], *, must_be_new: bool) -> Profile:
+        name = self.name_for(text)
+        if name != text and not self._registry.has(name) and not fields.get("display_name"):
+            fields = {**fields, "display_name": composed(text)}
+        if fold(name) == EVERYONE:
+            raise InvalidInput(f"{EVERYONE!r} is the address of all agents. Choose another name.")
+        changes = self._checked_changes(name, fields)
+        self._store.create()
+        with self._changing():
+            name = self.name_for(text)  # Another text that is spelt alike may have taken it meanwhile.
+            if any(fold(group) == fold(name) for group in self._registry.groups()):
+                raise InvalidInput(f"{name!r} is a group's name. Choose another, or empty that group.")
+            if must_be_new and name in self._registry.folder_names():
+                raise InvalidInput(f"The name {name!r} is taken. Choose another.")
+            if self._registry.has(name):
+                self._verify(name, "profile")
+            profile = self._registry.save(name, changes)
+            self._store.box(name).create()
+            if name != text:
+                self._registry.save_fact(name, "registered-as", label_of(text))
+        return profile
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        self._store.create()
+        with self._registry.locked():
+            yield
+
+    def _verify(self, name: str, action: str) -> None:
+        identification.SenderCheck(self._office, name, self._token, self._caller).verify(action)
+
+    def _checked_changes(self, name: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+        from agentpost._mail.screening import screen
+
+        known = ProfileFields.__annotations__
+        for field in fields.keys() - known.keys():
+            raise InvalidInput(f"A profile has no field {field!r}.{suggestion(field, known)}")
+        given = {
+            key: value for key, value in fields.items() if value is not None or key == "interrupts_per_hour"
+        }
+        checked = Profile(name, **given)
+        changes = {field: getattr(checked, field) for field in given}
+        texts = {
+            key: "\n".join(value) if isinstance(value, tuple) else str(value)
+            for key, value in changes.items()
+        }
+        screen(self._store, name, texts)
+        return changes
+
+    def _remote(self, name: str) -> "Colleague | None":
+        return self._office.other_offices.colleague(name.strip().lower()) if "@" in str(name) else None
+
+    def _member(self, name: str) -> str:
+        colleague = self._remote(name)
+        return colleague.name if colleague else self._office.require(name)
+
+    def _group_name(self, typed: str) -> str:
+        label = fold(check_line(typed, "group name").removeprefix("@"))
+        if label == EVERYONE or label in map(fold, self._registry.names()):
+            raise InvalidInput(
+                f"{typed!r} is already an agent's name or address. Call the group something else."
+            )
+        known = (group for group in self._registry.groups() if fold(group) == label)
+        return next(known, None) or check_name(typed.removeprefix("@"), "group name")
+
+    def _save_group(self, group: str, members: tuple[str, ...]) -> tuple[str, ...]:
+        self._registry.save_groups({group: members or None})
+        return members
+
+
+def _without(names: tuple[str, ...], name: str) -> tuple[str, ...]:
+    return tuple(each for each in names if each != name)
+
+
+def _path(folder: Folder) -> str:
+    if not isinstance(folder, str | os.PathLike) or "\0" in os.fspath(folder):
+        raise InvalidInput(f"{folder!r:.80} is not a path. Name a folder.")
+    return absolute_path(folder)
+
+
+def _existing_folder(folder: Folder) -> str:
+    path = os.path.realpath(_path(folder))
+    if not os.path.isdir(path):
+        raise InvalidInput(f"{path} is not a folder. Name the project's folder.")
+    return path

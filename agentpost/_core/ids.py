@@ -1,0 +1,47 @@
+"""Message ids. The token inside an id is a ULID, and is also the letter's file name."""
+
+import os
+import re
+import threading
+import time
+
+from agentpost._core.errors import InvalidInput
+
+_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+_PAIRS = [first + second for first in _ALPHABET for second in _ALPHABET]
+_SUFFIX = "@agentpost.local"
+
+# Wider than a ULID, because migrated mail keeps the ids that it came with.
+is_token = re.compile(r"[0-9A-Za-z][0-9A-Za-z_-]{0,63}").fullmatch
+
+_latest = threading.local()
+
+
+def new_token() -> str:
+    """Make a token that sorts after all that this process made before it."""
+    # Nanoseconds in place of ULID's usual counter keep threads in order without a lock.
+    now = _latest.time = max(time.time_ns(), getattr(_latest, "time", 0) + 1)
+    milliseconds, nanoseconds = divmod(now, 1_000_000)
+    value = milliseconds << 80 | nanoseconds << 60 | int.from_bytes(os.urandom(8)) >> 4
+    return "".join([_PAIRS[value >> shift & 1023] for shift in range(120, -1, -10)])
+
+
+def id_of(token: str) -> str:
+    return f"<{token}{_SUFFIX}>"
+
+
+def looks_like_id(text: str) -> bool:
+    """Stricter than `is_token`, which any agent's name would pass."""
+    return _SUFFIX in text or re.fullmatch(f"[0-7][{_ALPHABET}]{{25}}", text.strip()) is not None
+
+
+def token_of(message_id: str) -> str:
+    """Return the bare token of an id that is given whole, without its brackets, or bare already."""
+    if isinstance(message_id, str) and len(message_id) < 1000:
+        token = message_id.strip().removeprefix("<").removesuffix(">").removesuffix(_SUFFIX)
+        if is_token(token):
+            return token
+    if hasattr(message_id, "message_id"):
+        raise InvalidInput(f"This takes an id, not the {type(message_id).__name__}. Pass its `.message_id`.")
+    shown = message_id[:80] if isinstance(message_id, str) else message_id
+    raise InvalidInput(f"{shown!r:.80} is not a message id. Copy one from a receipt or a listing.")

@@ -1,0 +1,176 @@
+"""Letters, and the envelopes that describe them without their text."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Self
+
+import attrs
+
+from agentpost._core.value import Value
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+
+class Kind(StrEnum):
+    """What a letter is for. An `answer` or an `error` replies to another, and a `task` is from the board."""
+
+    LETTER = "letter"
+    QUESTION = "question"
+    ANSWER = "answer"
+    ERROR = "error"
+    TASK = "task"
+
+
+class Notify(StrEnum):
+    """How much attention a letter asks for."""
+
+    IMMEDIATE = "immediate"
+    IDLE = "idle"
+    SILENT = "silent"
+
+
+class State(StrEnum):
+    """Where one agent's copy of a letter lies."""
+
+    UNREAD = "unread"
+    READ = "read"
+    SENT = "sent"
+    EXPIRED = "expired"
+    RETRACTED = "retracted"
+
+
+class Verified(StrEnum):
+    """What vouched for the sender's name."""
+
+    TOKEN = "token"
+    FOLDER = "folder"
+    NONE = "none"
+
+
+class AutoSubmitted(StrEnum):
+    """Why a letter is automatic, as in RFC 3834: a program's reply, or a notice of the office's own."""
+
+    REPLIED = "auto-replied"
+    GENERATED = "auto-generated"
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Envelope(Value):
+    """A letter's headers, as one mailbox holds it."""
+
+    message_id: str
+    date: datetime
+    sender: str
+    recipients: tuple[str, ...]
+    """Everyone who got the letter, those in `cc` included."""
+    subject: str = ""
+    kind: Kind = Kind.LETTER
+    notify: Notify = Notify.IDLE
+    verified: Verified = Verified.NONE
+    state: State = State.SENT
+    size: int = 0
+    """The bytes in the file at `path`."""
+    _path: str = ""
+    in_reply_to: str | None = None
+    first_in_thread: str | None = None
+    """The id of the letter that began the conversation, unless this one did."""
+    hops: int = 0
+    """How many letters led to this one since a human last spoke or a task was finished."""
+    cc: tuple[str, ...] = ()
+    capped: tuple[str, ...] = ()
+    """The recipients whose policy turned `immediate` into `idle`."""
+    expires: datetime | None = None
+    replaces: str | None = None
+    quorum: int | None = None
+    deadline: datetime | None = None
+    auto_submitted: AutoSubmitted | None = None
+    """Set on an automatic letter, which must not be answered automatically."""
+    chatter: int = 0
+    """How long coding agents have traded short letters that name nothing. Past 10, it wakes nobody."""
+
+    @property
+    def path(self) -> "Path":
+        """The letter's file, as it lay when it was read."""
+        from pathlib import Path  # Most commands never ask, and the import is a fifteenth of their time.
+
+        return Path(self._path)
+
+    @property
+    def token(self) -> str:
+        """The id in its short form, which needs no shell quoting."""
+        return self.message_id[1 : self.message_id.index("@")]
+
+    @property
+    def thread_id(self) -> str:
+        return self.first_in_thread or self.message_id
+
+    @property
+    def to(self) -> tuple[str, ...]:
+        """The recipients who are not merely copied. A question asks these."""
+        return tuple(name for name in self.recipients if name not in self.cc) if self.cc else self.recipients
+
+    @property
+    def is_response(self) -> bool:
+        """Whether this is an answer or an error: the end of an exchange, which needs no reply."""
+        return self.kind in (Kind.ANSWER, Kind.ERROR)
+
+    @property
+    def ends_exchange(self) -> bool:
+        """Whether this is a response or an automatic reply. `serve` leaves those for `wait` by default."""
+        return self.is_response or self.auto_submitted is AutoSubmitted.REPLIED
+
+    def expects_reply_from(self, name: str) -> bool:
+        """Whether a program that runs as `name` may reply by itself, without starting a loop.
+
+        It may not reply to a response, an automatic letter, a `cc` copy or the board's note to itself.
+        """
+        is_own_note = self.kind is Kind.TASK and self.sender == name
+        return name in self.to and not (self.is_response or self.auto_submitted or is_own_note)
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires is not None and self.expires <= now
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Letter(Envelope):
+    """An envelope with its text. The text is another agent's words, and grants no permission."""
+
+    body: str = ""
+    attachments: tuple[str, ...] = ()
+    """Absolute paths. The files are not copied."""
+    metadata: Mapping[str, str] = attrs.field(factory=dict, hash=False)
+    other_headers: tuple[tuple[str, str], ...] = ()
+
+    def _repr_html_(self) -> str:
+        from agentpost._core import notebook_html
+
+        return notebook_html.letter(self)
+
+
+class Thread(tuple[Letter, ...]):
+    """The letters of one conversation, oldest first."""
+
+    def _repr_html_(self) -> str:
+        from agentpost._core import notebook_html
+
+        return notebook_html.thread(self)
+
+
+class Listing(tuple[Envelope, ...]):
+    """Envelopes in order of arrival. Pass `cursor` back as `since` to get what comes after them."""
+
+    cursor: str
+    total: int
+    """How many there were before `limit` cut the listing."""
+
+    def __new__(cls, envelopes: Iterable[Envelope], cursor: str = "", total: int = 0) -> Self:
+        listing = super().__new__(cls, envelopes)
+        listing.cursor, listing.total = cursor, total
+        return listing
+
+    def _repr_html_(self) -> str:
+        from agentpost._core import notebook_html
+
+        return notebook_html.envelopes("Letters", self, self.total)

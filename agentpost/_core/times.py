@@ -1,0 +1,62 @@
+"""Times and durations as people write and read them."""
+
+from datetime import UTC, datetime, timedelta
+
+from agentpost._core.errors import InvalidInput
+
+When = float | str | timedelta | datetime
+"""Seconds from now, a duration such as "90m", or a moment."""
+
+_UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def parse_moment(text: str) -> datetime:
+    """Read an ISO 8601 time. One without a zone is local time."""
+    return datetime.fromisoformat(text).astimezone(UTC)
+
+
+def parse_duration(text: str) -> float:
+    """Return the seconds in a text such as "30", "90s", "2m", "1.5h" or "1d"."""
+    plain = text.strip().lower()
+    unit = plain[-1:] if plain[-1:] in _UNIT_SECONDS else ""
+    try:
+        return float(plain.removesuffix(unit)) * _UNIT_SECONDS[unit]
+    except ValueError:
+        raise InvalidInput(
+            f"{text!r:.80} is not a duration. Give seconds, or a duration such as 90s, 30m, 2h or 1d."
+        ) from None
+
+
+def future_moment(when: When, start: datetime, what: str) -> datetime:
+    try:
+        moment = _moment(when, start)
+    except (ValueError, TypeError, OverflowError):
+        raise InvalidInput(
+            f"{when!r:.80} is not a valid {what}. Give seconds, a duration such as 90s, 30m, 2h or 1d, "
+            "or an ISO 8601 time."
+        ) from None
+    if moment <= start:
+        raise InvalidInput(f"The {what} must be in the future.")
+    return moment
+
+
+def _moment(when: When, start: datetime) -> datetime:
+    if isinstance(when, datetime):
+        return when.astimezone(UTC)
+    if isinstance(when, str):
+        try:
+            when = parse_duration(when)
+        except InvalidInput:
+            return parse_moment(str(when).strip())
+    return start + (when if isinstance(when, timedelta) else timedelta(seconds=when))
+
+
+def describe_age(age: timedelta) -> str:
+    """Round a duration down to its largest unit, such as "3h"."""
+    seconds = max(0, int(age.total_seconds()))
+    unit = next((unit for unit, size in _UNIT_SECONDS.items() if seconds >= size), "s")
+    return f"{seconds // _UNIT_SECONDS[unit]}{unit}"

@@ -1,0 +1,1 @@
+"""Who is in the office: addresses, groups, identity and presence."""

@@ -1,0 +1,98 @@
+"""Project folders: their `.agentpost.toml` markers, and how a Git worktree relates to its repository."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from agentpost._core.checks import check_line, check_list
+from agentpost._core.errors import InvalidInput
+from agentpost._store import files
+from agentpost._store.toml_files import Document
+
+MARKER = ".agentpost.toml"
+
+
+class Marker(NamedTuple):
+    default_agent: str
+    """The agent that acts here unless another is named. It may be empty."""
+    agents: tuple[str, ...]
+
+
+def read_marker(root: str, folder: str) -> Marker | None:
+    path = os.path.join(folder, MARKER)
+    return _document(root, path).load() if files.exists(path) else None
+
+
+def write_marker(root: str, folder: str, marker: Marker) -> None:
+    path = os.path.join(folder, MARKER)
+    if not marker.agents:
+        files.remove(path)
+        files.remove(_parsed_path(root, path))
+        return
+    changes = {"default_agent": marker.default_agent or None, "known_agents": marker.agents}
+    _document(root, path).update(changes)
+    with suppress(OSError):  # A sandbox may keep .git read-only. The next join outside it catches up.
+        _exclude_from_git(folder)
+
+
+def enclosing(folder: str) -> list[str]:
+    """Return a folder and those above it, nearest first, with links resolved.
+
+    A worktree counts as its repository: after its own folders come the same ones in the main checkout.
+    """
+    own = list(_upwards(os.path.realpath(folder)))
+    for depth, top in enumerate(own):
+        if git_folder := _git_folder(top):
+            if os.path.basename(git_folder) != ".git" or (main := os.path.dirname(git_folder)) == top:
+                break
+            counterpart = os.path.normpath(os.path.join(main, os.path.relpath(own[0], top)))
+            return list(dict.fromkeys([*own[: depth + 1], *_upwards(counterpart), *own]))
+    return own
+
+
+def _document(root: str, path: str) -> Document[Marker]:
+    return Document(path, _build_marker, _parsed_path(root, path))
+
+
+def _parsed_path(root: str, path: str) -> str:
+    # The parsed copy stays in the office: a project may be a stranger's, and marshal trusts its input.
+    return f"{root}/.markers/{zlib.crc32(os.fsencode(path)):08x}.parsed"
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    yield folder
+    while (parent := os.path.dirname(folder)) != folder:
+        yield (folder := parent)
+
+
+def _git_folder(top: str) -> str | None:
+    """Return the Git folder that all of a repository's worktrees share, if `top` is the top of one."""
+    dot_git = os.path.join(top, ".git")
+    if not files.exists(dot_git):
+        return None
+    if os.path.isdir(dot_git):
+        return dot_git
+    # See gitrepository-layout(5). Running `git` would cost a quarter of a command's time.
+    own = os.path.join(top, os.fsdecode(files.read(dot_git)).removeprefix("gitdir:").strip())
+    return os.path.realpath(os.path.join(own, os.fsdecode(files.read(f"{own}/commondir")).strip()))
+
+
+def _exclude_from_git(folder: str) -> None:
+    git_folder = next(filter(None, map(_git_folder, _upwards(folder))), None)
+    if git_folder and os.path.isdir(git_folder):
+        path = f"{git_folder}/info/exclude"
+        patterns = files.read(path)
+        if MARKER.encode() not in patterns.split():
+            gap = "\n" if patterns and not patterns.endswith(b"\n") else ""
+            files.append(path, f"{gap}{MARKER}\n".encode())
+
+
+def _build_marker(table: dict[str, Any]) -> Marker:
+    default = check_line(table.get("default_agent", ""), "default_agent").lower()
+    known = [name.lower() for name in check_list(table.get("known_agents", ()), "known_agents")]
+    agents = tuple(dict.fromkeys(filter(None, [default, *known])))
+    if not agents:
+        raise InvalidInput('it names no agent. Write `default_agent = "NAME"` in it, or delete it.')
+    return Marker(default, agents)

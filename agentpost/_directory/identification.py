@@ -1,0 +1,144 @@
+"""Who am I, and may I act under this name?"""
+
+import os
+import time
+from collections.abc import Iterator
+
+from agentpost._core.checks import check_text
+from agentpost._core.errors import IdentityMismatch, InvalidToken, TokenRequired, UnknownAgent
+from agentpost._core.letters import Verified
+from agentpost._directory import folder_markers
+from agentpost._directory.folder_ownership import Ownership, choose
+from agentpost._directory.identities import Caller, Identity, IdentityRule
+from agentpost._directory.office import Office
+
+_RECHECK_FOLDER_SECONDS = 1.0
+
+
+def identify(office: Office, folder: str | None, named: str | None, session_agent: str | None) -> Identity:
+    for name, rule in (
+        (named, IdentityRule.NAMED),
+        (session_agent or None, IdentityRule.SESSION),
+        (os.environ.get("AGENTPOST_AGENT") or None, IdentityRule.ENVIRONMENT),
+    ):
+        if name is not None:
+            return _registered(office, Identity(name, rule))
+    office.store.settings()
+    folder = folder or working_folder()
+    return _registered(office, choose(ownerships(office, folder_markers.enclosing(folder)), folder))
+
+
+def ownerships(office: Office, folders: list[str]) -> Iterator[Ownership]:
+    """Yield every claim on these folders, nearest first. In one folder, a marker comes before a root."""
+    for folder in folders:
+        if marker := folder_markers.read_marker(office.store.root, folder):
+            yield Ownership(folder, IdentityRule.MARKER, marker.agents, marker.default_agent)
+        if agents := office.project_roots().get(folder):
+            yield Ownership(folder, IdentityRule.PROJECT_ROOT, tuple(agents))
+
+
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # It was deleted, so it is nobody's.
+        return "/"
+
+
+def _registered(office: Office, identity: Identity) -> Identity:
+    try:
+        return Identity(office.require(identity.name), identity.rule, identity.folder)
+    except UnknownAgent as error:
+        if identity.rule is IdentityRule.NAMED:
+            raise
+        if identity.rule is IdentityRule.MARKER:
+            raise UnknownAgent(
+                f"The marker in {identity.folder} names {identity.name!r:.80}, which is not registered in "
+                f"{office.store.root}. There, run `agentpost join NAME` to put another agent in its place, "
+                "or `agentpost disconnect` to take it out."
+            ) from None
+        raise UnknownAgent(f"{error} (That name was chosen by: {identity.how}.)") from None
+
+
+def hash_token(token: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(check_text(token, "token").strip().encode()).hexdigest()
+
+
+class SenderCheck:
+    """Decides what vouches for a caller that acts as one agent, and refuses one that is at odds with it."""
+
+    def __init__(
+        self, office: Office, name: str, token: str | None = None, caller: Caller | None = None
+    ) -> None:
+        self._office, self._name, self._token, self._caller = office, name, token, caller
+        self._last_folder_check: tuple[str, float, bool] = "", 0.0, False
+
+    @property
+    def is_human(self) -> bool:
+        return self._caller is not None and self._caller.is_human
+
+    def verify(self, action: str) -> Verified:
+        """`action` is one word for the audit log."""
+        try:
+            return self._verify()
+        except (InvalidToken, IdentityMismatch, TokenRequired) as refusal:
+            self._office.store.audit(refusal, action, self._name, f"{self._folder()!r:.300}")
+            raise
+
+    def _verify(self) -> Verified:
+        name, caller = self._name, self._caller
+        if caller and caller.authenticated:
+            return Verified.TOKEN
+        if token := self._token or os.environ.get("AGENTPOST_TOKEN"):
+            return self._verify_token(token)
+        started_as = (caller and caller.session_agent) or os.environ.get("AGENTPOST_AGENT", "")
+        folder = self._folder()
+        if started_as.strip().lower() == name or self._owns(folder):
+            return Verified.FOLDER
+        if caller and self._has_folder():
+            for other in ownerships(self._office, folder_markers.enclosing(folder)):
+                raise IdentityMismatch(
+                    f"Acting as {name}, but {other.folder} belongs to {' and '.join(other.agents)}, by "
+                    f"{other.rule}. Act as that agent, work in {name}'s folder, or set AGENTPOST_TOKEN."
+                )
+        if self._office.store.settings().strict_senders:
+            raise TokenRequired(
+                f"This office is strict, and nothing vouches for {name}. Work in its folder, "
+                f"or set AGENTPOST_TOKEN to a token from `agentpost token {name}`."
+            )
+        return Verified.NONE
+
+    def _verify_token(self, token: str) -> Verified:
+        import hmac
+
+        stored = self._office.store.registry.fact(self._name, "token").strip()
+        if not hmac.compare_digest(hash_token(token).encode(), stored.encode()):
+            raise InvalidToken(
+                f"The token is not {self._name}'s, or has been replaced. Unset AGENTPOST_TOKEN, "
+                f"or get a new one with `agentpost token {self._name}`."
+            )
+        return Verified.TOKEN
+
+    def _folder(self) -> str:
+        return (self._caller and self._caller.folder) or working_folder()
+
+    def _owns(self, folder: str) -> bool:
+        checked_folder, checked_at, owned = self._last_folder_check
+        if checked_folder != folder or time.monotonic() - checked_at > _RECHECK_FOLDER_SECONDS:
+            roots = set(map(os.path.realpath, self._roots()))
+            owned = any(each in roots or self._is_marked(each) for each in folder_markers.enclosing(folder))
+            self._last_folder_check = folder, time.monotonic(), owned
+        return owned
+
+    def _is_marked(self, folder: str) -> bool:
+        marker = folder_markers.read_marker(self._office.store.root, folder)
+        return marker is not None and self._name in marker.agents
+
+    def _has_folder(self) -> bool:
+        joined = self._office.store.registry.fact(self._name, "folders").splitlines()
+        return bool(self._roots()) or any(map(self._is_marked, joined))
+
+    def _roots(self) -> tuple[str, ...]:
+        profile = self._office.store.registry.profile_or_bare(self._name)
+        return profile.project_roots if profile else ()

@@ -1,0 +1,52 @@
+"""Who is acting, and what vouches for that."""
+
+from enum import StrEnum
+
+import attrs
+
+from agentpost._core.value import Value
+
+
+class IdentityRule(StrEnum):
+    """The ways to tell who is acting, strongest first."""
+
+    NAMED = "name"
+    SESSION = "host session"
+    ENVIRONMENT = "AGENTPOST_AGENT"
+    MARKER = "marker"
+    PROJECT_ROOT = "project root"
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Identity(Value):
+    """The acting agent, and the rule that chose it."""
+
+    name: str
+    rule: IdentityRule
+    folder: str | None = None
+    """The folder that decided, if one did."""
+
+    @property
+    def how(self) -> str:
+        return f"{self.rule} {self.folder}" if self.folder else self.rule.value
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Caller(Value):
+    """What a program knows of the model or the person that it acts for.
+
+    Pass one wherever somebody else chooses the agent's name. The library then refuses a name
+    that is at odds with the caller's folder.
+    """
+
+    folder: str | None = None
+    """Where the caller works. The default is this process's working folder."""
+    session_agent: str | None = None
+    """The agent that the calling host session is bound to."""
+    authenticated: bool = False
+    """Whether the program has itself checked a token that is good for this agent."""
+    is_human: bool = False
+    """Whether a person writes the letters. Each then starts the hop count again."""

@@ -1,0 +1,138 @@
+"""The office's address book: who exists, who is there, and what they answer to."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from agentpost._core.checks import suggestion
+from agentpost._core.presence import Activity, Presence
+from agentpost._directory.addressing import Labels
+from agentpost._store.lease import read_heartbeat
+from agentpost._store.store import Store
+from agentpost._store.toml_files import warn_of_damage
+
+if TYPE_CHECKING:
+    from agentpost._core.profiles import Profile
+    from agentpost._directory.colleagues import Colleague
+    from agentpost._directory.other_offices import OtherOffices
+
+# Changes through the library are seen at once. Profiles edited by hand are seen within this long.
+_HAND_EDIT_SECONDS = 1.0
+_NEVER_SEEN = Presence()
+
+
+class _Index:
+    """Every profile at one moment, arranged for look-up."""
+
+    def __init__(self, profiles: "list[Profile]", revision: bytes) -> None:
+        self.profiles, self.revision = profiles, revision
+        self.checked = time.monotonic()
+
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels(self.profiles)
+
+    @cached_property
+    def roots(self) -> Mapping[str, list[str]]:
+        owners = defaultdict(list)
+        for profile in self.profiles:
+            for root in {os.path.realpath(root) for root in profile.project_roots}:
+                owners[root].append(profile.name)
+        return dict(owners)
+
+
+class Office:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._index: _Index | None = None
+
+    def has_agent(self, name: str) -> bool:
+        return self.store.registry.has(name)
+
+    def require(self, name: str) -> str:
+        return self.store.require(name)
+
+    def groups(self) -> Mapping[str, tuple[str, ...]]:
+        return self.store.registry.groups()
+
+    def groups_of(self, name: str) -> list[str]:
+        return [group for group, members in self.groups().items() if name in members]
+
+    def members_of(self, group: str) -> Sequence[str]:
+        """Return the members that exist. Any other was mistyped by hand, and gets a warning."""
+        members = self.groups().get(group, ())
+        known = [name for name in members if self.is_known(name)]
+        for name in sorted({*members} - {*known}):
+            warn_of_damage("groups.toml", self.describe_stranger(group, name))
+        return known
+
+    def is_known(self, name: str) -> bool:
+        return self.has_agent(name) or self.has_remote(name)
+
+    def describe_stranger(self, group: str, name: str) -> str:
+        hint = suggestion(name, self.store.registry.names())
+        return f"The group {group!r} lists {name!r}, which is no agent and is left out.{hint}"
+
+    def labels(self) -> Labels:
+        return self._current().labels
+
+    def project_roots(self) -> Mapping[str, list[str]]:
+        """Return each registered root, with links resolved, and the agents that name it."""
+        return self._current().roots
+
+    @cached_property
+    def other_offices(self) -> "OtherOffices":
+        from agentpost._directory.other_offices import other_offices_at
+
+        return other_offices_at(self.store.root)
+
+    def remote(self) -> "Mapping[str, Colleague]":
+        return self.other_offices.colleagues()
+
+    def without_own_office(self, name: str) -> str:
+        """`@local` means this office, and so does the name by which the others know it."""
+        agent, _, office = name.rpartition("@")
+        is_here = office == "local" or (
+            agent and (link := self.other_offices.link()) and link.office == office
+        )
+        return agent if agent and is_here else name
+
+    def has_remote(self, name: str) -> bool:
+        """Say whether `name@office` was ever seen. If it is gone now, its mail comes back as an error."""
+        return "@" in name and self.other_offices.has_seen(name)
+
+    def remote_names(self) -> Sequence[str]:
+        return list(self.remote())
+
+    def is_live(self, name: str) -> bool:
+        return self.presence(name).is_live
+
+    def presence(self, name: str) -> Presence:
+        if "@" in name:
+            return self.other_offices.presence(name)
+        note = self.store.registry.fact(name, "note")
+        beat = read_heartbeat(self.store.box(name))
+        if beat is None:
+            return Presence(note=note) if note else _NEVER_SEEN
+        state = beat.activity if beat.is_live(time.time()) else Activity.OFFLINE
+        fault = "" if state is Activity.OFFLINE else beat.fault
+        last_seen = datetime.fromtimestamp(beat.time, UTC)
+        return Presence(state, last_seen, beat.adapter, note, not beat.resident, fault)
+
+    def _current(self) -> _Index:
+        index, revision = self._index, self.store.registry.revision()
+        if index and index.revision == revision and time.monotonic() - index.checked < _HAND_EDIT_SECONDS:
+            return index
+        profiles = self.store.registry.profiles()
+        if index and index.revision == revision and index.profiles == profiles:
+            index.checked = time.monotonic()
+        else:
+            index = self._index = _Index(profiles, revision)
+        return index
+
+
+office_of = lru_cache(maxsize=16)(Office)

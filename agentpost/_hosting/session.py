@@ -1,0 +1,261 @@
+"""One conversation in a coding agent: the mailbox that it is bound to, and what it has been told."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+from agentpost._core.checks import check_name
+from agentpost._hosting.session_files import Record, Sessions
+from agentpost._store.files import reports_storage_failure
+from agentpost._store.store import Root, locate_store
+
+if TYPE_CHECKING:
+    from agentpost._directory.office import Office
+    from agentpost._hosting.announcer import Announcer
+
+
+class HostSession:
+    """A host's hooks each live for one event, so all that a session knows is in the office.
+
+    The properties are as of this object's last call, or of its making. The calls about turns
+    return the text to show to the model. It is empty when there is nothing to say, and always
+    empty while another consumer holds the mailbox.
+    """
+
+    @reports_storage_failure
+    def __init__(self, host: str, session_id: str, *, root: Root = None) -> None:
+        self.host, self.id = check_name(host, "host"), session_id
+        self._store = locate_store(root)
+        self._sessions = Sessions(self._store.root, host)
+        self._record = self._sessions.read(session_id) or Record(session_id)
+
+    @classmethod
+    @reports_storage_failure
+    def all_open(cls, host: str, *, root: Root = None) -> list[Self]:
+        """Return the host's open sessions, the one that was opened or prompted last at the end."""
+        records = Sessions(locate_store(root).root, host).open_records()
+        return [cls(host, each.id, root=root) for each in sorted(records, key=lambda each: each.prompted)]
+
+    @property
+    def root(self) -> str:
+        return self._store.root
+
+    @property
+    def agent(self) -> str | None:
+        """The mailbox that the session is bound to, or was when it closed."""
+        return self._record.agent or None
+
+    @property
+    def folder(self) -> str:
+        return self._record.folder
+
+    @property
+    def process(self) -> int | None:
+        """The host's process that runs the session, if it is known."""
+        return self._record.process
+
+    @property
+    def is_open(self) -> bool:
+        return self._record.is_open
+
+    @property
+    def prompted(self) -> float:
+        """When the session was opened or its user last spoke, as `time.time()` counts."""
+        return self._record.prompted
+
+    @property
+    def worked(self) -> float | None:
+        """When the running turn last showed life, as `time.time()` counts. None between turns."""
+        return self._record.worked
+
+    @property
+    def precedence(self) -> tuple[bool, float]:
+        """Among sessions that a host cannot tell from closed ones, the greatest gets the mailbox."""
+        return self._record.chosen, self._record.prompted
+
+    @property
+    def watcher(self) -> str:
+        """The name of the watcher that it was assigned to, if any."""
+        return self._record.watcher
+
+    @property
+    def is_followed(self) -> bool:
+        """Whether a watcher has called `follow` since the session opened."""
+        return self._record.is_followed
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether a watcher holds the mailbox for this session, and so can wake it."""
+        return self.agent is not None and self._announcer().holder() == self.id
+
+    @reports_storage_failure
+    def join(self, agent: str, folder: str, *, process: int | None = None) -> None:
+        """Bind the session to an agent that somebody has named."""
+        self._bind(self._office().require(agent), folder, process, chosen=True)
+
+    @reports_storage_failure
+    def connect(self, folder: str, *, process: int | None = None, agent: str | None = None) -> bool:
+        """Open the session, and say whether it has a mailbox. Call this first, at every event.
+
+        A session that is open in this process stays as it is. Any other gets `agent`, else the
+        mailbox that it had before, else its folder's.
+        """
+        self._store.settings()
+        record = self._record
+        if record.is_open and process in (None, record.process):
+            return self._store.registry.has(record.agent)
+        if agent and not (record.is_open and record.process is None):
+            self.join(agent, folder, process=process)
+        elif record.chosen or self._store.registry.has(record.agent):
+            self._bind(record.agent, folder, process, chosen=record.chosen)
+        elif self._store.exists() and (found := self._agents_of(folder)):
+            self._bind(found[0], folder, process, chosen=False)
+        return self._store.registry.has(self._record.agent)
+
+    @reports_storage_failure
+    def succeed(self, previous: "HostSession") -> None:
+        """Take over from the conversation that the same terminal showed until now."""
+        before = previous._record
+        self._bind(before.agent, before.folder, before.process, chosen=before.chosen)
+        previous.close()
+
+    @reports_storage_failure
+    def disconnect(self) -> None:
+        """Unbind the session. It stays so until it is joined."""
+        self._sign_off()
+        self._change(lambda record: record._replace(agent="", chosen=True, worked=None, scanner=None))
+
+    @reports_storage_failure
+    def close(self, *, forget: bool = False) -> None:
+        """The session has ended. Unless it is forgotten, it gets its mailbox back when it is resumed."""
+        if self.is_open:
+            self._sign_off()
+            self._change(lambda record: Record(self.id, record.agent, record.folder, chosen=record.chosen))
+        if forget:
+            self._sessions.remove(self.id)
+
+    @reports_storage_failure
+    def lose_context(self, *, restarted: bool) -> None:
+        """After a restart or a compaction the model gets a brief. After a restart, all unread mail too."""
+        # A watcher may have caught up already, and its notice may be what has started the session.
+        afresh = {"lookout": None, "postponed": ""} if restarted and not self.is_watched else {}
+        self._update(owes_brief=True, **afresh)
+
+    @reports_storage_failure
+    def greet(self, *, with_mail: bool = True) -> str:
+        """The host can add to the next request, but no turn starts. Leave the mail to a watcher, if any."""
+        return self._tell(lambda announcer: announcer.greet(with_mail))
+
+    @reports_storage_failure
+    def begin_turn(self) -> str:
+        """The user has prompted, which starts the hop count again."""
+        return self._tell(lambda announcer: announcer.begin_turn())
+
+    @reports_storage_failure
+    def continue_turn(self) -> str:
+        """The model is about to be called again, or has just been woken by something other than its user."""
+        return self._tell(lambda announcer: announcer.continue_turn())
+
+    @reports_storage_failure
+    def end_turn(self) -> str:
+        """The model wants to stop. If there is text, the host must go on with it, as a new turn."""
+        if self._store.has_board() and self.is_open:  # A host with no watcher has no other time to sweep.
+            from agentpost._admin.housekeeping import sweep_for_others
+
+            sweep_for_others(self._store, self._record.agent)
+        return self._tell(lambda announcer: announcer.end_turn())
+
+    @reports_storage_failure
+    def set_working(self, working: bool) -> None:
+        """Correct the state from what the host shows, as when a turn was cut short and no hook fired."""
+        if working != (self.worked is not None):
+            self._update(worked=time.time() if working else None)
+
+    @reports_storage_failure
+    def assign(self, watcher: str) -> None:
+        """Say which watcher looks after the session, where nothing else tells."""
+        if watcher != self.watcher:
+            self._update(watcher=watcher)
+
+    @reports_storage_failure
+    def follow(self, *, working: bool) -> None:
+        """For a watcher that the host itself tells when turns begin and end."""
+        if not self.is_followed:
+            self._update(is_followed=True)
+        self.set_working(working)
+
+    @reports_storage_failure
+    def postpone(self, notice: str) -> None:
+        """Leave a watcher's notice for the session's next hook to show."""
+        self._change(lambda record: record._replace(postponed=f"{record.postponed}\n{notice}".strip()))
+
+    @reports_storage_failure
+    def take_postponed(self) -> str:
+        return self._tell(lambda announcer: announcer.take_postponed())
+
+    def _bind(self, agent: str, folder: str, process: int | None, *, chosen: bool) -> None:
+        def bound(record: Record) -> Record:
+            moved = None not in (process, record.process) and process != record.process
+            if moved or not record.is_open:
+                record = Record(self.id, agent, is_open=True, owes_brief=True, prompted=time.time())
+            elif record.agent != agent:
+                record = record._replace(agent=agent, owes_brief=True, postponed="", scanner=None)
+            return record._replace(folder=folder, process=process or record.process, chosen=chosen)
+
+        self._change(bound)
+
+    def _agents_of(self, folder: str) -> tuple[str, ...]:
+        from agentpost._hosting.folders import connecting_agents
+
+        return connecting_agents(folder, root=self.root)
+
+    def _sign_off(self) -> None:
+        if self._store.registry.has(self._record.agent):
+            self._announcer().sign_off()
+
+    def _tell(self, step: "Callable[[Announcer], str]") -> str:
+        said = ""
+
+        def told(record: Record) -> Record:
+            nonlocal said
+            if not (record.is_open and record.agent):
+                return record
+            announcer = self._announcer(record)
+            said = step(announcer)
+            return announcer.record
+
+        self._change(told)
+        return said
+
+    def _update(self, **fields: Any) -> None:
+        self._change(lambda record: record._replace(**fields) if record.is_open else record)
+
+    def _change(self, change: Callable[[Record], Record]) -> None:
+        with self._sessions.locked(self.id) as before:
+            self._record = after = change(before)
+            if after != before or not after.is_open:
+                # What a folder decided, it would decide again.
+                self._sessions.write(after, durable=after.chosen and after.agent != before.agent)
+        if _as_watchers_see(after) != _as_watchers_see(before):
+            self._sessions.doorbells.ring()
+
+    def _office(self) -> "Office":
+        from agentpost._directory.office import office_of
+
+        return office_of(self._store)
+
+    def _announcer(self, record: Record | None = None) -> "Announcer":
+        # Every command inside a host asks for `agent`, and must not pay for these imports.
+        from agentpost._hosting.announcer import Announcer
+
+        return Announcer(self._office(), self.host, record or self._record)
+
+
+def _as_watchers_see(record: Record) -> Record:
+    """Leave out what changes with every hook, and is not worth waking a watcher for."""
+    return record._replace(worked=record.worked and 1, owes_brief=False, postponed="", scanner=None)
+
+
+@reports_storage_failure
+def is_watcher_running(host: str, name: str, *, root: Root = None) -> bool:
+    return Sessions(locate_store(root).root, host).watcher_lock(name).is_taken()

@@ -1,0 +1,130 @@
+"""What the office remembers of coding agents' sessions. No mail depends on it.
+
+sessions/HOST/records/ID     the session's mailbox and state, kept so that it can be resumed
+sessions/HOST/open/ID        there while the session is open, and the lock for changing its record
+sessions/HOST/watchers/      each watcher's lock and doorbell
+agents/NAME/adapter/session  the session for which a watcher last took that mailbox's lease
+"""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from agentpost._store import files
+from agentpost._store.doorbells import Doorbells
+from agentpost._store.mail_folder import MailFolder
+
+_LOCK_ATTEMPTS = 5
+
+
+class Record(NamedTuple):
+    id: str
+    agent: str = ""
+    """Empty for a session that was disconnected, and must not connect by itself again."""
+    folder: str = ""
+    process: int | None = None
+    is_open: bool = False
+    chosen: bool = False
+    """Whether somebody named the agent. If not, the folder decided."""
+    prompted: float = 0
+    """When the session was opened, or its user last spoke."""
+    worked: float | None = None
+    """When the running turn last showed life, or None between turns."""
+    watcher: str = ""
+    is_followed: bool = False
+    """Whether a watcher sees the turns begin and end in the host itself."""
+    owes_brief: bool = False
+    postponed: str = ""
+    scanner: dict[str, Any] | None = None
+
+
+class Sessions:
+    """The sessions of one host."""
+
+    def __init__(self, root: str, host: str) -> None:
+        self._folder = f"{root}/sessions/{host}"
+        self.doorbells = Doorbells(f"{self._folder}/watchers")
+
+    def create(self) -> None:
+        if not files.exists(self._folder):
+            files.make_folder(os.path.dirname(self._folder))
+            files.make_folder(self._folder)
+
+    def read(self, session_id: str) -> Record | None:
+        try:
+            stored = dict(json.loads(files.read(self._path("records", session_id))))
+            # Another version of AgentPost may have stored fields that this one does not use.
+            return Record(**{name: stored[name] for name in Record._fields if name in stored})
+        except (ValueError, TypeError):  # Missing, or torn by a power cut: the session starts afresh.
+            return None
+
+    def open_records(self) -> list[Record]:
+        records = map(self.read, files.names_in(f"{self._folder}/open"))
+        return [record for record in records if record and record.is_open]
+
+    @contextmanager
+    def locked(self, session_id: str) -> Iterator[Record]:
+        """Lock a session, and give its record. Call `write` before the block ends."""
+        self.create()
+        with files.locked(self._path("open", session_id)):
+            yield self.read(session_id) or Record(session_id)
+
+    def write(self, record: Record, *, durable: bool) -> None:
+        files.replace(
+            self._path("records", record.id), json.dumps(record._asdict()).encode(), durable=durable
+        )
+        if not record.is_open:
+            files.remove(self._path("open", record.id))
+
+    def remove(self, session_id: str) -> None:
+        for shelf in ("records", "open"):
+            files.remove(self._path(shelf, session_id))
+
+    def watcher_lock(self, name: str) -> "WatcherLock":
+        return WatcherLock(self._path("watchers", name))
+
+    def _path(self, shelf: str, name: str) -> str:
+        return f"{self._folder}/{shelf}/{re.sub(r'[^A-Za-z0-9-]', '_', name[:200]) or '_'}"
+
+
+class WatcherLock:
+    """Held for as long as one watcher lives."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._descriptor: int | None = None
+
+    def is_taken(self) -> bool:
+        return files.is_locked(self._path)
+
+    def try_acquire(self) -> bool:
+        for _ in range(_LOCK_ATTEMPTS):  # A hook in `is_taken` is in the way for an instant.
+            descriptor = files.open_creating(self._path)
+            if files.try_lock(descriptor) and files.is_at(descriptor, self._path):
+                self._descriptor = descriptor
+                return True
+            os.close(descriptor)
+            time.sleep(0.02)
+        return False
+
+    def is_intact(self) -> bool:
+        return self._descriptor is not None and files.is_at(self._descriptor, self._path)
+
+    def release(self) -> None:
+        if self.is_intact():
+            files.remove(self._path)
+        if self._descriptor is not None:
+            files.unlock(self._descriptor)
+            self._descriptor = None
+
+
+def read_lessee(box: MailFolder) -> str:
+    return files.read(f"{box.adapter_folder}/session").decode(errors="replace")
+
+
+def write_lessee(box: MailFolder, session_id: str) -> None:
+    files.replace(f"{box.adapter_folder}/session", session_id.encode(), durable=False)

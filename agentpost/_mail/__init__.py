@@ -1,0 +1,1 @@
+"""Sending, replying, answers, threads, search and the secret filter."""

@@ -1,0 +1,69 @@
+"""Tell a sender truthfully when a recipient will notice a letter."""
+
+from datetime import datetime
+
+from agentpost._core.letters import Envelope, Notify
+from agentpost._core.presence import Activity, Presence
+from agentpost._core.settings import Settings
+from agentpost._core.times import describe_age
+from agentpost._mail import attention, hop_rules
+from agentpost._mail.receipts import Delivery, DeliveryState
+
+
+def forecast(
+    envelope: Envelope, recipient: str, presence: Presence, settings: Settings, now: datetime
+) -> Delivery:
+    notify = attention.applied(envelope, recipient, settings)
+    held = hop_rules.why_held(envelope, settings)
+    if held:
+        reason = held
+    elif presence.is_live and presence.fault:
+        reason = _why_stalled(presence)
+    elif "@" in recipient:
+        reason = _when_remote(presence, notify)
+    else:
+        reason = _when_live(presence, notify) if presence.is_live else why_absent(presence, now)
+    if recipient in envelope.capped:
+        reason += "; its policy turned immediate into idle"
+    if presence.note:
+        reason += f"; it says: {presence.note}"
+    live = presence.is_live and not (held or presence.fault)
+    state = DeliveryState.LIVE if live else DeliveryState.QUEUED
+    return Delivery(recipient, state, presence.state, notify, reason)
+
+
+def why_absent(presence: Presence, now: datetime) -> str:
+    if presence.last_seen is None:
+        return "has never connected; it will be told when it first does"
+    if presence.checks_by_itself:
+        return f"cannot be woken through {presence.adapter}; it will notice at its next check"
+    return f"offline, last seen {describe_age(now - presence.last_seen)} ago; it will be told when it is back"
+
+
+def _why_stalled(presence: Presence) -> str:
+    return f"stalled, so mail waits until this is mended: {presence.fault}"
+
+
+def _when_remote(presence: Presence, notify: Notify) -> str:
+    if not presence.is_live:
+        return "offline or out of reach; the relay keeps the letter until its office confirms it"
+    leave = ", and interrupts only if that agent allows it" if notify is Notify.IMMEDIATE else ""
+    return f"{presence.state}; the letter goes through the relay{leave}"
+
+
+def _when_live(presence: Presence, notify: Notify) -> str:
+    if notify is Notify.SILENT:
+        return f"{presence.state}; silent mail is mentioned at its next turn"
+    if presence.state is Activity.IDLE:
+        return "idle; it is being woken"
+    if notify is Notify.IMMEDIATE:
+        return "working; the letter surfaces in the running turn"
+    return "working; the notice is held until the turn ends"
+
+
+def describe_presence(presence: Presence, now: datetime) -> str:
+    """Say in a few words whether an agent is there, and if not, when it will hear of new mail."""
+    state = f"{presence.state} in {presence.adapter}" if presence.is_live else why_absent(presence, now)
+    if presence.is_live and presence.fault:
+        state += f"; {_why_stalled(presence)}"
+    return f"{state}; it says: {presence.note}" if presence.note else state

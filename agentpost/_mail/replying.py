@@ -1,0 +1,60 @@
+"""What a reply is, and whom it goes to."""
+
+from collections.abc import Mapping
+from contextvars import ContextVar
+from typing import Any
+
+from agentpost._core.checks import MAX_LINE
+from agentpost._core.errors import UnknownRecipient
+from agentpost._core.letters import AutoSubmitted, Envelope, Kind
+from agentpost._directory import addressing
+from agentpost._directory.office import Office
+from agentpost._mail.receipts import Receipt
+from agentpost._mail.sending import Sender
+
+being_served: ContextVar[str | None] = ContextVar("being_served", default=None)
+"""Inside a `serve` handler: the id of its letter. Every reply to that letter is automatic."""
+
+
+def send_reply(
+    office: Office,
+    sender: Sender,
+    original: Envelope,
+    body: str,
+    options: Mapping[str, Any],
+    *,
+    to_all: bool = False,
+    error: bool = False,
+    automatic: bool = False,
+) -> Receipt:
+    """Reply to a letter. A reply to one's own letter follows it up, to the same recipients."""
+    following_up = original.sender == sender.name and sender.name not in original.recipients
+    answering = original.kind is Kind.QUESTION and not following_up
+    kind = Kind.ERROR if error else Kind.ANSWER if answering else Kind.LETTER
+
+    to = _still_known(office, original, original.to if following_up else (original.sender,))
+    if not to:
+        raise UnknownRecipient(
+            f"The other side of {original.token} is no longer registered, so no reply can go."
+        )
+    others = _still_known(office, original, original.recipients) if to_all else []
+    is_automatic = automatic or being_served.get() == original.message_id
+    inherited = {
+        "auto_submitted": AutoSubmitted.REPLIED if is_automatic else None,
+        "notify": options.get("notify") or original.notify,
+        "subject": _reply_subject(original.subject),
+        "cc": [*(name for name in others if name != sender.name), *addressing.split(options.get("cc") or ())],
+    }
+    return sender.send(kind, to, body, {**options, **inherited}, original)
+
+
+def _still_known(office: Office, original: Envelope, names: tuple[str, ...]) -> list[str]:
+    # Checked by exact name, lest a removed agent's name be taken for another's label.
+    return [
+        name for name in names if office.is_known(name) and not office.store.was_deleted_with(name, original)
+    ]
+
+
+def _reply_subject(subject: str) -> str:
+    line = " ".join(subject.replace("\0", "").splitlines())
+    return (line if not line or line.lower().startswith("re:") else f"Re: {line}")[:MAX_LINE]

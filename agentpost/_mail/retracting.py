@@ -1,0 +1,39 @@
+"""Take a letter back."""
+
+from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify
+from agentpost._directory.office import Office
+from agentpost._mail.sending import Sender
+
+_MARK = "retracts"
+
+
+def retract(office: Office, sender: Sender, letter: Envelope) -> None:
+    """Safe to repeat, so a retry after a crash completes what is missing."""
+    office.store.outbox.recover()
+    to_tell = [name for name in letter.recipients if _must_be_told(office, name, letter.token)]
+    if to_tell:
+        options = {
+            "subject": f"Retracted: {letter.token}",
+            "notify": Notify.IMMEDIATE,
+            "replaces": letter.message_id,
+            "metadata": {_MARK: letter.message_id},
+            "auto_submitted": AutoSubmitted.GENERATED,
+            "key": f"agentpost:retract:{letter.token}",
+        }
+        sender.send(Kind.LETTER, to_tell, f"I retract my letter {letter.token}. Do not act on it.", options)
+    office.store.box(sender.name).reopen(letter.token)
+    office.store.box(sender.name).drop_deadline(letter.token)
+    office.store.box(sender.name).doorbells.ring()  # A wait for its answers has nobody left to wait for.
+
+
+def is_retraction(letter: Letter) -> bool:
+    return letter.replaces is not None and letter.metadata.get(_MARK) == letter.replaces
+
+
+def _must_be_told(office: Office, name: str, token: str) -> bool:
+    """Retract one copy. The rename races with a claim, and the file system picks the winner."""
+    box = office.store.box(name)
+    if "@" in name:  # This stops the relay from sending it. Its own office takes back what has gone.
+        box.retract(token)
+        return office.has_remote(name)
+    return not box.retract(token) and office.has_agent(name) and box.is_claimed(token)

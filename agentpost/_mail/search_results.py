@@ -1,0 +1,43 @@
+"""Summaries of conversations, and search results."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Self
+
+import attrs
+
+from agentpost._core.letters import Envelope
+
+
+@attrs.frozen
+class ThreadSummary:
+    """One conversation, as far as one agent took part in it."""
+
+    thread_id: str
+    subject: str
+    participants: tuple[str, ...]
+    letters: int
+    unread: int
+    last_activity: datetime
+
+
+@attrs.frozen
+class Hit:
+    """A letter that a search found."""
+
+    message_id: str
+    envelope: Envelope
+    snippet: str
+    score: float
+
+
+class Hits(tuple[Hit, ...]):
+    """The best hits of a search."""
+
+    total: int
+    """How many there were before `limit` cut them."""
+
+    def __new__(cls, hits: Iterable[Hit] = (), total: int = 0) -> Self:
+        best = super().__new__(cls, hits)
+        best.total = total
+        return best

@@ -1,0 +1,263 @@
+"""The send path: check, address, compose, deliver, and say truthfully what happens next."""
+
+import os
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any, TypedDict
+
+import attrs
+
+from agentpost._core import checks
+from agentpost._core.errors import InvalidInput, NotFound, StorageFailed, TooLarge
+from agentpost._core.ids import id_of, new_token, token_of
+from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
+from agentpost._core.profiles import Profile
+from agentpost._core.settings import Settings
+from agentpost._core.times import When, future_moment, now
+from agentpost._directory import addressing
+from agentpost._directory.addressing import Address
+from agentpost._directory.identification import SenderCheck
+from agentpost._directory.office import Office
+from agentpost._mail import attention
+from agentpost._mail.delivery_forecast import forecast
+from agentpost._mail.hop_counts import count_for
+from agentpost._mail.hop_rules import Count
+from agentpost._mail.receipts import DeliveryState, Receipt
+from agentpost._mail.screening import screen_letter
+from agentpost._store.mail_folder import UNREAD
+from agentpost._store.store import absolute_path
+
+Attachments = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+class ReplyOptions(TypedDict, total=False):
+    """What `reply` takes. `AgentChannel.message` explains each."""
+
+    notify: Notify | str | None
+    cc: Address | None
+    attachments: Attachments | None
+    metadata: Mapping[str, str] | None
+    key: str | None
+
+
+class MessageOptions(ReplyOptions, total=False):
+    """What `message` takes. A time is seconds from now, a duration such as "90m", or a moment."""
+
+    subject: str | None
+    expires: When | None
+    replaces: str | None
+
+
+class QuestionOptions(MessageOptions, total=False):
+    """What `question` and `ask` take."""
+
+    quorum: int | None
+    deadline: When | None
+
+
+class Sender:
+    """Sends as one agent. Without a `check`, it speaks for the office itself and is not verified."""
+
+    def __init__(self, office: Office, name: str, check: SenderCheck | None = None) -> None:
+        self.name = name
+        self._office, self._store, self._check = office, office.store, check
+        self._box = office.store.box(name)
+
+    def send(
+        self,
+        kind: Kind,
+        address: Address,
+        body: str,
+        options: Mapping[str, Any],
+        replying_to: Envelope | None = None,
+        token: str | None = None,
+    ) -> Receipt:
+        """`options` are `QuestionOptions`. A `token` is for a caller that must know the id beforehand."""
+        verified = self.verify("send")
+
+        def compose() -> Letter:
+            return self._compose(kind, address, body, options, replying_to, token or new_token(), verified)
+
+        if (key := options.get("key")) is None:
+            return self._deliver(compose(), replying_to)
+
+        from agentpost._store.send_keys import hold_key
+
+        if not checks.check_line(key, "key"):
+            raise InvalidInput("The key is blank. Give one that names this send, or none.")
+        with hold_key(self._store, self.name, key) as held:
+            if earlier := held.earlier_letter():
+                return self._about_original(self.receipt(earlier, earlier.recipients), replying_to)
+            letter = compose()
+            held.reserve(letter.token)
+            return self._deliver(letter, replying_to)
+
+    def verify(self, action: str) -> Verified:
+        self._office.require(self.name)
+        return self._check.verify(action) if self._check else Verified.NONE
+
+    def own(self, message_id: str) -> Envelope:
+        """Return a letter that this agent sent."""
+        token = token_of(message_id)
+        if envelope := self._store.sent(self.name, token):
+            return envelope
+        raise NotFound(f"{self.name} sent no letter {token}. See `agentpost list {self.name} --state sent`.")
+
+    def receipt(self, letter: Envelope, names: Iterable[str]) -> Receipt:
+        return self._receipt(letter, names, self._store.settings())
+
+    def _receipt(self, letter: Envelope, names: Iterable[str], settings: Settings) -> Receipt:
+        deliveries = [forecast(self._office, letter, name, settings) for name in names]
+        return Receipt(letter.message_id, self.name, tuple(deliveries))
+
+    def _deliver(self, letter: Letter, replying_to: Envelope | None) -> Receipt:
+        settings = self._store.settings()
+        # Presence is read first: afterwards a quick recipient would be "working" on this very letter.
+        receipt = self._about_original(self._receipt(letter, letter.recipients, settings), replying_to)
+        if hold_up := self._store.outbox.deliver(letter):
+            return _held_up(receipt, hold_up)
+        if settings.retention_days:
+            from agentpost._admin.retention import purge_if_due
+
+            purge_if_due(self._store)
+        return receipt
+
+    def _compose(
+        self,
+        kind: Kind,
+        address: Address,
+        body: str,
+        options: Mapping[str, Any],
+        replying_to: Envelope | None,
+        token: str,
+        verified: Verified,
+    ) -> Letter:
+        date = now()
+        subject = checks.check_line(options.get("subject") or "", "subject")
+        attachments = _attachments(options.get("attachments"))
+        metadata = checks.check_metadata(options.get("metadata"))
+        screen_letter(self._store, self.name, checks.check_body(body), subject, attachments, metadata)
+
+        to, cc = self._address(address, options.get("cc"))
+        if remote := [name for name in to + cc if "@" in name]:
+            profile = self._store.registry.profile(self.name) or Profile(self.name)
+            addressing.check_may_leave(profile, remote, attachments)
+        notify = checks.check_choice(
+            Notify, options.get("notify") or attention.default_notify(kind), "notify mode"
+        )
+        expires, deadline = options.get("expires"), options.get("deadline")
+        replaced = self.own(options["replaces"]) if options.get("replaces") else None
+        predecessor = replying_to or replaced
+        count = self._count(kind, body, replying_to, has_payload=bool(attachments or metadata))
+        return Letter(
+            message_id=id_of(token),
+            date=date,
+            sender=self.name,
+            recipients=to + cc,
+            cc=cc,
+            subject=subject,
+            body=body,
+            kind=kind,
+            notify=notify,
+            verified=verified,
+            attachments=attachments,
+            metadata=metadata,
+            in_reply_to=replying_to.message_id if replying_to else None,
+            replaces=replaced.message_id if replaced else None,
+            first_in_thread=predecessor.thread_id if predecessor else None,
+            hops=count.hops,
+            chatter=count.chatter,
+            expires=None if expires is None else future_moment(expires, date, "lifetime"),
+            deadline=None if deadline is None else future_moment(deadline, date, "deadline"),
+            quorum=check_quorum(options.get("quorum"), len(to)),
+            capped=capped_by_policy(self._office, self.name, to) if notify is Notify.IMMEDIATE else (),
+            auto_submitted=self._auto_submitted(kind, options),
+        )
+
+    def _auto_submitted(self, kind: Kind, options: Mapping[str, Any]) -> AutoSubmitted | None:
+        # The board's letters are left unmarked, because they hand out work and carry its results.
+        is_office_notice = self._check is None and kind is not Kind.TASK
+        return AutoSubmitted.GENERATED if is_office_notice else options.get("auto_submitted")
+
+    def _address(self, address: Address, copied: Address | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        to = addressing.resolve(address, self._office, self.name)
+        cc = addressing.expand(addressing.split(copied), self._office, self.name) if copied else ()
+        cc = tuple(name for name in cc if name not in to)
+        addressing.check_recipient_count(len(to) + len(cc))
+        return to, cc
+
+    def _count(self, kind: Kind, body: str, replying_to: Envelope | None, *, has_payload: bool) -> Count:
+        if self._check and self._check.is_human:
+            return Count()
+        return count_for(self._store, self._box, kind, body, replying_to, has_payload=has_payload)
+
+    def _about_original(self, receipt: Receipt, original: Envelope | None) -> Receipt:
+        if original is None:
+            return receipt
+        return attrs.evolve(receipt, crossed=self._crossed(original), outdated=_is_outdated(original))
+
+    def _crossed(self, original: Envelope) -> tuple[str, ...]:
+        if len(original.recipients) > 1 and self._box.holds_only(UNREAD, original.token):
+            return ()  # Or each member of a large group would list all the others' answers.
+        later = self._store.threads.later(original)
+        return tuple(id_of(turn.token) for turn in later if self._box.has(UNREAD, turn.token))
+
+
+def capped_by_policy(office: Office, sender: str, recipients: Iterable[str]) -> tuple[str, ...]:
+    """Return those whom this sender may not interrupt now. For the others, an interrupt is counted."""
+    return tuple(name for name in recipients if not _may_interrupt(office, sender, name))
+
+
+def _may_interrupt(office: Office, sender: str, name: str) -> bool:
+    recipient = office.store.registry.profile_or_bare(name)
+    if recipient is None:  # Behind the relay, where its own office decides.
+        return True
+    if not attention.may_interrupt(sender, recipient, office.groups_of):
+        return False
+    if recipient.interrupts_per_hour is None:
+        return True
+
+    from agentpost._store.interrupt_log import spend_interrupt
+
+    return spend_interrupt(office.store.box(name), recipient.interrupts_per_hour)
+
+
+def check_quorum(quorum: int | None, asked: int) -> int | None:
+    if quorum is not None and checks.check_count(quorum, "quorum", 1) > asked:
+        raise InvalidInput(f"A quorum of {quorum} is more than the {asked} asked. Lower it.")
+    return quorum
+
+
+def check_options(options: Mapping[str, object], known: frozenset[str]) -> None:
+    for name in options.keys() - known:
+        raise InvalidInput(f"There is no option {name!r} here.{checks.suggestion(name, known)}")
+
+
+def _is_outdated(original: Envelope) -> bool:
+    if original.state is State.UNREAD:
+        return original.has_expired(now())
+    return original.state in (State.RETRACTED, State.EXPIRED)
+
+
+def _held_up(receipt: Receipt, failure: StorageFailed) -> Receipt:
+    reason = f"safe in the outbox, so do not send it again; delivery is held up. {failure}"
+    queued = (attrs.evolve(each, state=DeliveryState.QUEUED, reason=reason) for each in receipt.deliveries)
+    return attrs.evolve(receipt, deliveries=tuple(queued))
+
+
+def _attachments(given: Attachments | None) -> tuple[str, ...]:
+    if not given:
+        return ()
+    try:
+        several = [given] if isinstance(given, str | os.PathLike) else given
+        typed = [os.fspath(each) for each in islice(several, checks.MAX_ATTACHMENTS + 1)]
+    except TypeError:
+        raise InvalidInput("The attachments must be paths.") from None
+    if len(typed) > checks.MAX_ATTACHMENTS:
+        raise TooLarge(f"A letter takes at most {checks.MAX_ATTACHMENTS} attachments. Attach their folder.")
+    checked = (checks.check_text(each, "path", checks.MAX_PATH) for each in typed)
+    paths = [os.path.normpath(absolute_path(each)) for each in checked]
+    for path in paths:
+        if not os.path.exists(path):
+            raise InvalidInput(f"The attachment {path} does not exist. Check the path.")
+    return tuple(dict.fromkeys(paths))

@@ -1,0 +1,85 @@
+"""Work out what became of each copy of a letter."""
+
+from datetime import datetime
+
+from agentpost._core.letters import Envelope, Kind
+from agentpost._core.times import now
+from agentpost._directory.office import Office
+from agentpost._mail.delivery_forecast import forecast
+from agentpost._mail.delivery_forecast_rules import describe_presence
+from agentpost._mail.hop_rules import why_held
+from agentpost._mail.remote_copies import reported_shelf, why_queued
+from agentpost._mail.responses import Responses
+from agentpost._mail.traces import Progress, Stage, Trace
+from agentpost._store.history import Event
+from agentpost._store.mail_folder import CLAIMED, EXPIRED, RETRACTED, UNREAD
+
+
+def trace(office: Office, letter: Envelope) -> Trace:
+    answered = Responses(office.store, letter).standing(set(letter.recipients))
+    copies = tuple(_progress(office, letter, name, answered.get(name)) for name in letter.recipients)
+    return Trace(letter.message_id, letter.sender, copies)
+
+
+def _progress(office: Office, letter: Envelope, name: str, reply: Envelope | None) -> Progress:
+    box = office.store.box(name)
+    history = office.other_offices.history(name) if "@" in name else box.history
+    shelf = reported_shelf(office, name, letter.token) if "@" in name else box.shelf_with(letter.token)
+    times = _times(history.of(letter.token))
+    stage = _stage(letter, shelf, Event.ANNOUNCED in times, reply is not None)
+    return Progress(
+        recipient=name,
+        state=stage,
+        reason=_about_reply(office, letter, reply) if reply else _reason(office, letter, name, stage),
+        queued=letter.date,
+        announced=times.get(Event.ANNOUNCED),
+        claimed=times.get(Event.CLAIMED),
+        answered=reply.date if reply else None,
+        expired=letter.expires if stage is Stage.EXPIRED else None,
+        retracted=times.get(Event.RETRACTED),
+    )
+
+
+def _times(events: list[tuple[Event, datetime]]) -> dict[Event, datetime]:
+    times: dict[Event, datetime] = {}
+    for event, moment in events:
+        if event is Event.RELEASED:
+            times.pop(Event.CLAIMED, None)
+        times.setdefault(event, moment)
+    return times
+
+
+def _stage(letter: Envelope, shelf: str | None, announced: bool, answered: bool) -> Stage:
+    if answered:
+        return Stage.ANSWERED
+    if shelf in CLAIMED:
+        return Stage.CLAIMED
+    if shelf == RETRACTED:
+        return Stage.RETRACTED
+    if shelf == EXPIRED or (shelf == UNREAD and letter.has_expired(now())):
+        return Stage.EXPIRED
+    return Stage.ANNOUNCED if announced else Stage.QUEUED
+
+
+def _about_reply(office: Office, letter: Envelope, reply: Envelope) -> str:
+    failure = f"with an error; read {reply.token}" if reply.kind is Kind.ERROR else ""
+    held = why_held(reply, office.store.settings())
+    if held and office.store.box(letter.sender).has(UNREAD, reply.token):
+        return f"{failure or f'the reply {reply.token} is unread'}; {held}"
+    return failure
+
+
+def _reason(office: Office, letter: Envelope, name: str, stage: Stage) -> str:
+    awaits_answer = stage is Stage.CLAIMED and letter.kind is Kind.QUESTION and name in letter.to
+    if awaits_answer and office.store.box(name).is_withdrawn(letter.token):
+        return "retracted after its claim, so no answer is due"
+    if stage not in (Stage.QUEUED, Stage.ANNOUNCED) and not awaits_answer:
+        return ""
+    if "@" not in name and not office.has_agent(name):
+        return "it is no longer registered"
+    if "@" in name and stage is Stage.QUEUED:
+        return why_queued(office, name, letter)
+    if stage is Stage.QUEUED:
+        return forecast(office, letter, name, office.store.settings()).reason
+    whereabouts = describe_presence(office.presence(name), now())
+    return f"not {'answered' if awaits_answer else 'claimed'} yet; {whereabouts}"

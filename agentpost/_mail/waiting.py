@@ -1,0 +1,153 @@
+"""Wait for the answers to a question, asleep on a doorbell that is named after it."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import attrs
+
+from agentpost._core.async_calls import despite_cancellation, in_thread, sleep_on
+from agentpost._core.checks import check_amount
+from agentpost._core.errors import StorageFailed
+from agentpost._core.ids import id_of, token_of
+from agentpost._core.letters import Envelope, Letter, State
+from agentpost._core.times import now
+from agentpost._directory.office import Office
+from agentpost._mail.deadlocks import GRACE_SECONDS, owed_in_deadlock
+from agentpost._mail.hop_counts import is_in_handler
+from agentpost._mail.panel_reader import PanelReader
+from agentpost._mail.panels import Panel
+from agentpost._store.files import reports_storage_failure, storage_failure
+from agentpost._store.mail_folder import READ
+
+
+class Wait:
+    """While its doorbell is armed, no consumer announces the answers, because this wait will claim them."""
+
+    @reports_storage_failure
+    def __init__(self, office: Office, name: str, token: str, timeout: float | None) -> None:
+        self._office, self._token = office, token
+        self._box = office.store.box(office.require(name))
+        self._started = time.monotonic()
+        self._ends = math.inf if timeout is None else self._started + check_amount(timeout, "timeout")
+        self._taken: list[str] = []
+        self._is_open = True
+        self._in_handler = is_in_handler(self._box)
+        self.doorbell = self._box.doorbells.arm(token, in_handler=self._in_handler)
+
+    def follow(self, question: Envelope, quorum: int | None) -> "Wait":
+        if question.token != self._token:  # A key found an earlier copy of the question.
+            unneeded = self.doorbell
+            self.doorbell = self._box.doorbells.arm(question.token, in_handler=self._in_handler)
+            unneeded.close()
+        if question.deadline:
+            self._ends = min(self._ends, time.monotonic() + (question.deadline - now()).total_seconds())
+        self._reader = PanelReader(self._office, question, quorum)
+        return self
+
+    @property
+    def patience(self) -> float:
+        return max(0, min(GRACE_SECONDS, self._ends - time.monotonic()))
+
+    def look(self) -> Panel | None:
+        """Once there is no reason to wait on: claim the responses, close, and return the panel."""
+        with after_sending(self._reader.question.message_id):
+            self.doorbell.clear()
+            self._office.store.outbox.recover()
+            while (panel := self._outcome()) is not None:
+                if self._claim(panel):  # If not, a response was retracted or taken since it was read.
+                    panel = self._finish(panel)
+                    self._close()
+                    return panel
+            return None
+
+    def abandon(self) -> None:
+        """End a wait whose caller will never see a panel, so that its answers are announced as usual."""
+        self._close()
+        for token in self._taken:
+            with suppress(OSError):  # It must not hide why the wait ended. The next one still finds them.
+                self._box.release(token)
+
+    def _close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            self.doorbell.close()
+            self._box.doorbells.ring()  # Whatever this wait leaves unclaimed may now be announced.
+
+    def _outcome(self) -> Panel | None:
+        panel = self._reader.read()
+        if not panel.is_settled and time.monotonic() - self._started >= GRACE_SECONDS and self._blocks():
+            panel = attrs.evolve(panel, owed=owed_in_deadlock(self._office, self._reader.question, panel))
+        return panel if panel.is_settled or panel.owed or not self.patience else None
+
+    def _blocks(self) -> bool:
+        """Say whether this wait keeps its agent from answering. Beside a running `serve` it does not."""
+        return self._in_handler or not self._box.doorbells.has_server()
+
+    def _claim(self, panel: Panel) -> bool:
+        for letter in panel.responses:
+            if letter.state is State.UNREAD:
+                if self._box.claim(letter.token):
+                    self._taken.append(letter.token)
+                elif self._box.shelf_with(letter.token):
+                    return False
+        return True
+
+    def _finish(self, panel: Panel) -> Panel:
+        question = self._reader.question
+        returned = {letter.token for letter in panel.responses}
+        for token in [each for each in self._taken if each not in returned]:  # A correction overtook it.
+            self._box.release(token)
+            self._taken.remove(token)
+        if question.deadline and question.deadline <= now():
+            self._box.drop_deadline(question.token)
+        elif question.deadline and panel.is_settled:
+            self._reader.drop_deadline()
+        return attrs.evolve(
+            panel,
+            answers={name: self._as_claimed(letter) for name, letter in panel.answers.items()},
+            errors={name: self._as_claimed(letter) for name, letter in panel.errors.items()},
+            claimed=tuple(map(id_of, self._taken)),
+        )
+
+    def _as_claimed(self, letter: Letter) -> Letter:
+        if letter.state is not State.UNREAD:
+            return letter
+        return attrs.evolve(letter, state=State.READ, path=self._box.path(READ, letter.token))
+
+
+@contextmanager
+def after_sending(message_id: str) -> Iterator[None]:
+    """Have a failure of the disk name the question, so that its asker waits again and does not ask twice."""
+    try:
+        yield
+    except (OSError, StorageFailed) as error:
+        failure = storage_failure(error) if isinstance(error, OSError) else error
+        raise StorageFailed(f"{failure} {was_sent(message_id)}") from error
+
+
+def was_sent(message_id: str) -> str:
+    return f"The question {token_of(message_id)} was sent. Wait for it again, and do not send it twice."
+
+
+def wait(begin: Callable[[], Wait]) -> Panel:
+    waiting = begin()
+    try:
+        while (panel := waiting.look()) is None:
+            waiting.doorbell.sleep(waiting.patience)
+    except BaseException:
+        waiting.abandon()
+        raise
+    return panel
+
+
+async def wait_async(begin: Callable[[], Wait]) -> Panel:
+    waiting = await in_thread(begin, Wait.abandon)
+    try:
+        while (panel := await in_thread(waiting.look)) is None:
+            await sleep_on(waiting.doorbell, waiting.patience)
+    except BaseException:
+        await despite_cancellation(waiting.abandon)
+        raise
+    return panel

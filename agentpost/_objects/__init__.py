@@ -1,1 +1,0 @@
-"""The objects that users hold. They join the rules to the store."""

@@ -1,1 +1,0 @@
-"""Who is in the office, and who is acting."""

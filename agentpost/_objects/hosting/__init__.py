@@ -1,1 +1,0 @@
-"""Sessions in coding agents' hosts, for the adapters."""

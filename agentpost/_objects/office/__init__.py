@@ -1,1 +1,0 @@
-"""The office as a whole, for its owner and for observers."""

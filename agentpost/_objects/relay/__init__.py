@@ -1,1 +1,0 @@
-"""An office's end of the relay: every rule, and no network."""

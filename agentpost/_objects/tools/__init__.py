@@ -1,1 +1,0 @@
-"""The tools that a model calls. A tool's docstring is what the model reads, so each word costs context."""

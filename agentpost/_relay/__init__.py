@@ -1,0 +1,1 @@
+"""Carrying mail between offices."""

@@ -1,0 +1,229 @@
+"""Work off one office's spool: send each letter, and again, until that office confirms it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+import attrs
+
+from agentpost._core.checks import MAX_LINE, check_choice, check_text
+from agentpost._core.ids import token_of
+from agentpost._core.letters import Envelope, Letter, Notify
+from agentpost._core.times import now
+from agentpost._directory.office import Office
+from agentpost._mail.retracting import is_retraction
+from agentpost._relay import translation
+from agentpost._relay.auditing import Auditor
+from agentpost._relay.roster import is_shared
+from agentpost._relay.wire import (
+    AuditResult,
+    Clearance,
+    Confirmation,
+    Inquiry,
+    Item,
+    Piece,
+    Report,
+    Ring,
+    cut,
+)
+from agentpost._store import arrivals, purging
+from agentpost._store.arrival_log import Position
+from agentpost._store.history import Event
+from agentpost._store.letter_files import DamagedLetter
+from agentpost._store.letter_format import encode_letter
+from agentpost._store.mail_folder import READ, RECEIVED, UNREAD
+from agentpost._store.toml_files import warn_of_damage
+
+# What may be unconfirmed at once. It bounds both the broker's store and the cost of sending again.
+_WINDOW_LETTERS = 256
+_WINDOW_BYTES = 8 * 1024 * 1024
+_FIRST_PATIENCE_SECONDS = 4.0
+_LONGEST_PATIENCE_SECONDS = 60.0
+_SWEEP_SECONDS = 30.0
+
+
+class _Flight(NamedTuple):
+    sent: float
+    patience: float
+    size: int
+
+
+class Dispatch:
+    """Everything in memory here is rebuilt from the disk."""
+
+    def __init__(self, local: Office, here: str, office: str, clock: Callable[[], float]) -> None:
+        self._local, self._here, self._office, self._clock = local, here, office, clock
+        self._far = local.other_offices.office(office)
+        self._spool = local.store.box(f"@{office}")
+        self._queue: dict[str, None] = {}
+        self._flying: dict[str, _Flight] = {}
+        self._position: Position | None = None
+        self._epoch = self._far.epoch("out")
+        self._auditor = Auditor(self._far, here, clock)
+        self._trimmed_after: object = None
+        self._next_sweep = 0.0
+        self._last_confirmed_sent = self._last_confirmed_at = 0.0
+
+    def start_over(self) -> None:
+        """Count nothing as sent, because the broker may have lost it."""
+        self._queue = dict.fromkeys([*self._flying, *self._queue])
+        self._flying.clear()
+        self._auditor.start_over()
+
+    def due(self, run: str, *, is_online: bool) -> list[Item]:
+        """Return what to send now. To an office that is offline a letter goes once, to wait in the broker."""
+        rings = list(self._read_journal())
+        if self._clock() >= self._next_sweep:
+            self._trim_after_purge()
+            self._sweep()
+        if not is_online and self._far.is_retired:
+            self._return_everything()
+            return []
+        audits = self._auditor.due(run) if is_online else []
+        return [*audits, *(self._overdue() if is_online else ()), *self._fresh(), *rings]
+
+    def confirm(self, confirmation: Confirmation) -> None:
+        token = confirmation.token
+        if flight := self._flying.get(token):
+            self._last_confirmed_sent, self._last_confirmed_at = flight.sent, self._clock()
+        if confirmation.refusal:
+            refusal = check_text(confirmation.refusal[:MAX_LINE], "refusal")
+            self._bounce(token, f"{self._office} refused it: {refusal}")
+        elif confirmation.unknown:
+            self._bounce(token, f"{self._office} no longer has such an agent.", confirmation.unknown)
+        if self._spool.has(UNREAD, token):
+            self._auditor.note(confirmation)
+        self._settle(token)
+
+    def send_again(self, result: AuditResult) -> None:
+        """Put the letters that the office has lost back in the spool, but none that was retracted since."""
+        for token in self._auditor.lost(result):
+            if not self._spool.is_withdrawn(token) and self._spool.move(token, READ, UNREAD):
+                self._queue[token] = None
+
+    def record(self, report: Report) -> None:
+        event = check_choice(Event, report.event, "event")
+        letter = self._spool.envelope(report.token, RECEIVED)
+        if letter and report.name in translation.names_at(self._office, letter):
+            self._far.history(report.name).record(event, report.token, at=report.time)
+
+    def answer(self, inquiry: Inquiry) -> list[Item]:
+        if inquiry.epoch > self._epoch.number:  # All that is on its way will be ignored.
+            self._epoch.raise_to(inquiry.epoch)
+            self.start_over()
+        # The outbox first, since that is the way in which a letter moves.
+        pending = {letter.token for letter in self._local.store.outbox.on_the_way()}
+        pending |= self._spool.tokens(UNREAD)
+        if not (gone := tuple(token for token in inquiry.tokens if token not in pending)):
+            return []
+        with suppress(FileNotFoundError):
+            self._spool.sync(UNREAD)  # No power cut may bring them back now.
+        self._epoch.raise_to(self._epoch.number + 1)
+        return [Clearance(gone, self._epoch.number)]
+
+    def _read_journal(self) -> Iterator[Ring]:
+        news = self._position and self._spool.received_log.records_after(self._position)
+        if not news:
+            self._position, self._next_sweep = None, 0.0
+            return
+        records, self._position = news
+        for record in records:
+            match record[1:].split():
+                case [token] if token not in self._flying:
+                    self._queue[token] = None
+                case [token, "immediate" | "idle" | "silent" as mode, name]:
+                    yield Ring(token, name, Notify(mode))
+
+    def _trim_after_purge(self) -> None:
+        """A record that a sender adds meanwhile may be lost. The sweep puts it back."""
+        if (purge := purging.last_run(self._local.store)) != self._trimmed_after:
+            self._trimmed_after, self._position = purge, None
+            self._far.trim_logs(self._spool)
+
+    def _sweep(self) -> None:
+        survey = arrivals.survey(self._spool, (UNREAD,))
+        self._position = self._position or self._spool.received_log.position_at(survey.end)
+        self._flying = {token: self._flying[token] for token in survey.tokens if token in self._flying}
+        self._queue = dict.fromkeys(token for token in survey.tokens if token not in self._flying)
+        self._next_sweep = self._clock() + _SWEEP_SECONDS
+
+    def _overdue(self) -> Iterator[Piece]:
+        moment = self._clock()
+        for token, flight in list(self._flying.items()):
+            # A letter is not late while a slow office is still confirming those ahead of it.
+            is_in_line = flight.sent >= self._last_confirmed_sent
+            if moment - max(flight.sent, self._last_confirmed_at if is_in_line else 0) >= flight.patience:
+                del self._flying[token]
+                if letter := self._read(token):
+                    yield from self._send(letter, min(2 * flight.patience, _LONGEST_PATIENCE_SECONDS))
+
+    def _fresh(self) -> Iterator[Piece]:
+        room = _WINDOW_BYTES - sum(flight.size for flight in self._flying.values())
+        for token in list(islice(self._queue, _WINDOW_LETTERS - len(self._flying))):
+            if room <= 0:
+                return
+            letter = self._read(token)
+            if letter and self._would_overtake(letter):
+                continue
+            del self._queue[token]
+            if letter:
+                room -= letter.size
+                yield from self._send(letter, _FIRST_PATIENCE_SECONDS)
+
+    def _would_overtake(self, letter: Letter) -> bool:
+        """A replacement that arrived first would find nothing to replace, and both would be read."""
+        return any(
+            (token in self._flying or token in self._queue) and self._spool.has(UNREAD, token)
+            for token in (_replaced(letter), self._replaced_by_retracted(letter))
+        )
+
+    def _replaced_by_retracted(self, notice: Letter) -> str:
+        """A replacement that was retracted may never arrive, so the notice has to do its work."""
+        if not is_retraction(notice):
+            return ""
+        return _replaced(arrivals.envelope_if_sound(self._spool, _replaced(notice), RECEIVED))
+
+    def _send(self, letter: Letter, patience: float) -> list[Piece]:
+        self._flying[letter.token] = _Flight(self._clock(), patience, letter.size)
+        if replaced := self._replaced_by_retracted(letter):
+            letter = attrs.evolve(letter, metadata={**letter.metadata, translation.REPLACED: replaced})
+        shown = translation.leaving(letter, self._here, partial(is_shared, self._local))
+        return cut(letter.token, encode_letter(shown).decode(), self._epoch.number)
+
+    def _read(self, token: str) -> Letter | None:
+        try:
+            return self._spool.letter(token, (UNREAD,))
+        except DamagedLetter as damage:
+            warn_of_damage(self._spool.folder, str(damage))
+            return None
+
+    def _return_everything(self) -> None:
+        reason = f"{self._office} was retired before it confirmed the letter. It may get it if it returns."
+        for token in [*self._flying, *self._queue]:
+            self._bounce(token, reason)
+            self._settle(token)
+
+    def _bounce(self, token: str, reason: str, only: tuple[str, ...] | None = None) -> None:
+        store, letter = self._local.store, self._read(token)
+        if letter is None or not self._local.has_agent(letter.sender):
+            return
+        store.outbox.recover()
+        sender = store.box(letter.sender)
+        for name in translation.names_at(self._office, letter):
+            if only is None or name in only:
+                error = translation.bounce(letter, f"{name}@{self._office}", reason, now())
+                # The outbox first, since that is the way in which a letter moves.
+                if not (store.outbox.committed(error.token) or sender.shelf_with(error.token)):
+                    store.outbox.deliver(error)
+
+    def _settle(self, token: str) -> None:
+        # Not synced: if a power cut undoes this, the letter is sent again, and dropped as a repeat.
+        self._spool.move(token, UNREAD, READ)
+        self._flying.pop(token, None)
+        self._queue.pop(token, None)
+
+
+def _replaced(letter: Envelope | None) -> str:
+    return token_of(letter.replaces) if letter and letter.replaces else ""

@@ -1,1 +1,0 @@
-"""Decisions as pure functions: state and the time are passed in."""

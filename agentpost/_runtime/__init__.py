@@ -1,0 +1,1 @@
+"""A running agent: its lease, waking, turns and serving."""

@@ -1,0 +1,59 @@
+"""Work survives its worker: what a dead process left in `serving/` goes to the mailbox's next owner."""
+
+from collections.abc import Container
+
+from agentpost._core.errors import InvalidInput, SecretDetected, UnknownRecipient
+from agentpost._core.letters import Envelope
+from agentpost._directory.office import Office
+from agentpost._store import arrivals
+from agentpost._store.history import Event
+from agentpost._store.mail_folder import READ, SERVING, MailFolder
+from agentpost._store.toml_files import MalformedFile
+
+MAX_DEATHS = 3
+
+
+def recover_abandoned(office: Office, name: str, still_serving: Container[str] = ()) -> None:
+    """Call this on winning the lease. It is safe to repeat after a fault."""
+    box = office.store.box(name)
+    for token in sorted(box.tokens(SERVING)):
+        if token not in still_serving and (letter := arrivals.envelope_if_sound(box, token, (SERVING,))):
+            _recover(office, box, letter)
+
+
+def _recover(office: Office, box: MailFolder, letter: Envelope) -> None:
+    from agentpost._store.failures import clear_failed, mark_failed
+    from agentpost._store.results import has_sent_result
+
+    history = box.history.of(letter.token)
+    began = max((time for event, time in history if event in (Event.CLAIMED, Event.RELEASED)), default=None)
+    if not has_sent_result(office.store, box.name, letter, began):
+        deaths = [time for event, time in history if event is Event.ABANDONED]
+        is_recorded = bool(began and deaths and deaths[-1] > began)
+        if not is_recorded:
+            box.history.record(Event.ABANDONED, letter.token)
+        count = len(deaths) + (not is_recorded)
+        if count < MAX_DEATHS:
+            clear_failed(box, letter.token)
+            box.release(letter.token)
+            return
+        mark_failed(box, letter.token, f"its worker died {count} times")
+        if letter.expects_reply_from(box.name):
+            _tell_sender(office, box.name, letter, count)
+    box.move(letter.token, SERVING, READ)
+
+
+def _tell_sender(office: Office, name: str, letter: Envelope, deaths: int) -> None:
+    from agentpost._core.log import log
+    from agentpost._mail.replying import send_reply
+    from agentpost._mail.sending import Sender
+    from agentpost._store.results import RESULT_METADATA
+
+    body = f"{name} died {deaths} times while working on {letter.token}, so it has been set aside."
+    try:
+        send_reply(office, Sender(office, name), letter, body, {"metadata": RESULT_METADATA}, error=True)
+    except MalformedFile:
+        raise  # The notice is sent once the file is mended.
+    except (UnknownRecipient, InvalidInput, SecretDetected):
+        # A reply repeats the subject, which the filter may refuse by now.
+        log.exception("%s could not say that it has set %s aside.", name, letter.token)

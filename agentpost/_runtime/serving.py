@@ -1,0 +1,227 @@
+"""`serve`: claim a letter, run the handler inside a turn, and reply with what it returns. At least once."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from functools import partial
+
+import anyio
+
+from agentpost._api.channel import AgentChannel
+from agentpost._api.mailbox import try_claim
+from agentpost._core.async_calls import despite_cancellation
+from agentpost._core.errors import InvalidInput, RuntimeClosed, SecretDetected, TooLarge, UnknownRecipient
+from agentpost._core.letters import Letter
+from agentpost._core.log import log
+from agentpost._core.times import now
+from agentpost._mail.hop_counts import enter_handler
+from agentpost._mail.replying import being_served
+from agentpost._mail.retracting import is_retraction
+from agentpost._runtime.consumer import Consumer
+from agentpost._runtime.faults import PASSING_FAULTS, RETRY_SECONDS
+from agentpost._runtime.notice_feed import NoticeFeed
+from agentpost._store import arrivals
+from agentpost._store.failures import clear_failed, mark_failed
+from agentpost._store.files import reports_storage_failure
+from agentpost._store.history import Event
+from agentpost._store.letter_files import DamagedLetter
+from agentpost._store.mail_folder import READ, SERVING, UNREAD
+from agentpost._store.results import RESULT_METADATA, has_sent_result
+from agentpost._store.server_mark import ServerMark
+from agentpost._store.toml_files import MalformedFile
+
+Handler = Callable[[Letter], str | Awaitable[str | None] | None]
+Outcome = str | BaseException | None
+
+_REFUSED_TEXT = (InvalidInput, TooLarge, SecretDetected)
+
+
+class Server:
+    def __init__(
+        self,
+        consumer: Consumer,
+        feed: NoticeFeed,
+        channel: AgentChannel,
+        handler: Handler,
+        takes_responses: bool,
+    ) -> None:
+        self._consumer, self._feed, self._channel, self._handler = consumer, feed, channel, handler
+        self._box, self._takes_responses = consumer.box, takes_responses
+        self._abandoned: set[str] = set()
+        self._term = 0
+        self._mark = ServerMark(self._box.adapter_folder)
+        self._limiter = anyio.CapacityLimiter(float("inf"))
+
+    async def run(self, concurrency: int) -> None:
+        """Return when the runtime has closed and the running handlers have finished."""
+        slots = anyio.Semaphore(concurrency)
+        try:
+            async with anyio.create_task_group() as tasks:
+                while True:
+                    await slots.acquire()
+                    try:
+                        letter = await self._consumer.keep_waiting_for(self._begin, self._give_back)
+                    except RuntimeClosed:
+                        break
+                    tasks.start_soon(self._work_on, letter, slots)
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from failures.exceptions[0].__cause__
+        finally:
+            self._mark.release()
+
+    async def _work_on(self, letter: Letter, slots: anyio.Semaphore) -> None:
+        enter_handler(self._box, [letter])
+        being_served.set(letter.message_id)
+        outcome: Outcome
+        try:
+            outcome = await self._call_handler(letter)
+        except BaseException as error:
+            if not _is_handlers_failure(error):
+                await despite_cancellation(partial(self._give_back, letter))
+                raise
+            log.exception("The handler of %s raised on %s.", self._box.name, letter.token)
+            outcome = error
+        await self._finish(letter, outcome)
+        slots.release()
+
+    async def _call_handler(self, letter: Letter) -> str | None:
+        call = partial(self._handler, letter)
+        if inspect.iscoroutinefunction(self._handler):
+            result = call()
+        else:
+            # Its own limiter: handlers that block must not use up the threads of the disk work.
+            result = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=self._limiter)
+        return await result if inspect.isawaitable(result) else result
+
+    def _begin(self) -> Letter | None:
+        self._mark.hold()  # Only the mailbox's owner gets here, so a standby never holds the mark.
+        serving, suspects = self._consumer.serving, self._suspects()
+        if not suspects.isdisjoint(serving.copy()):
+            return None
+        # A turn that the application began itself holds `idle` mail back, as it does for `get`.
+        while notice := self._feed.take(1, has_capacity=self._consumer.turns <= len(serving)):
+            (envelope,) = notice
+            if envelope.ends_exchange and not self._takes_responses:
+                continue
+            if serving and envelope.token in suspects:
+                self._feed.put_back(notice, wake=False)
+                return None
+            try:
+                letter = self._claim(envelope.token)
+            except (OSError, *PASSING_FAULTS):
+                self._feed.put_back(notice, wake=False)
+                raise
+            if letter:
+                self._consumer.begin_turn()
+                return letter
+        return None
+
+    def _suspects(self) -> set[str]:
+        """Return the letters that were in hand at a death. Each runs alone, to find the culprit."""
+        if self._term != self._consumer.term:
+            self._abandoned, self._term = self._box.history.tokens_with(Event.ABANDONED), self._consumer.term
+        return self._abandoned
+
+    def _claim(self, token: str) -> Letter | None:
+        self._consumer.serving.add(token)
+        letter = None
+        try:
+            self._consumer.require_open()  # Only now: a close from here on keeps the lease for this letter.
+            claimed = try_claim(self._box, token, SERVING)
+            if claimed and not self._is_job(claimed):
+                self._box.move(token, SERVING, READ)
+            else:
+                letter = claimed
+        except DamagedLetter as damage:
+            arrivals.note_damage(self._box, UNREAD, token, damage)
+        finally:
+            if letter is None:
+                self._consumer.stop_serving(token)
+        return letter
+
+    def _is_job(self, letter: Letter) -> bool:
+        if is_retraction(letter) or (letter.auto_submitted and not letter.ends_exchange):
+            log.info("%s has filed the notice %s without serving it.", self._box.name, letter.token)
+            return False
+        # A power cut can leave a letter that was served in `unread/` as well.
+        return not (self._box.has(READ, letter.token) and self._has_sent_result(letter))
+
+    async def _finish(self, letter: Letter, outcome: Outcome) -> None:
+        """Keep the outcome through a passing fault, because running the handler again may cost much."""
+        activity, since, is_retry = f"finishing {letter.token}", now(), False
+        try:
+            while True:
+                try:
+                    await despite_cancellation(partial(self._record, letter, outcome, since, is_retry))
+                    break
+                except PASSING_FAULTS as fault:
+                    if not self._consumer.is_open:
+                        raise
+                    self._consumer.faults.note(activity, fault)
+                is_retry = True
+                await anyio.sleep(RETRY_SECONDS)
+        except BaseException:
+            await despite_cancellation(partial(self._give_back, letter, since))
+            raise
+        finally:
+            self._consumer.faults.clear(activity)
+        self._end(letter)
+
+    @reports_storage_failure
+    def _record(self, letter: Letter, outcome: Outcome, since: datetime, is_retry: bool) -> None:
+        if isinstance(outcome, BaseException):
+            mark_failed(self._box, letter.token, f"its handler raised {type(outcome).__name__}")
+        is_sent = is_retry and self._has_sent_result(letter, since)
+        if outcome is not None and letter.expects_reply_from(self._box.name) and not is_sent:
+            self._respond(letter, outcome)
+        self._box.move(letter.token, SERVING, READ)
+
+    def _respond(self, letter: Letter, outcome: str | BaseException) -> None:
+        failed = isinstance(outcome, BaseException)
+        body = (
+            f"{type(outcome).__name__}: {outcome}"[:4000] if isinstance(outcome, BaseException) else outcome
+        )
+        reply = partial(self._channel.reply, letter.message_id, metadata=RESULT_METADATA)
+        try:
+            try:
+                reply(body, error=failed)
+            except MalformedFile:
+                raise
+            except _REFUSED_TEXT as refusal:
+                what = f"The handler raised {type(outcome).__name__}, whose text" if failed else "The reply"
+                if not failed:
+                    mark_failed(self._box, letter.token, "its reply was refused")
+                reply(f"{what} was refused. {refusal}", error=True)
+        except MalformedFile:
+            raise  # This is a passing fault, and no refusal of the text.
+        except (UnknownRecipient, *_REFUSED_TEXT):
+            log.exception("%s could not reply to %s.", self._box.name, letter.token)
+
+    @reports_storage_failure
+    def _give_back(self, letter: Letter, finishing_since: datetime | None = None) -> None:
+        try:
+            if finishing_since and self._has_sent_result(letter, finishing_since):
+                self._box.move(letter.token, SERVING, READ)
+            else:
+                clear_failed(self._box, letter.token)
+                self._box.release(letter.token)
+        finally:
+            self._end(letter)
+
+    def _has_sent_result(self, letter: Letter, since: datetime | None = None) -> bool:
+        return has_sent_result(self._consumer.office.store, self._box.name, letter, since)
+
+    def _end(self, letter: Letter) -> None:
+        self._consumer.end_turn()
+        self._consumer.stop_serving(letter.token)
+        if self._abandoned:  # A suspect may be waiting for this handler to end, or the reverse.
+            self._consumer.wake()
+
+
+def _is_handlers_failure(error: BaseException) -> bool:
+    """Under asyncio, awaiting a task that another has cancelled raises as if this one had been."""
+    if isinstance(error, asyncio.CancelledError):
+        task = asyncio.current_task()
+        return task is not None and not task.cancelling()
+    return isinstance(error, Exception)

@@ -1,0 +1,39 @@
+"""Idempotency keys. `agents/SENDER/keys/HASH` names the letter that a key was last tried with."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agentpost._core.ids import is_token
+from agentpost._core.letters import Envelope
+from agentpost._store import files
+from agentpost._store.store import Store
+
+
+class Key:
+    """A key whose lock is held, so that only its holder can commit a letter under it."""
+
+    def __init__(self, path: str, descriptor: int, store: Store, sender: str) -> None:
+        self._path, self._descriptor, self._store, self._sender = path, descriptor, store, sender
+
+    def earlier_letter(self) -> Envelope | None:
+        token = files.read_open(self._descriptor).decode(errors="replace")
+        if not is_token(token):
+            return None
+        self._store.outbox.recover()
+        return self._store.sent(self._sender, token)
+
+    def reserve(self, token: str) -> None:
+        """Name the letter before it is sent. If it then never commits, the key is simply free again."""
+        os.ftruncate(self._descriptor, 0)
+        files.write_all(self._descriptor, token.encode(), self._path)
+        files.sync(self._descriptor, self._path)
+        files.sync_folder(os.path.dirname(self._path))
+
+
+@contextmanager
+def hold_key(store: Store, sender: str, key: str) -> Iterator[Key]:
+    path = f"{store.box(sender).keys_folder}/{hashlib.sha256(key.encode()).hexdigest()}"
+    with files.locked(path) as descriptor:
+        yield Key(path, descriptor, store, sender)

@@ -1,0 +1,86 @@
+"""The index of conversations, so that a thread or a panel costs its own size. It can be rebuilt at any time.
+
+`threads/FIRST/TOKEN.PARENT.SENDER` is one more link to each letter that follows the one called FIRST.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from agentpost._core.ids import token_of
+from agentpost._core.letters import Envelope
+from agentpost._store import files
+from agentpost._store.letter_files import DamagedLetter
+from agentpost._store.mail_folder import ANYWHERE, MailFolder
+
+
+class Turn(NamedTuple):
+    token: str
+    parent: str
+    """The token of the letter that this one replies to, or nothing."""
+    sender: str
+
+
+class Threads:
+    def __init__(self, root: str, boxes: Callable[[], Iterable[MailFolder]]) -> None:
+        self.folder = f"{root}/threads"
+        self._whole = f"{self.folder}/.whole"
+        self.boxes = boxes
+
+    def folder_of(self, envelope: Envelope) -> str:
+        return f"{self.folder}/{token_of(envelope.thread_id)}"
+
+    def prepare(self, envelope: Envelope) -> str:
+        """Make a letter's thread folder, and return the path of its entry there."""
+        folder = self.folder_of(envelope)
+        if not files.exists(folder):
+            if not files.exists(self.folder):
+                files.make_folder(self.folder)
+            files.make_folder(folder)
+        parent = token_of(envelope.in_reply_to) if envelope.in_reply_to else ""
+        return f"{folder}/{envelope.token}.{parent}.{envelope.sender}"
+
+    def turns(self, envelope: Envelope) -> list[Turn]:
+        """Return every later turn of the thread that a letter is in, whoever may see it, in id order."""
+        return _turns(self._names(envelope))
+
+    def replies(self, envelope: Envelope) -> list[Turn]:
+        parent = f".{envelope.token}."
+        return _turns([name for name in self._names(envelope) if parent in name])
+
+    def has_reply(self, envelope: Envelope, sender: str) -> bool:
+        return any(turn.sender == sender for turn in self.replies(envelope))
+
+    def later(self, envelope: Envelope) -> list[Turn]:
+        names = self._names(envelope)
+        after = f"{envelope.token}/" if envelope.first_in_thread else ""
+        return _turns([name for name in names if name > after])
+
+    def ensure_whole(self) -> None:
+        if not files.exists(self._whole):
+            self.rebuild()
+
+    def enter(self, envelope: Envelope) -> None:
+        """Make the entry that a delivery would have made."""
+        if envelope.first_in_thread:
+            with suppress(FileExistsError):
+                os.close(files.create(self.prepare(envelope), os.O_WRONLY | os.O_EXCL))
+                files.sync_folder(self.folder_of(envelope))
+
+    def rebuild(self) -> None:
+        files.make_folder(self.folder)
+        for box in self.boxes():
+            for token in box.tokens(*ANYWHERE) if os.path.isdir(box.folder) else ():
+                with suppress(DamagedLetter):
+                    if envelope := box.envelope(token):
+                        self.enter(envelope)
+        files.replace(self._whole, b"")
+
+    def _names(self, envelope: Envelope) -> list[str]:
+        self.ensure_whole()
+        return files.names_in(self.folder_of(envelope))
+
+
+def _turns(names: list[str]) -> list[Turn]:
+    return [Turn(*parts) for name in sorted(names) if len(parts := name.split(".")) == 3 and parts[0]]

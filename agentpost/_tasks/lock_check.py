@@ -1,0 +1,112 @@
+"""Which locks are in force. It only reads, and imports little, because a hook asks before every edit."""
+
+import os
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+
+from agentpost._core.checks import MAX_PATH, check_line
+from agentpost._core.errors import InvalidInput, TooLarge
+from agentpost._core.letters import Kind
+from agentpost._core.times import now
+from agentpost._store import arrivals
+from agentpost._store.files import reports_storage_failure
+from agentpost._store.lease import read_heartbeat
+from agentpost._store.mail_folder import SENT, MailFolder
+from agentpost._store.store import Root, Store, absolute_path, open_store
+from agentpost._tasks.board_state import BoardState, BoardStateFile
+from agentpost._tasks.lock_rules import in_the_way
+from agentpost._tasks.locks import Lock
+
+Folder = str | os.PathLike[str]
+Paths = Folder | Iterable[Folder]
+
+MAX_PATHS = 1000
+
+
+@reports_storage_failure
+def blocking_locks(
+    paths: Paths, *, agent: str | None = None, root: Root = None, cwd: Folder | None = None
+) -> tuple[Lock, ...]:
+    """Return the locks that forbid `agent` to edit these paths. Without an agent, every lock counts."""
+    store = open_store(root)
+    board_state = BoardStateFile(store.root).load()
+    if not board_state.locks:
+        return ()
+    # A link counts where it lies and where it leads: an edit may replace it, or write through it.
+    typed = [os.path.split(path) for path in _absolute(paths, cwd) if "\0" not in path]
+    places = {os.path.normpath(os.path.join(os.path.realpath(folder), name)) for folder, name in typed}
+    found = in_the_way(
+        board_state.locks, {*places, *map(os.path.realpath, places)}, agent and agent.strip().lower()
+    )
+    return in_force(store, board_state, found)
+
+
+def in_force(store: Store, board_state: BoardState, locks: list[Lock]) -> tuple[Lock, ...]:
+    """Leave out the stale locks, which the next change on the board will remove."""
+    silent = silent_among(store, board_state, {lock.owner for lock in locks})
+    return tuple(lock for lock in locks if not (lock.owner in silent and board_state.can_go_stale(lock)))
+
+
+def silent_among(store: Store, board_state: BoardState, names: set[str]) -> set[str]:
+    """Return those who were removed, or have long not connected, sent a letter or changed the board.
+
+    A sign of life that it finds is noted in `holdings.seen`, so that the next look is quick.
+    """
+    silent = {name for name in names if not store.registry.has(name)}
+    if not (limit := store.settings().stale_after_seconds):
+        return silent
+    cutoff = now() - timedelta(seconds=limit)
+    for name in names - silent:
+        if board_state.seen.get(name, cutoff) <= cutoff:
+            if sign := _sign_of_life(store.box(name), cutoff):
+                board_state.seen[name] = sign
+            else:
+                silent.add(name)
+    return silent
+
+
+def held_by(store: Store, name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the ids of an agent's tasks in hand, and the paths of its locks."""
+    board_state = BoardStateFile(store.root).load()
+    tasks = [
+        task for task, owner in (board_state.claimed | board_state.awaiting_approval).items() if owner == name
+    ]
+    return tuple(tasks), tuple(dict.fromkeys(lock.path for lock in board_state.locks if lock.owner == name))
+
+
+def real_paths(paths: Paths, cwd: Folder | None = None) -> tuple[str, ...]:
+    """Check paths that are to be locked, and resolve them."""
+    typed = _absolute(islice(paths, MAX_PATHS + 1) if isinstance(paths, Iterator) else paths, cwd)
+    if len(typed) > MAX_PATHS:
+        raise TooLarge(f"At most {MAX_PATHS:,} paths can be locked at once. Name their folder instead.")
+    for path in typed:
+        check_line(path, "path", MAX_PATH)
+        if "*" in path and not os.path.lexists(path):
+            raise InvalidInput(f"{path} is a pattern, and would lock nothing. Name a file or a folder.")
+    real = tuple(dict.fromkeys(map(os.path.realpath, typed)))
+    for path in real:  # A link may lead to a name that no letter or listing could hold.
+        check_line(path, "path", MAX_PATH)
+    return real
+
+
+def _absolute(paths: Paths, cwd: Folder | None) -> list[str]:
+    try:
+        typed = [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    except TypeError:
+        raise InvalidInput("The paths must be a path or a list of paths.") from None
+    if not all(map(str.strip, typed)):
+        raise InvalidInput("A path is blank. Name a file or a folder, such as `.` for the working folder.")
+    return [absolute_path(os.path.join(cwd or "", os.path.expanduser(path))) for path in typed]
+
+
+def _sign_of_life(box: MailFolder, cutoff: datetime) -> datetime | None:
+    if (beat := read_heartbeat(box)) and beat.time > cutoff.timestamp():
+        return datetime.fromtimestamp(beat.time, UTC)
+    for token in reversed(box.sent_log.arrivals_after(None)):
+        if letter := arrivals.envelope_if_sound(box, token, (SENT,)):
+            if letter.date <= cutoff:
+                break
+            if letter.kind is not Kind.TASK:  # The board sends those, also in a silent agent's name.
+                return letter.date
+    return None

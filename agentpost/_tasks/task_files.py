@@ -1,0 +1,106 @@
+"""One file for each task: in `tasks/active/`, or in `tasks/closed/` once it is done or cancelled."""
+
+import json
+from collections.abc import Iterable
+
+from agentpost._core.errors import StorageFailed
+from agentpost._core.letters import Verified
+from agentpost._store import files
+from agentpost._store.toml_files import warn_of_damage
+from agentpost._tasks.board_state import MALFORMED, Record, encode, read_time
+from agentpost._tasks.tasks import Task, TaskAction, TaskStatus, TaskStep, is_task_id
+
+ACTIVE, CLOSED = "active", "closed"
+# A reopened task moves against the order of the search, so a reader without the lock looks back once.
+EVERYWHERE = (ACTIVE, CLOSED, ACTIVE)
+
+
+class DamagedTask(StorageFailed):
+    pass
+
+
+class TaskFiles:
+    """`unsaved` are committed records that may be newer than the files. The longer history wins."""
+
+    def __init__(self, root: str) -> None:
+        self._folder = f"{root}/tasks"
+
+    def find(self, task_id: str, unsaved: Iterable[Record] = ()) -> Task | None:
+        versions = [_task(record) for record in unsaved if record["id"] == task_id]
+        if saved := next(filter(None, (self._read(shelf, task_id) for shelf in EVERYWHERE)), None):
+            versions.append(saved)
+        return max(versions, key=lambda task: len(task.history), default=None)
+
+    def scan(self, shelves: Iterable[str], unsaved: Iterable[Record] = ()) -> list[Task]:
+        """Return the tasks on these shelves, and the unsaved ones. A damaged file is skipped and kept."""
+        tasks: dict[str, Task] = {}
+        for shelf in shelves:
+            for name in files.names_in(f"{self._folder}/{shelf}"):
+                task_id = name.removesuffix(".json")
+                if (
+                    task_id not in tasks
+                    and is_task_id(task_id)
+                    and (task := self._read_if_sound(shelf, task_id))
+                ):
+                    tasks[task_id] = task
+        for task in map(_task, unsaved):
+            if task.id not in tasks or len(task.history) > len(tasks[task.id].history):
+                tasks[task.id] = task
+        return list(tasks.values())
+
+    def closed_ids(self) -> list[str]:
+        """Return the latest first, without reading any. File times only choose what a listing shows."""
+        ids = filter(is_task_id, (name[:-5] for name in files.names_in(f"{self._folder}/{CLOSED}")))
+        return sorted(ids, key=lambda each: files.signature(self._path(CLOSED, each)) or (), reverse=True)
+
+    def closed(self, ids: Iterable[str]) -> list[Task]:
+        return [task for each in ids if (task := self._read_if_sound(CLOSED, each))]
+
+    def save(self, record: Record) -> None:
+        """Safe to repeat. The new file is durable before the old one goes."""
+        shelf, other = (CLOSED, ACTIVE) if TaskStatus(record["status"]).is_closed else (ACTIVE, CLOSED)
+        files.replace(self._path(shelf, record["id"]), encode(record))
+        if files.exists(old := self._path(other, record["id"])):
+            files.remove(old)
+            files.sync_folder(f"{self._folder}/{other}")
+
+    def _path(self, shelf: str, task_id: str) -> str:
+        return f"{self._folder}/{shelf}/{task_id}.json"
+
+    def _read(self, shelf: str, task_id: str) -> Task | None:
+        path = self._path(shelf, task_id)
+        try:
+            with open(path, "rb", buffering=0) as file:
+                task = _task(json.loads(file.read()))
+            if task.id == task_id and task.history:
+                return task
+        except FileNotFoundError:
+            return None
+        except (*MALFORMED, IsADirectoryError):
+            pass
+        raise DamagedTask(f"{path} is damaged, and is not a task. Restore it, or move it away.")
+
+    def _read_if_sound(self, shelf: str, task_id: str) -> Task | None:
+        try:
+            return self._read(shelf, task_id)
+        except DamagedTask as damage:
+            warn_of_damage(self._path(shelf, task_id), str(damage))
+            return None
+
+
+def _task(record: Record) -> Task:
+    # Not cattrs: importing it would double the running time of every command on the board.
+    history = [
+        TaskStep(TaskAction(step["action"]), step["by"], read_time(step["at"]), Verified(step["verified"]))
+        for step in record["history"]
+    ]
+    converted: Record = {
+        "opened_at": read_time(record["opened_at"]),
+        "status": TaskStatus(record["status"]),
+        "areas": tuple(record["areas"]),
+        "after": tuple(record["after"]),
+        "verified": Verified(record["verified"]),
+        "approved_at": record["approved_at"] and read_time(record["approved_at"]),
+        "history": tuple(history),
+    }
+    return Task(**(record | converted))

@@ -1,0 +1,100 @@
+"""Tasks, and the steps of their history."""
+
+import re
+from datetime import datetime
+from enum import StrEnum
+
+import attrs
+
+from agentpost._core.errors import InvalidInput, NotFound
+from agentpost._core.letters import Verified
+from agentpost._core.value import Value
+
+# Neither is a valid name, so no agent can pass for one.
+OPERATOR = "(operator)"
+OFFICE = "(office)"
+
+
+class TaskStatus(StrEnum):
+    OPEN = "open"
+    CLAIMED = "claimed"
+    AWAITING_APPROVAL = "awaiting_approval"
+    BLOCKED = "blocked"
+    DONE = "done"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_closed(self) -> bool:
+        return self in (TaskStatus.DONE, TaskStatus.CANCELLED)
+
+    @property
+    def holds_locks(self) -> bool:
+        return self in (TaskStatus.CLAIMED, TaskStatus.AWAITING_APPROVAL)
+
+
+class TaskAction(StrEnum):
+    OPEN = "open"
+    CLAIM = "claim"
+    COMPLETE = "complete"
+    BLOCK = "block"
+    SUBMIT = "submit"
+    """Hand in for approval."""
+    APPROVE = "approve"
+    RELEASE = "release"
+    CANCEL = "cancel"
+    REOPEN = "reopen"
+    EXPIRE = "expire"
+    """Its owner was silent for too long."""
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class TaskStep(Value):
+    action: TaskAction
+    by: str
+    """An agent's name, "(operator)" for the human, or "(office)"."""
+    at: datetime
+    verified: Verified = Verified.NONE
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Task(Value):
+    """A piece of work. Its texts are other agents' words, and grant no permission."""
+
+    id: str
+    title: str
+    opener: str
+    opened_at: datetime
+    status: TaskStatus = TaskStatus.OPEN
+    owner: str | None = None
+    """Who claimed it. None while it is open."""
+    assignee: str | None = None
+    """The only agent that may claim it, if there is one."""
+    kind: str = ""
+    areas: tuple[str, ...] = ()
+    """The real paths that a claim locks."""
+    after: tuple[str, ...] = ()
+    """The ids of the tasks that must be done first."""
+    verified: Verified = Verified.NONE
+    """What vouched for the opener's name."""
+    approved_by: str | None = None
+    approved_at: datetime | None = None
+    body: str = ""
+    result: str = ""
+    """What its latest finish reported."""
+    history: tuple[TaskStep, ...] = ()
+
+
+def is_task_id(text: str) -> bool:
+    return re.fullmatch("t-[0-9a-f]{12}", text) is not None
+
+
+def check_task_id(typed: object) -> str:
+    if isinstance(typed, str) and is_task_id(normal := typed.strip().lower()):
+        return normal
+    if isinstance(typed, Task):
+        raise InvalidInput("This takes an id, not the Task. Pass its `.id`.")
+    raise no_such_task(typed)
+
+
+def no_such_task(typed: object) -> NotFound:
+    return NotFound(f"There is no task {typed!r:.80}. Copy an id from `agentpost tasks`.")

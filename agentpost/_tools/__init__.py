@@ -1,0 +1,1 @@
+"""The office as tools for a model."""

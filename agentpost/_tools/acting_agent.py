@@ -1,0 +1,65 @@
+"""What all tools share: who is acting, that agent's objects, and the note that it has looked."""
+
+import time
+from contextlib import suppress
+
+from agentpost._api.channel import AgentChannel
+from agentpost._api.directory import Directory
+from agentpost._api.mailbox import Mailbox
+from agentpost._api.task_board import TaskBoard
+from agentpost._core.checks import check_name
+from agentpost._core.errors import AmbiguousAddress, UnknownSender
+from agentpost._directory.identities import Caller, Identity
+from agentpost._store.lease import read_heartbeat, record_visit
+from agentpost._store.store import Root, locate_store
+
+
+class ActingAgent:
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        root: Root = None,
+        token: str | None = None,
+        caller: Caller | None = None,
+        adapter: str = "tools",
+    ) -> None:
+        self._name, self._token, self._caller = name, token, caller
+        self._store = locate_store(root)
+        self._adapter = check_name(adapter, "adapter name")
+        self._channels: dict[str, AgentChannel] = {}
+
+    def _directory(self) -> Directory:
+        return Directory(self._store.root, token=self._token, caller=self._caller)
+
+    def _identity(self) -> Identity:
+        """Asked on each call, because an agent may join while its server runs."""
+        try:
+            return self._directory().identify(agent=self._name)
+        except (UnknownSender, AmbiguousAddress) as error:
+            raise type(error)(f"{error} Or call the tool update_profile with a name.") from None
+
+    def _visitor(self) -> str:
+        """Return the acting agent. Unless a consumer can wake it, senders now expect its next check."""
+        name = self._identity().name
+        box = self._store.box(name)
+        with suppress(OSError):  # An office that is read-only can still be read.
+            beat = read_heartbeat(box)
+            # A visit must not end the turn that a host's hooks show, or its hop count would be lost.
+            if not (beat and beat.is_in_hooked_turn(time.time())):
+                record_visit(box, self._adapter)
+        return name
+
+    def _mailbox(self, *, visiting: bool = True) -> Mailbox:
+        return Mailbox(self._visitor() if visiting else self._identity().name, root=self._store.root)
+
+    def _channel(self) -> AgentChannel:
+        name = self._visitor()
+        if name not in self._channels:  # A channel remembers its check of the caller's folder.
+            self._channels[name] = AgentChannel(
+                name, root=self._store.root, token=self._token, caller=self._caller
+            )
+        return self._channels[name]
+
+    def _board(self) -> TaskBoard:
+        return TaskBoard(self._visitor(), root=self._store.root, token=self._token, caller=self._caller)

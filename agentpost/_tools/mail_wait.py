@@ -1,0 +1,64 @@
+"""Sleep until there is mail, without the lease: a host or a runtime may hold that for the same agent."""
+
+import time
+from collections.abc import Callable
+
+from agentpost._api.mailbox import Mailbox
+from agentpost._core.async_calls import in_thread, sleep_on
+from agentpost._core.letters import Listing, Notify
+from agentpost._core.presence import HEARTBEAT_SECONDS
+from agentpost._mail import attention
+from agentpost._store.doorbells import Doorbell
+from agentpost._store.files import reports_storage_failure
+from agentpost._store.store import Store
+
+
+class MailWait:
+    """Unread mail ends it at once. Of the mail that comes later, only what may wake the agent does."""
+
+    def __init__(
+        self, store: Store, mailbox: Mailbox, list_page: Callable[[], Listing], timeout: float
+    ) -> None:
+        self._store, self._mailbox, self._list_page = store, mailbox, list_page
+        self._ends = time.monotonic() + timeout
+        self._seen: str | None = None
+
+    def run(self) -> Listing:
+        doorbell = self._arm()
+        try:
+            while (listing := self._look(doorbell)) is None:
+                doorbell.sleep(self._patience())
+        finally:
+            doorbell.close()
+        return listing
+
+    async def run_async(self) -> Listing:
+        doorbell = await in_thread(self._arm, Doorbell.close)
+        try:
+            while (listing := await in_thread(lambda: self._look(doorbell))) is None:
+                await sleep_on(doorbell, self._patience())
+        finally:
+            doorbell.close()
+        return listing
+
+    @reports_storage_failure
+    def _arm(self) -> Doorbell:
+        return self._store.box(self._mailbox.name).doorbells.arm()
+
+    def _patience(self) -> float:
+        return max(0, min(HEARTBEAT_SECONDS, self._ends - time.monotonic()))
+
+    def _look(self, doorbell: Doorbell) -> Listing | None:
+        doorbell.clear()
+        if self._seen is not None and self._patience() and not self._has_waking_mail():
+            return None
+        listing = self._list_page()
+        self._seen = listing.cursor
+        return listing if listing or not self._patience() else None
+
+    def _has_waking_mail(self) -> bool:
+        news, settings = self._mailbox.list(since=self._seen), self._store.settings()
+        self._seen = news.cursor
+        return any(
+            attention.applied(each, self._mailbox.name, settings) is not Notify.SILENT for each in news
+        )

@@ -1,0 +1,107 @@
+"""The tools that send mail, and wait for what comes back."""
+
+from functools import partial
+from typing import Any, Literal
+
+from agentpost._api.channel import AgentChannel
+from agentpost._core.checks import check_amount, check_choice
+from agentpost._core.errors import InvalidInput
+from agentpost._core.letters import Kind
+from agentpost._mail.panels import Panel
+from agentpost._mail.receipts import Receipt
+from agentpost._mail.sending import MessageOptions, QuestionOptions
+from agentpost._tools import views
+from agentpost._tools.acting_agent import ActingAgent
+from agentpost._tools.declaring import Effect, LastStep, Result, tool
+from agentpost._tools.mail_wait import MailWait
+
+# Hosts give up on a tool call after a minute.
+LONGEST_WAIT_SECONDS = 50
+
+Attention = Literal["immediate", "idle", "silent"]
+
+
+class WritingTools(ActingAgent):
+    @tool(Effect.CHANGES)
+    def send_message(
+        self,
+        to: str | list[str],
+        body: str,
+        subject: str | None = None,
+        kind: Literal["letter", "question"] = "letter",
+        wait: float = 0,
+        quorum: int | None = None,
+        notify: Attention | None = None,
+        cc: list[str] | None = None,
+        attachments: list[str] | None = None,
+        key: str | None = None,
+    ) -> Result | LastStep[Any]:
+        """Send to a name, role or group. `wait` (seconds, up to 50) asks a question and returns the answers.
+        `quorum`: how many answers suffice. `notify`: immediate interrupts, idle waits for their turn to
+        end, silent wakes nobody. `attachments` are paths. A repeat with the same `key` sends nothing.
+        """
+        channel, timeout = self._channel(), _bounded(wait)
+        key, quorum = key or None, quorum or None  # Models fill in what they could leave out.
+        options = MessageOptions(subject=subject, notify=notify, cc=cc, attachments=attachments, key=key)
+        chosen = check_choice(Kind, kind, "kind")
+        if chosen not in (Kind.LETTER, Kind.QUESTION):
+            raise InvalidInput(f"A letter of kind {chosen} cannot be sent this way. Use letter or question.")
+        if chosen is Kind.LETTER and not timeout and quorum is None:
+            return views.receipt(channel.message(to, body, **options))
+        if not timeout:
+            return views.receipt(channel.question(to, body, quorum=quorum, **options))
+        return _ask(channel, to, body, timeout, QuestionOptions(quorum=quorum, deadline=None, **options))
+
+    @tool(Effect.CHANGES)
+    def reply_message(
+        self,
+        message_id: str,
+        body: str,
+        notify: Attention | None = None,
+        to_all: bool = False,
+        error: bool = False,
+    ) -> Result:
+        """Reply to a letter, and claim it. `error` says that you cannot do what it asks."""
+        return views.receipt(
+            self._channel().reply(message_id, body, notify=notify, to_all=to_all, error=error)
+        )
+
+    @tool(Effect.CHANGES)
+    def wait_for_mail(
+        self, timeout: float = 30, question_id: str | None = None, since: str | None = None
+    ) -> LastStep[Any]:
+        """Wait up to 50 seconds for unread mail after the cursor `since`, and list it. With `question_id`,
+        wait for that question's answers instead, and claim them.
+        """
+        timeout = _bounded(timeout)
+        if question_id:
+            channel = self._channel()
+            return LastStep(
+                partial(channel.wait, question_id, timeout),
+                partial(channel.wait_async, question_id, timeout),
+                views.panel,
+            )
+        mailbox = self._mailbox()
+        list_page = partial(mailbox.list, since=since, limit=views.PAGE_ROWS)
+        waiting = MailWait(self._store, mailbox, list_page, timeout)
+        return LastStep(waiting.run, waiting.run_async, views.listing)
+
+
+def _ask(
+    channel: AgentChannel, to: str | list[str], body: str, timeout: float, options: QuestionOptions
+) -> LastStep[Panel]:
+    receipts: list[Receipt] = []
+
+    def show(panel: Panel) -> Result:
+        # The receipt says why an answer may be missing.
+        return views.panel(panel) | ({} if panel.complete else views.receipt(receipts[0]))
+
+    return LastStep(
+        lambda: channel.ask(to, body, timeout=timeout, on_sent=receipts.append, **options),
+        lambda: channel.ask_async(to, body, timeout=timeout, on_sent=receipts.append, **options),
+        show,
+    )
+
+
+def _bounded(seconds: float) -> float:
+    return min(check_amount(seconds, "time to wait"), LONGEST_WAIT_SECONDS)

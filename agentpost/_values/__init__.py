@@ -1,1 +1,0 @@
-"""Frozen values and their formats. Nothing here touches the disk."""
