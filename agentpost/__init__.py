@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 # Each name is imported when it is first used, so that a short-lived command pays only for what it needs.
 _HOMES = {
+    "_client": "AgentClient",
     "_api.directory": "Directory ProfileFields",
     "_api.channel": "AgentChannel",
     "_api.mailbox": "Mailbox",
-    "_mail.sending": "MessageOptions QuestionOptions ReplyOptions",
+    "_mail.drafts": "MessageOptions QuestionOptions ReplyOptions",
     "_api.post_office": "PostOffice SettingChanges",
     "_api.runtime": "AgentRuntime",
     "_api.task_board": "TaskBoard",
@@ -27,11 +28,13 @@ _HOMES = {
     ),
     "_mail.failed_letters": "FailedLetter",
     "_directory.identities": "Caller Identity IdentityRule",
+    "_core.findings": "Finding",
+    "_runtime.serving": "Handler",
     "_core.ids": "token_of",
     "_core.letters": "AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
     "_tasks.locks": "Lock",
     "_mail.notices": "Notice",
-    "_admin.reports": ("Backlog Change Finding Migration OfficeEvent Overview Purge Retention Unanswered"),
+    "_admin.reports": ("Backlog Change Migration OfficeEvent Overview Purge Retention Unanswered"),
     "_mail.panels": "Panel",
     "_core.presence": "Activity Presence",
     "_core.profiles": "Profile ProfileKind",
@@ -48,7 +51,6 @@ if TYPE_CHECKING:
     from agentpost._admin.briefs import OpenQuestion as OpenQuestion
     from agentpost._admin.reports import Backlog as Backlog
     from agentpost._admin.reports import Change as Change
-    from agentpost._admin.reports import Finding as Finding
     from agentpost._admin.reports import Migration as Migration
     from agentpost._admin.reports import OfficeEvent as OfficeEvent
     from agentpost._admin.reports import Overview as Overview
@@ -64,6 +66,7 @@ if TYPE_CHECKING:
     from agentpost._api.post_office import SettingChanges as SettingChanges
     from agentpost._api.runtime import AgentRuntime as AgentRuntime
     from agentpost._api.task_board import TaskBoard as TaskBoard
+    from agentpost._client import AgentClient as AgentClient
     from agentpost._core.checks import MAX_BODY_BYTES as MAX_BODY_BYTES
     from agentpost._core.conversion import from_data as from_data
     from agentpost._core.conversion import to_data as to_data
@@ -90,6 +93,7 @@ if TYPE_CHECKING:
     from agentpost._core.errors import UnknownRecipient as UnknownRecipient
     from agentpost._core.errors import UnknownSender as UnknownSender
     from agentpost._core.errors import UnsupportedFormat as UnsupportedFormat
+    from agentpost._core.findings import Finding as Finding
     from agentpost._core.ids import token_of as token_of
     from agentpost._core.letters import AutoSubmitted as AutoSubmitted
     from agentpost._core.letters import Envelope as Envelope
@@ -112,6 +116,9 @@ if TYPE_CHECKING:
     from agentpost._directory.identities import Identity as Identity
     from agentpost._directory.identities import IdentityRule as IdentityRule
     from agentpost._mail.delivery_forecast_rules import describe_presence as describe_presence
+    from agentpost._mail.drafts import MessageOptions as MessageOptions
+    from agentpost._mail.drafts import QuestionOptions as QuestionOptions
+    from agentpost._mail.drafts import ReplyOptions as ReplyOptions
     from agentpost._mail.failed_letters import FailedLetter as FailedLetter
     from agentpost._mail.notices import Notice as Notice
     from agentpost._mail.panels import Panel as Panel
@@ -121,12 +128,10 @@ if TYPE_CHECKING:
     from agentpost._mail.search_results import Hit as Hit
     from agentpost._mail.search_results import Hits as Hits
     from agentpost._mail.search_results import ThreadSummary as ThreadSummary
-    from agentpost._mail.sending import MessageOptions as MessageOptions
-    from agentpost._mail.sending import QuestionOptions as QuestionOptions
-    from agentpost._mail.sending import ReplyOptions as ReplyOptions
     from agentpost._mail.traces import Progress as Progress
     from agentpost._mail.traces import Stage as Stage
     from agentpost._mail.traces import Trace as Trace
+    from agentpost._runtime.serving import Handler as Handler
     from agentpost._tasks.lock_check import blocking_locks as blocking_locks
     from agentpost._tasks.locks import Lock as Lock
     from agentpost._tasks.tasks import Task as Task

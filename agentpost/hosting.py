@@ -21,4 +21,4 @@ else:
         if name not in __all__:
             raise AttributeError(f"module 'agentpost.hosting' has no attribute {name!r}")
         home = "watcher" if name == "Watcher" else "folders"
-        return getattr(import_module(f"agentpost._objects.hosting.{home}"), name)
+        return getattr(import_module(f"agentpost._hosting.{home}"), name)

@@ -14,6 +14,7 @@ from agentpost._api.directory import Directory, ProfileFields
 from agentpost._api.mailbox import Mailbox
 from agentpost._api.runtime import AgentRuntime
 from agentpost._core.letters import Letter
+from agentpost._core.times import When, seconds_until
 from agentpost._directory.identities import Caller
 from agentpost._runtime.serving import Handler
 
@@ -41,8 +42,9 @@ class ScriptedColleague:
         """The letters that it has claimed so far, oldest first."""
         return tuple(self._received)
 
-    def wait_for(self, count: int = 1, timeout: float = 10) -> tuple[Letter, ...]:
+    def wait_for(self, count: int = 1, timeout: When = 10) -> tuple[Letter, ...]:
         """Return `received` once it holds `count` letters. Raises `TimeoutError`."""
+        timeout = seconds_until(timeout)
         with self._arrival:
             if not self._arrival.wait_for(lambda: len(self._received) >= count, timeout):
                 raise TimeoutError(

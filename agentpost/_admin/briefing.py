@@ -8,8 +8,8 @@ from agentpost._admin.briefs import Brief, OpenQuestion
 from agentpost._core.letters import Envelope, Kind, State
 from agentpost._core.times import now
 from agentpost._directory.office import Office, office_of
+from agentpost._mail.failure_marks import failed_letters
 from agentpost._store import arrivals
-from agentpost._store.failures import failed_letters
 from agentpost._store.mail_folder import READ, SENT, SERVING, UNREAD, MailFolder
 from agentpost._store.open_questions import OpenQuestions
 from agentpost._store.store import Store

@@ -2,9 +2,9 @@
 
 import attrs
 
+from agentpost._core.checks import name_some
 from agentpost._core.ids import token_of
 from agentpost._core.value import Value
-from agentpost._mail.notices import name_some
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)

@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from agentpost._admin.reports import Finding
 from agentpost._core.errors import AgentPostError
+from agentpost._core.findings import Finding
 from agentpost._store import files
 from agentpost._store.letter_files import DamagedLetter, read_letter
 from agentpost._store.mail_folder import ANYWHERE, STATE_IN, MailFolder

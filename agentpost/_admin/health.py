@@ -1,28 +1,26 @@
 """Is the office healthy? The checks that `doctor` shows."""
 
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from agentpost._admin import file_checks
-from agentpost._admin.reports import Finding
-from agentpost._api.directory import Directory
-from agentpost._api.runtime import AgentRuntime
 from agentpost._core.checks import EVERYONE
 from agentpost._core.errors import AgentPostError
+from agentpost._core.findings import Finding
 from agentpost._core.ids import token_of
 from agentpost._core.settings import FORMAT
 from agentpost._directory.addressing import fold
-from agentpost._directory.identities import Caller
 from agentpost._directory.office import Office, office_of
+from agentpost._mail.failure_marks import failed_letters
 from agentpost._relay.status import link_findings
 from agentpost._store import files
-from agentpost._store.failures import failed_letters
 from agentpost._store.mail_folder import MailFolder
 from agentpost._store.store import Store
 
 
-def check(store: Store, agent: str | None, letters: bool) -> tuple[Finding, ...]:
+def check(
+    store: Store, agent: str | None, letters: bool, probe: Callable[[Store], Finding]
+) -> tuple[Finding, ...]:
     try:
         store.settings()
     except AgentPostError as error:
@@ -30,7 +28,7 @@ def check(store: Store, agent: str | None, letters: bool) -> tuple[Finding, ...]
     if not store.exists():
         return (Finding("office", False, f"There is no office at {store.root}.", "Run `agentpost init`."),)
     boxes = [store.box(office_of(store).require(agent))] if agent else store.boxes()
-    findings = [Finding("office", True, f"{store.root}, format {FORMAT}"), _probe(store)]
+    findings = [Finding("office", True, f"{store.root}, format {FORMAT}"), probe(store)]
     findings += file_checks.permissions(store, boxes if agent else None, letters=letters)
     try:
         findings += file_checks.profiles(store, [box.name for box in boxes])
@@ -74,24 +72,3 @@ def _groups(office: Office) -> list[Finding]:
 
     remedy = "Mend groups.toml in the office."
     return file_checks.findings("groups", problems(), remedy, "every name and member is sound")
-
-
-def _probe(store: Store) -> Finding:
-    """Send, wake and claim for real, in a scratch office on the same disk, so that no agent sees it."""
-    remedy = (
-        "The office needs a writable local file system with hard links, flock and FIFOs. In a sandbox, "
-        "allow writes to it."
-    )
-    try:
-        with file_checks.scratch_root(store) as root:
-            Directory(root).register("probe")
-            with AgentRuntime("probe", root=root, caller=Caller(authenticated=True)) as runtime:
-                started = time.perf_counter()
-                runtime.channel.message("probe", "Is the post running?")
-                runtime.mailbox.claim(runtime.get(timeout=5)[0].message_id)
-                took = time.perf_counter() - started
-    except (AgentPostError, TimeoutError) as error:
-        return Finding("send probe", False, str(error), remedy)
-    except OSError as error:
-        return Finding("send probe", False, f"Cannot write in {store.root}: {error.strerror}.", remedy)
-    return Finding("send probe", True, f"a letter was sent, announced and claimed in {took * 1000:.1f} ms")

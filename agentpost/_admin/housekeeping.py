@@ -18,7 +18,7 @@ def start_housekeeping_if_due(store: Store) -> None:
         return
     _due_at[store] = time.monotonic() + _INTERVAL_SECONDS
     if store.settings().retention_days or store.has_board():
-        threading.Thread(target=_do_housekeeping, args=[store], name="agentpost-chores").start()
+        threading.Thread(target=_do_housekeeping, args=[store], name="agentpost-housekeeping").start()
 
 
 def sweep_for_others(store: Store, agent: str) -> None:
@@ -37,10 +37,11 @@ def sweep_for_others(store: Store, agent: str) -> None:
 
 def _do_housekeeping(store: Store) -> None:
     from agentpost._admin.retention import purge_if_due
-    from agentpost._api.office_board import OfficeBoard
+    from agentpost._directory.office import office_of
+    from agentpost._tasks.sweeping import sweep
 
     try:
         purge_if_due(store)
-        OfficeBoard(store.root).sweep()
+        sweep(office_of(store))
     except AgentPostError:
         log.exception("Housekeeping failed in %s.", store.root)

@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 
+from agentpost._admin import purging
 from agentpost._core.errors import InvalidInput, SecretDetected, UnknownRecipient
 from agentpost._core.letters import Envelope, Kind, Verified
 from agentpost._directory.office import Office
-from agentpost._mail.replying import send_reply
+from agentpost._mail.replying import send_error
 from agentpost._mail.responses import Responses
 from agentpost._mail.sending import Sender
-from agentpost._store import arrivals, purging
+from agentpost._store import arrivals
 from agentpost._store.mail_folder import READ, SERVING, UNREAD, MailFolder
 from agentpost._tasks.board_change import changing
 
@@ -56,7 +57,7 @@ def _tell_askers(office: Office, box: MailFolder) -> None:
             body = f"{box.name} was removed, and will not answer {token}. Ask somebody else."
             # The asker may be gone too, and the filter may by now refuse the subject that a reply repeats.
             with suppress(UnknownRecipient, InvalidInput, SecretDetected):
-                send_reply(office, _RemovedSender(office, box.name), letter, body, {}, error=True)
+                send_error(office, _RemovedSender(office, box.name), letter, body)
 
 
 def _is_owed(office: Office, box: MailFolder, letter: Envelope) -> bool:

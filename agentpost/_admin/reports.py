@@ -10,16 +10,6 @@ from agentpost._core.presence import Presence
 
 
 @attrs.frozen
-class Finding:
-    """The result of one health check."""
-
-    check: str
-    ok: bool
-    detail: str
-    remedy: str = ""
-
-
-@attrs.frozen
 class Backlog:
     """One agent, and the mail that is waiting for it."""
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import chain, islice
 
+from agentpost._admin import purging
 from agentpost._admin.reports import Purge, Retention
 from agentpost._core.errors import StorageFailed
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope, Kind
 from agentpost._core.times import now
-from agentpost._store import arrivals, purging
-from agentpost._store.failures import is_failed
+from agentpost._mail.failure_marks import is_failed
+from agentpost._store import arrivals, retention_record
 from agentpost._store.history import Event
 from agentpost._store.mail_folder import RECEIVED, SENT, SERVING, UNREAD, MailFolder
 from agentpost._store.store import Store
@@ -43,7 +44,7 @@ class _InHand:
 
 
 def status(store: Store) -> Retention:
-    days, last = store.settings().retention_days, purging.last_run(store)
+    days, last = store.settings().retention_days, retention_record.last_run(store)
     due = list(_idle_threads(store))
     upcoming = Purge(max(now(), last[0] + _INTERVAL) if last else now(), len(due), sum(map(len, due)))
     return Retention(days, Purge(*last) if last else None, upcoming if days else None)
@@ -61,7 +62,7 @@ def purge_if_due(store: Store) -> None:
     try:
         if not store.settings().retention_days:
             return
-        last = purging.last_run(store)
+        last = retention_record.last_run(store)
         if last is None or now() - last[0] >= _INTERVAL or last[1] == _THREADS_IN_PASSING:
             with purging.sole_purger(store, wait=False) as is_sole:
                 if is_sole:
@@ -78,7 +79,7 @@ def _purge(store: Store, limit: int | None) -> Purge:
             threads += 1
             tokens.update(letter.token for letter in thread)
     done = Purge(now(), threads, len(tokens))
-    purging.record_run(store, done.time, done.threads, done.letters)
+    retention_record.record_run(store, done.time, done.threads, done.letters)
     return done
 
 

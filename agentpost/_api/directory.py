@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from agentpost._core.checks import (
@@ -22,18 +23,18 @@ from agentpost._core.errors import (
     UnknownRecipient,
 )
 from agentpost._core.names import composed, label_of, names_for, needs_spelling
+from agentpost._core.operations import Access, async_twin, operation
 from agentpost._core.presence import Presence
-from agentpost._core.profiles import Folders, Profile
+from agentpost._core.profiles import Folders, Profile, ProfileKindChoice
 from agentpost._directory import addressing, folder_markers, identification
 from agentpost._directory.addressing import Address, fold
 from agentpost._directory.identities import Caller, Identity
-from agentpost._directory.office import office_of
+from agentpost._directory.office import office_at
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.mail_folder import ANYWHERE
-from agentpost._store.store import Root, absolute_path, open_store
+from agentpost._store.store import Root, absolute_path
 
 if TYPE_CHECKING:
-    from datetime import datetime
     from pathlib import Path
 
     from agentpost._directory.colleagues import Colleague
@@ -45,7 +46,7 @@ class ProfileFields(TypedDict, total=False):
     """What `register` takes. A list may also be one string with commas."""
 
     display_name: str
-    kind: str
+    kind: ProfileKindChoice
     summary: str
     organization: str
     roles: Iterable[str]
@@ -62,10 +63,12 @@ class ProfileFields(TypedDict, total=False):
 class Directory:
     """Who is in the office. `token` and `caller` vouch for changes to an agent that exists already."""
 
+    @reports_storage_failure
     def __init__(self, root: Root = None, *, token: str | None = None, caller: Caller | None = None) -> None:
-        self._store = open_store(root)
+        self._office = office_at(root)
+        self._store = self._office.store
+        self._store.settings()  # An unknown format is refused at once.
         self._registry = self._store.registry
-        self._office = office_of(self._store)
         self._token, self._caller = token, caller
 
     def __repr__(self) -> str:
@@ -74,7 +77,12 @@ class Directory:
     def _repr_html_(self) -> str:
         from agentpost._core import notebook_html
 
-        return notebook_html.colleagues(self.find(include_offline=True))
+        rows = [
+            (each.name, each.presence.state, each.profile.roles, each.profile.summary, each.presence.note)
+            for each in self.find(include_offline=True)
+        ]
+        columns = ("Agent", "Presence", "Roles", "Summary", "Note")
+        return notebook_html.frame(notebook_html.table(f"Agents: {len(rows)}", columns, rows, len(rows)))
 
     @property
     def root(self) -> "Path":
@@ -82,7 +90,7 @@ class Directory:
 
         return Path(self._store.root)
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "update_profile: PATCH /profile", changes=True)
     def register(self, name: str, **fields: Unpack[ProfileFields]) -> Profile:
         """Add an agent, making the office if need be. For a known agent, update the fields given.
 
@@ -90,12 +98,12 @@ class Directory:
         """
         return self._register(name, fields, must_be_new=False)
 
-    @reports_storage_failure
+    @operation(Access.MEMBER, "join: POST /agents", changes=True)
     def register_new(self, name: str, **fields: Unpack[ProfileFields]) -> Profile:
         """Like `register`, but refuse a name that has a profile, or mail kept from a removed one."""
         return self._register(name, fields, must_be_new=True)
 
-    @reports_storage_failure
+    @operation(Access.LOCAL)
     def name_for(self, text: str) -> str:
         """Return the name that `register` gives to a text, such as "jose" to "José"."""
         if not needs_spelling(text):
@@ -108,10 +116,9 @@ class Directory:
         is_taken = plain in self._registry.folder_names() and not is_kept_for_it
         return distinct if is_reserved or is_taken else plain
 
-    @reports_storage_failure
+    @operation(Access.LOCAL)
     def takeover_warning(self, name: str) -> str:
         """Say whom a label would stop reaching if a new agent or group got this name, or say nothing."""
-        self._store.settings()
         name = self.name_for(name) if needs_spelling(name) else name.removeprefix("@")
         if is_name(name) and not self._registry.has(name) and fold(name) not in map(fold, self.groups()):
             with suppress(UnknownRecipient, AmbiguousAddress, DeliversToNobody):
@@ -119,25 +126,24 @@ class Directory:
                 return f"The address {name!r} reached {reached}, and no longer does. Tell those who use it."
         return ""
 
-    @reports_storage_failure
-    def removed_at(self, name: str) -> "datetime | None":
+    @operation(Access.LOCAL)
+    def removed_at(self, name: str) -> datetime | None:
         """Return when an agent of this name was last removed. What was granted before then has ended."""
         return self._registry.removed_at(name) if is_name(name) else None
 
-    @reports_storage_failure
+    @operation(Access.MEMBER, "get_agent: GET /agents/{name}")
     def get(self, name: str) -> Profile:
         if colleague := self._remote(name):
             return colleague.profile
         name = self._office.require(name)
         return self._registry.profile_or_bare(name) or Profile(name)
 
-    @reports_storage_failure
+    @operation(Access.MEMBER, "find_agents: GET /agents")
     def profiles(self) -> tuple[Profile, ...]:
         """Return this office's profiles by name, those of offline agents included."""
-        self._store.settings()
         return tuple(self._registry.profiles())
 
-    @reports_storage_failure
+    @operation(Access.LOCAL, changes=True)
     def remove(self, name: str, *, delete_mail: bool = False) -> int:
         """Remove a profile, and return how many letters were kept. Registering it again brings them back.
 
@@ -145,7 +151,6 @@ class Directory:
         """
         from agentpost._admin.removal import remove_agent
 
-        self._store.settings()
         if not (delete_mail and name in self._registry.folder_names()):
             name = self._office.require(name)
         self._verify(name, "remove")
@@ -153,13 +158,12 @@ class Directory:
             remove_agent(self._office, name, delete_mail=delete_mail)
         return len(self._store.box(name).tokens(*ANYWHERE))
 
-    @reports_storage_failure
+    @operation(Access.LOCAL)
     def resolve(self, address: Address) -> tuple[str, ...]:
         """Return the names of the mailboxes that an address reaches."""
-        self._store.settings()
         return addressing.resolve(address, self._office)
 
-    @reports_storage_failure
+    @operation(Access.MEMBER, "find_agents: GET /agents")
     def find(
         self,
         query: str = "",
@@ -172,16 +176,15 @@ class Directory:
         """Rank agents by what they say they do, best first. Without a query, list them by name."""
         from agentpost._directory.finding import find
 
-        self._store.settings()
         filters = {"roles": role, "projects": project, "specialties": specialty}
         return find(self._office, query, filters, include_offline=include_offline)
 
-    @reports_storage_failure
+    @operation(Access.MEMBER, "get_agent: GET /agents/{name}")
     def presence(self, name: str) -> Presence:
         colleague = self._remote(name)
         return colleague.presence if colleague else self._office.presence(self._office.require(name))
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "set_status: PUT /status", changes=True)
     def set_status(self, name: str, note: str) -> Presence:
         """Set the note that senders see, such as "out of quota". An empty one clears it."""
         from agentpost._mail.screening import screen
@@ -192,7 +195,7 @@ class Directory:
         self._registry.save_fact(name, "note", note)
         return self._office.presence(name)
 
-    @reports_storage_failure
+    @operation(Access.LOCAL, changes=True)
     def issue_token(self, name: str) -> str:
         """Return a new token that vouches for an agent. It replaces the last, and only its hash is kept."""
         import secrets
@@ -205,29 +208,28 @@ class Directory:
         self._registry.save_fact(name, "token", identification.hash_token(token))
         return token
 
-    @reports_storage_failure
+    @operation(Access.LOCAL)
     def identify(self, cwd: Folder | None = None, *, agent: str | None = None) -> Identity:
         """Say who is acting: `agent`, else the caller's host session, `AGENTPOST_AGENT`, or the folder."""
         caller = self._caller or Caller()
         folder = _path(cwd) if cwd else caller.folder
         return identification.identify(self._office, folder, agent, caller.session_agent)
 
-    @reports_storage_failure
+    @operation(Access.LOCAL)
     def check_caller(self, name: str) -> None:
         """Refuse a caller that could not send as this agent."""
         self._verify(self._office.require(name), "claim")
 
-    @reports_storage_failure
+    @operation(Access.LOCAL)
     def folder_owners(self, folder: Folder = ".") -> tuple[Identity, ...]:
         """Return everyone with a marker or a root at or above a folder, nearest first, a default first."""
-        self._store.settings()
         return tuple(
             Identity(name, ownership.rule, ownership.folder)
             for ownership in identification.ownerships(self._office, folder_markers.enclosing(_path(folder)))
             for name in ownership.agents
         )
 
-    @reports_storage_failure
+    @operation(Access.LOCAL, changes=True)
     def join_folder(self, name: str, folder: Folder = ".") -> tuple[str, ...]:
         """Add an agent to a folder's marker, and return all who are in it. The first is the default.
 
@@ -244,7 +246,7 @@ class Directory:
             self._registry.save_fact(name, "folders", "\n".join(joined))
         return marker.agents
 
-    @reports_storage_failure
+    @operation(Access.LOCAL, changes=True)
     def leave_folder(self, name: str, folder: Folder = ".") -> tuple[str, ...]:
         """Take an agent out of a folder's marker, and return who is left. The last one takes the marker."""
         # Not `require`: an agent that was removed can still be in a marker.
@@ -256,12 +258,11 @@ class Directory:
             folder_markers.write_marker(self._store.root, path, folder_markers.Marker(default, left))
         return left
 
-    @reports_storage_failure
+    @operation(Access.MEMBER, "list_groups: GET /groups")
     def groups(self) -> dict[str, tuple[str, ...]]:
-        self._store.settings()
         return dict(sorted(self._registry.groups().items()))
 
-    @reports_storage_failure
+    @operation(Access.LOCAL, changes=True)
     def set_group(self, name: str, members: str | Iterable[str]) -> tuple[str, ...]:
         """Set a group's members. A group without any is removed."""
         names = check_list(members, "members")
@@ -270,7 +271,7 @@ class Directory:
         with self._changing():
             return self._save_group(self._group_name(name), resolved)
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "join_group: PUT /groups/{group}", changes=True)
     def join_group(self, group: str, member: str) -> tuple[str, ...]:
         """Add an agent to a group, making the group if need be. Return its members."""
         member = self._member(member)
@@ -278,7 +279,7 @@ class Directory:
             group = self._group_name(group)
             return self._save_group(group, tuple(dict.fromkeys([*self.groups().get(group, ()), member])))
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "leave_group: DELETE /groups/{group}", changes=True)
     def leave_group(self, group: str, member: str) -> tuple[str, ...]:
         with self._changing():
             group, groups = self._group_name(group), self.groups()
@@ -357,6 +358,29 @@ class Directory:
     def _save_group(self, group: str, members: tuple[str, ...]) -> tuple[str, ...]:
         self._registry.save_groups({group: members or None})
         return members
+
+    register_async = async_twin(register)
+    register_new_async = async_twin(register_new)
+    name_for_async = async_twin(name_for)
+    takeover_warning_async = async_twin(takeover_warning)
+    removed_at_async = async_twin(removed_at)
+    get_async = async_twin(get)
+    profiles_async = async_twin(profiles)
+    remove_async = async_twin(remove)
+    resolve_async = async_twin(resolve)
+    find_async = async_twin(find)
+    presence_async = async_twin(presence)
+    set_status_async = async_twin(set_status)
+    issue_token_async = async_twin(issue_token)
+    identify_async = async_twin(identify)
+    check_caller_async = async_twin(check_caller)
+    folder_owners_async = async_twin(folder_owners)
+    join_folder_async = async_twin(join_folder)
+    leave_folder_async = async_twin(leave_folder)
+    groups_async = async_twin(groups)
+    set_group_async = async_twin(set_group)
+    join_group_async = async_twin(join_group)
+    leave_group_async = async_twin(leave_group)
 
 
 def _without(names: tuple[str, ...], name: str) -> tuple[str, ...]:

@@ -4,17 +4,18 @@ import builtins
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from agentpost._core.async_calls import async_twin, in_thread
 from agentpost._core.checks import check_choice, check_limit
 from agentpost._core.errors import AgentPostError, AlreadyClaimed, InvalidInput, NotFound
 from agentpost._core.ids import is_token, token_of
-from agentpost._core.letters import Envelope, Letter, Listing, State, Thread
-from agentpost._core.times import now
+from agentpost._core.letters import Letter, Listing, State, StateChoice, Thread
+from agentpost._core.operations import Access, async_twin, operation
+from agentpost._directory.office import office_at
+from agentpost._mail.lookup import has_lapsed, not_found, try_claim
 from agentpost._store import arrivals
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.letter_files import DamagedLetter
-from agentpost._store.mail_folder import ANYWHERE, READ, RECEIVED, UNREAD, MailFolder, shelves_of
-from agentpost._store.store import Root, locate_store
+from agentpost._store.mail_folder import ANYWHERE, RECEIVED, UNREAD, shelves_of
+from agentpost._store.store import Root
 
 if TYPE_CHECKING:
     from agentpost._admin.briefs import Brief
@@ -30,7 +31,8 @@ class Mailbox:
 
     @reports_storage_failure
     def __init__(self, name: str, *, root: Root = None) -> None:
-        self._store = locate_store(root)
+        self._office = office_at(root)
+        self._store = self._office.store
         self.name = self._store.require(name)
         self._box = self._store.box(self.name)
 
@@ -43,9 +45,9 @@ class Mailbox:
         unread = self.list(limit=notebook_html.MOST_ROWS)
         return notebook_html.envelopes(f"Unread for {self.name}", unread, unread.total)
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "list_mail: GET /inbox")
     def list(
-        self, state: State | str = "unread", *, since: str | None = None, limit: int | None = None
+        self, state: StateChoice = "unread", *, since: str | None = None, limit: int | None = None
     ) -> Listing:
         """List envelopes in order of arrival. `since` is the `cursor` of an earlier listing.
 
@@ -62,11 +64,11 @@ class Mailbox:
             last = envelopes[-1].token if envelopes else after
         return Listing(envelopes, cursor_after(last), len(envelopes) + cut)
 
-    @reports_storage_failure
-    def count(self, state: State | str = "unread") -> int:
+    @operation(Access.AGENT, "count_unread: GET /inbox/count")
+    def count(self, state: StateChoice = "unread") -> int:
         return len(arrivals.survey(self._box, self._shelves(state)).tokens)
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "peek_letter: GET /letters/{message_id}")
     def read(self, message_id: str) -> Letter:
         """Return a letter that this agent received or sent, and change nothing."""
         token = token_of(message_id)
@@ -74,14 +76,14 @@ class Mailbox:
         if letter is None:
             self._settle()
             letter = self._box.letter(token)
-        if letter and letter.state is State.UNREAD and _has_lapsed(letter):
+        if letter and letter.state is State.UNREAD and has_lapsed(letter):
             self._box.expire(token)
             letter = self._box.letter(token)
         if letter is None:
             raise not_found(self.name, token)
         return letter
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "claim_letter: POST /letters/{message_id}/claim", changes=True)
     def claim(self, message_id: str) -> Letter:
         """Take an unread letter. Of several claims on it, exactly one wins."""
         token = token_of(message_id)
@@ -93,7 +95,7 @@ class Mailbox:
             raise self._why_unclaimable(token)
         return letter
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "claim_next: POST /inbox/claim", changes=True)
     def claim_next(self) -> Letter | None:
         """Take the oldest unread letter, or return None if there is none."""
         self._settle()
@@ -108,10 +110,10 @@ class Mailbox:
                 return letter
         return None
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "release_letter: POST /letters/{message_id}/release", changes=True)
     def release(self, message_id: str) -> None:
         """Give a claimed letter back, so that it is unread and is announced, or served, again."""
-        from agentpost._store.failures import clear_failed
+        from agentpost._mail.failure_marks import clear_failed
 
         token = token_of(message_id)
         self._settle()
@@ -119,22 +121,22 @@ class Mailbox:
             raise NotFound(f"{self.name} holds no claimed letter {token}. See `agentpost list --state read`.")
         clear_failed(self._box, token)
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "list_failed: GET /inbox/failed")
     def failed(self) -> "tuple[FailedLetter, ...]":
         """List the letters that `serve` could not finish, oldest first. `release` has one served again."""
-        from agentpost._store.failures import failed_letters
+        from agentpost._mail.failure_marks import failed_letters
 
         self._settle()
         return failed_letters(self._box)
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "read_thread: GET /letters/{message_id}/thread")
     def thread(self, message_id: str) -> Thread:
         """Return the turns of a letter's conversation that this agent sent or received, oldest first."""
         from agentpost._mail.threads import thread
 
         return thread(self._store, [self._box], self.read(message_id))
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "list_threads: GET /threads")
     def threads(self, *, limit: int | None = None) -> "tuple[ThreadSummary, ...]":
         """Summarise this agent's conversations, the most recently active first."""
         from agentpost._mail.threads import summarise
@@ -142,7 +144,7 @@ class Mailbox:
         self._settle()
         return summarise(self._store, self._box, check_limit(limit))
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "search_mail: GET /search")
     def search(self, query: str, *, limit: int | None = 50) -> "Hits":
         """Search this agent's mail for all the words of `query`, in any inflection, best first."""
         from agentpost._mail.searching import search
@@ -150,25 +152,13 @@ class Mailbox:
         self._settle()
         return search(self._store, [self._box], query, check_limit(limit))
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "get_brief: GET /brief")
     def brief(self) -> "Brief":
         """Say in a few lines what this agent holds and owes."""
         from agentpost._admin.briefing import brief
 
         self._store.require(self.name)
         return brief(self._store, self._box)
-
-    async def claim_async(self, message_id: str) -> Letter:
-        """`claim`, without blocking the event loop. If it is cancelled, the letter stays unread."""
-        return await in_thread(lambda: self.claim(message_id), self._unclaim)
-
-    async def claim_next_async(self) -> Letter | None:
-        """`claim_next`, without blocking the event loop. If it is cancelled, the letter stays unread."""
-        return await in_thread(self.claim_next, self._unclaim)
-
-    release_async = async_twin(release)
-    read_async = async_twin(read)
-    list_async = async_twin(list)
 
     def _unclaim(self, letter: Letter | None) -> None:
         if letter:
@@ -206,7 +196,7 @@ class Mailbox:
             return not_found(self.name, token, sent=self._box.shelf_with(token, ANYWHERE) is not None)
         if envelope.state is State.RETRACTED:
             return NotFound(f"{envelope.sender} has retracted {token}. Do not act on it.")
-        if envelope.state is not State.READ and _has_lapsed(envelope):
+        if envelope.state is not State.READ and has_lapsed(envelope):
             return NotFound(
                 f"{token} has expired. Do not act on it; ask {envelope.sender} if it still matters."
             )
@@ -214,25 +204,17 @@ class Mailbox:
             f"{token} is claimed already. It can still be read, or released to be claimed again."
         )
 
-
-def try_claim(box: MailFolder, token: str, shelf: str = READ) -> Letter | None:
-    """Return None if the letter is not there to be claimed."""
-    letter = box.letter_to_claim(token, shelf)
-    if letter and _has_lapsed(letter):
-        box.expire(token)
-        return None
-    return letter if letter and box.claim(token, shelf) else None
-
-
-def _has_lapsed(envelope: Envelope) -> bool:
-    # Most letters have no lifetime, and need not ask the clock.
-    return envelope.expires is not None and envelope.has_expired(now())
-
-
-def not_found(name: str, token: str, *, sent: bool = False) -> NotFound:
-    if sent:
-        return NotFound(f"{name} sent {token} and did not receive it. Only a recipient can claim it.")
-    return NotFound(f"{name} has no letter {token}. Check the id and the agent; see `agentpost list {name}`.")
+    list_async = async_twin(list)
+    count_async = async_twin(count)
+    read_async = async_twin(read)
+    claim_async = async_twin(claim, undo=_unclaim)
+    claim_next_async = async_twin(claim_next, undo=_unclaim)
+    release_async = async_twin(release)
+    failed_async = async_twin(failed)
+    thread_async = async_twin(thread)
+    threads_async = async_twin(threads)
+    search_async = async_twin(search)
+    brief_async = async_twin(brief)
 
 
 def cursor_after(token: str | None) -> str:

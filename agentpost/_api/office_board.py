@@ -4,21 +4,31 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from agentpost._core.checks import check_choice, check_limit, check_list
-from agentpost._directory.office import office_of
+from agentpost._core.operations import Access, async_twin, operation
+from agentpost._directory.office import office_at
 from agentpost._store.files import reports_storage_failure
-from agentpost._store.store import Root, open_store
+from agentpost._store.store import Root
 from agentpost._tasks.board_state import BoardState, BoardStateFile
-from agentpost._tasks.lock_check import Paths, in_force, real_paths, silent_among
+from agentpost._tasks.lock_check import Paths, in_force, real_paths
 from agentpost._tasks.locks import Lock
+from agentpost._tasks.sweeping import sweep
 from agentpost._tasks.task_files import ACTIVE, EVERYWHERE, TaskFiles
-from agentpost._tasks.tasks import OPERATOR, Task, TaskAction, TaskStatus, check_task_id, no_such_task
+from agentpost._tasks.tasks import (
+    OPERATOR,
+    Task,
+    TaskAction,
+    TaskStatus,
+    TaskStatusChoice,
+    check_task_id,
+    no_such_task,
+)
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from agentpost._tasks.board_change import Change
 
-Statuses = str | Iterable[str]
+Statuses = TaskStatusChoice | Iterable[TaskStatusChoice]
 
 
 class OfficeBoard:
@@ -28,21 +38,24 @@ class OfficeBoard:
     sure that it is the human who asks, and must never offer them to a model.
     """
 
+    @reports_storage_failure
     def __init__(self, root: Root = None) -> None:
-        self._store = open_store(root)
+        self._office = office_at(root)
+        self._store = self._office.store
+        self._store.settings()  # An unknown format is refused at once.
         self._file = BoardStateFile(self._store.root)
         self._tasks = TaskFiles(self._store.root)
 
     def __repr__(self) -> str:
         return f"OfficeBoard({self._store.root!r})"
 
-    @reports_storage_failure
+    @operation(Access.MEMBER, "get_task: GET /tasks/{task_id}")
     def get(self, task_id: str) -> Task:
         if task := self._tasks.find(check_task_id(task_id), self._board_state().unsaved):
             return task
         raise no_such_task(task_id)
 
-    @reports_storage_failure
+    @operation(Access.MEMBER, "list_tasks: GET /tasks")
     def tasks(self, status: Statuses | None = None, *, owner: str | None = None) -> tuple[Task, ...]:
         """List tasks, oldest first. Unless `status` asks for them, done and cancelled ones are never read."""
         wanted = set(map(check_status, check_list(status or (), "status"))) or set(TaskStatus)
@@ -52,7 +65,7 @@ class OfficeBoard:
         chosen = [task for task in found if task.status in wanted and name in (None, task.owner)]
         return tuple(sorted(chosen, key=lambda task: task.opened_at))
 
-    @reports_storage_failure
+    @operation(Access.LOCAL)
     def latest(self, limit: int | None = 50) -> tuple[tuple[Task, ...], int]:
         """Return the unfinished tasks, oldest first, then the latest closed ones; and the total.
 
@@ -65,7 +78,7 @@ class OfficeBoard:
         found = sorted([*current.values(), *self._tasks.closed(closed[:room])], key=_unfinished_first)
         return tuple(found[:limit]), len(current) + len(closed)
 
-    @reports_storage_failure
+    @operation(Access.MEMBER, "list_locks: GET /locks")
     def locks(self, *, owner: str | None = None) -> tuple[Lock, ...]:
         """List the locks in force, oldest first."""
         board_state, name = self._board_state(), self._store.require(owner) if owner else None
@@ -73,30 +86,27 @@ class OfficeBoard:
             self._store, board_state, [lock for lock in board_state.locks if name in (None, lock.owner)]
         )
 
+    @operation(Access.LOCAL, changes=True)
     def sweep(self) -> None:
         """Reopen the tasks and free the locks of silent agents, and finish what a crash left.
 
         Every change does this first. With nothing to do it only reads. Where it cannot write, it warns.
         """
-        try:
-            board_state = self._board_state()
-            is_behind = board_state.unsaved or board_state.unsent or self._file.is_lost()
-            if is_behind or silent_among(self._store, board_state, board_state.holders()):
-                with self._changing():
-                    pass
-        except OSError as error:
-            self._file.warn_of_delay(error)
+        sweep(self._office)
 
+    @operation(Access.LOCAL, changes=True)
     def approve(self, task_id: str) -> Task:
         return self._advance(task_id, TaskAction.APPROVE)
 
+    @operation(Access.LOCAL, changes=True)
     def cancel(self, task_id: str) -> Task:
         return self._advance(task_id, TaskAction.CANCEL)
 
+    @operation(Access.LOCAL, changes=True)
     def reopen(self, task_id: str) -> Task:
         return self._advance(task_id, TaskAction.REOPEN)
 
-    @reports_storage_failure
+    @operation(Access.LOCAL, changes=True)
     def unlock(self, paths: Paths) -> tuple[Lock, ...]:
         """Free anybody's locks on or below these paths, and tell the owners. A task's locks stay."""
         real = real_paths(paths)
@@ -105,20 +115,28 @@ class OfficeBoard:
         with self._changing() as change:
             return change.unlock(real, None)
 
-    @reports_storage_failure
     def _advance(self, task_id: str, action: TaskAction) -> Task:
         task = self.get(task_id)  # Before the lock, which would make a folder where there is no office.
         with self._changing() as change:
             return change.advance(task.id, action)
 
     def _board_state(self) -> BoardState:
-        self._store.settings()
         return self._file.load()
 
     def _changing(self) -> "AbstractContextManager[Change]":
         from agentpost._tasks.board_change import changing
 
-        return changing(office_of(self._store), OPERATOR)
+        return changing(self._office, OPERATOR)
+
+    get_async = async_twin(get)
+    tasks_async = async_twin(tasks)
+    latest_async = async_twin(latest)
+    locks_async = async_twin(locks)
+    sweep_async = async_twin(sweep)
+    approve_async = async_twin(approve)
+    cancel_async = async_twin(cancel)
+    reopen_async = async_twin(reopen)
+    unlock_async = async_twin(unlock)
 
 
 def _unfinished_first(task: Task) -> tuple[bool, float]:

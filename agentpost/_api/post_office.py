@@ -9,15 +9,17 @@ from agentpost._core.checks import check_count, check_limit, suggestion
 from agentpost._core.errors import InvalidInput, NotFound
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Letter, Thread
-from agentpost._core.settings import Settings
-from agentpost._directory.office import office_of
+from agentpost._core.operations import Access, async_twin, operation
+from agentpost._core.settings import ConnectionModeChoice, Settings
+from agentpost._directory.office import office_at
 from agentpost._store import arrivals
 from agentpost._store.files import reports_storage_failure
-from agentpost._store.store import Root, locate_store
+from agentpost._store.store import Root
 
 if TYPE_CHECKING:
     from agentpost._admin.overview import Overviewer
-    from agentpost._admin.reports import Backlog, Finding, Migration, OfficeEvent, Overview, Purge, Retention
+    from agentpost._admin.reports import Backlog, Migration, OfficeEvent, Overview, Purge, Retention
+    from agentpost._core.findings import Finding
     from agentpost._mail.search_results import Hits
     from agentpost._mail.traces import Trace
 
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 class SettingChanges(TypedDict, total=False):
     """What `configure` takes. `Settings` explains each."""
 
-    connection_mode: str
+    connection_mode: ConnectionModeChoice
     strict_senders: bool
     secret_filter: bool
     allowed_secrets: Iterable[str]
@@ -39,8 +41,8 @@ class PostOffice:
     """The office as a whole: settings, health, retention, and a view of everybody's mail."""
 
     def __init__(self, root: Root = None) -> None:
-        self._store = locate_store(root)
-        self._office = office_of(self._store)
+        self._office = office_at(root)
+        self._store = self._office.store
         self._overviewer: Overviewer | None = None
 
     def __repr__(self) -> str:
@@ -59,7 +61,7 @@ class PostOffice:
     def settings(self) -> Settings:
         return self._store.settings()
 
-    @reports_storage_failure
+    @operation(Access.LOCAL, changes=True)
     def configure(self, **changes: Unpack[SettingChanges]) -> Settings:
         """Change these settings, making the office if need be. Comments in `config.toml` are kept."""
         known = SettingChanges.__annotations__
@@ -67,43 +69,44 @@ class PostOffice:
             raise InvalidInput(f"There is no setting {name!r}.{suggestion(name, known)}")
         return self._store.configure(changes)
 
-    @reports_storage_failure
+    @operation(Access.LOCAL, any_format=True)
     def check(self, agent: str | None = None, *, letters: bool = True) -> "tuple[Finding, ...]":
         """Check the office, or one agent's part of it: a real send, permissions, and damaged files.
 
         Without `letters` it reads no stored letter, and so is quick however many there are.
         """
         from agentpost._admin.health import check
+        from agentpost._api.send_probe import send_probe
 
-        return check(self._store, agent, letters)
+        return check(self._store, agent, letters, send_probe)
 
-    @reports_storage_failure
+    @operation(Access.LOCAL, changes=True, any_format=True)
     def migrate(self, progress: Callable[[int, int], object] | None = None) -> "Migration":
         """Adopt an office written by AgentPost 1.x. `progress` gets the files done and their total."""
         from agentpost._admin.migration import migrate
 
         return migrate(self._store, progress or (lambda done, total: None))
 
-    @reports_storage_failure
+    @operation(Access.OBSERVER, "observe_retention: GET /retention")
     def retention(self) -> "Retention":
         """Say when retention last ran, and what it would remove now."""
         from agentpost._admin.retention import status
 
         return status(self._store)
 
-    @reports_storage_failure
+    @operation(Access.LOCAL, changes=True)
     def purge(self) -> "Purge":
         """Run retention now. While `retention_days` is zero, that removes nothing."""
         from agentpost._admin.retention import purge
 
         return purge(self._store)
 
-    @reports_storage_failure
+    @operation(Access.OBSERVER, "observe_overview: GET /overview")
     def overview(self, *, recent: int = 20, questions: int = 50) -> "Overview":
         """Return every agent's backlog, the oldest open questions, and the latest mail."""
         return self._looker().overview(check_count(recent, "number"), check_count(questions, "number"))
 
-    @reports_storage_failure
+    @operation(Access.OBSERVER, "observe_backlog: GET /agents/{agent}/backlog")
     def backlog(self, agent: str) -> "Backlog":
         return self._looker().backlog(self._store.box(self._office.require(agent)))
 
@@ -119,17 +122,16 @@ class PostOffice:
         self._store.settings()
         return events(self._office, agent and self._office.require(agent), stop or threading.Event())
 
-    @reports_storage_failure
+    @operation(Access.OBSERVER, "observe_letter: GET /letters/{message_id}")
     def read(self, message_id: str) -> Letter:
         """Return any agent's letter."""
-        self._store.settings()
         token = token_of(message_id)
         found = arrivals.find_anywhere(self._store.boxes(), token)
         if letter := found and found[0].letter(token):
             return letter
         raise NotFound(f"No mailbox holds a letter {token}. Check the id.")
 
-    @reports_storage_failure
+    @operation(Access.OBSERVER, "observe_thread: GET /letters/{message_id}/thread")
     def thread(self, message_id: str) -> Thread:
         """Return every turn of a letter's conversation, whoever took part, oldest first."""
         from agentpost._mail.threads import thread
@@ -138,24 +140,34 @@ class PostOffice:
         likely_first = dict.fromkeys(map(self._store.box, (member.sender, *member.recipients)))
         return thread(self._store, [*likely_first, *self._store.boxes()], member)
 
-    @reports_storage_failure
+    @operation(Access.OBSERVER, "observe_trace: GET /letters/{message_id}/trace")
     def trace(self, message_id: str) -> "Trace":
         from agentpost._mail.tracing import trace
 
         return trace(self._office, self.read(message_id))
 
-    @reports_storage_failure
+    @operation(Access.OBSERVER, "observe_search: GET /search")
     def search(self, query: str, *, limit: int | None = 50) -> "Hits":
         """Search everybody's mail."""
         from agentpost._mail.searching import search
 
-        self._store.settings()
         return search(self._store, self._store.boxes(), query, check_limit(limit))
 
     def _looker(self) -> "Overviewer":
         from agentpost._admin.overview import Overviewer
 
-        self._store.settings()
         self._store.outbox.recover()
         self._overviewer = self._overviewer or Overviewer(self._office)
         return self._overviewer
+
+    configure_async = async_twin(configure)
+    check_async = async_twin(check)
+    migrate_async = async_twin(migrate)
+    retention_async = async_twin(retention)
+    purge_async = async_twin(purge)
+    overview_async = async_twin(overview)
+    backlog_async = async_twin(backlog)
+    read_async = async_twin(read)
+    thread_async = async_twin(thread)
+    trace_async = async_twin(trace)
+    search_async = async_twin(search)

@@ -14,17 +14,20 @@ from agentpost._core.async_calls import despite_cancellation, in_thread
 from agentpost._core.checks import check_count, check_name
 from agentpost._core.errors import InvalidInput, RuntimeClosed
 from agentpost._core.letters import Envelope, Listing
+from agentpost._core.operations import async_twin
+from agentpost._core.times import When
 from agentpost._directory.identification import SenderCheck
 from agentpost._directory.identities import Caller
-from agentpost._directory.office import office_of
+from agentpost._directory.office import office_at
 from agentpost._mail.hop_counts import is_in_handler
 from agentpost._mail.notices import Notice
+from agentpost._mail.sending import Sender
 from agentpost._runtime import notebooks
 from agentpost._runtime.consumer import Consumer
 from agentpost._runtime.notice_feed import NoticeFeed
 from agentpost._runtime.on_mail import Dispatcher, OnLoop
 from agentpost._store.files import reports_storage_failure
-from agentpost._store.store import Root, locate_store
+from agentpost._store.store import Root
 
 if TYPE_CHECKING:
     from agentpost._runtime.serving import Handler
@@ -51,11 +54,12 @@ class AgentRuntime:
         adapter: str = "python",
         caller: Caller | None = None,
     ) -> None:
-        self._office = office_of(locate_store(root))
+        self._office = office_at(root)
         self.mailbox = Mailbox(name, root=self._office.store.root)
         self.channel = AgentChannel(name, root=self._office.store.root, token=token, caller=caller)
         self.name = self.mailbox.name
         self._check = SenderCheck(self._office, self.name, token, caller)
+        self._sender = Sender(self._office, self.name, SenderCheck(self._office, self.name, token, caller))
         self._on_mail = on_mail
         self._on_loop: OnLoop | None = None
         self._attempts = check_count(attempts, "number of attempts", 1)
@@ -101,11 +105,11 @@ class AgentRuntime:
             self._on_loop.cancel()
         await despite_cancellation(self._stop if error else self.close)
 
-    def get(self, timeout: float | None = None) -> Notice:
+    def get(self, timeout: When | None = None) -> Notice:
         """Wait for the next notice, a tuple of envelopes. It claims nothing. Raises `TimeoutError`."""
         return self._consumer.wait_for(self._take, timeout)
 
-    async def get_async(self, timeout: float | None = None) -> Notice:
+    async def get_async(self, timeout: When | None = None) -> Notice:
         """`get`, without blocking the event loop. If it is cancelled, no notice is lost."""
         return await self._consumer.wait_for_async(self._take, self._feed.put_back, timeout)
 
@@ -132,7 +136,7 @@ class AgentRuntime:
 
         check_count(concurrency, "concurrency", 1)
         self._require_started()
-        await Server(self._consumer, self._feed, self.channel, handler, responses).run(concurrency)
+        await Server(self._consumer, self._feed, self._sender, handler, responses).run(concurrency)
 
     def serve_in_background(
         self, handler: "Handler", concurrency: int = 1, *, responses: bool = False
@@ -157,6 +161,8 @@ class AgentRuntime:
     def unread(self) -> Listing:
         """List all unread mail, announced or not."""
         return self.mailbox.list()
+
+    unread_async = async_twin(unread)
 
     @contextmanager
     def turn(self, started_by: Iterable[Envelope] | None = None) -> Iterator[None]:

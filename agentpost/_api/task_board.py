@@ -3,19 +3,19 @@
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from typing import Literal
 
 from agentpost._api.office_board import OfficeBoard, Statuses, check_status
-from agentpost._core.async_calls import async_twin
-from agentpost._core.checks import check_line, check_list, check_text
+from agentpost._core.checks import check_line, check_list, check_text, name_some
 from agentpost._core.errors import AmbiguousAddress, InvalidInput, TooLarge
+from agentpost._core.operations import Access, async_twin, operation
 from agentpost._directory import addressing
 from agentpost._directory.identification import SenderCheck
 from agentpost._directory.identities import Caller
-from agentpost._directory.office import office_of
-from agentpost._mail.notices import name_some
+from agentpost._directory.office import office_at
 from agentpost._mail.screening import screen
 from agentpost._store.files import reports_storage_failure
-from agentpost._store.store import Root, locate_store
+from agentpost._store.store import Root
 from agentpost._tasks.board_change import Change, changing
 from agentpost._tasks.lock_check import Paths, real_paths
 from agentpost._tasks.locks import Lock
@@ -23,6 +23,8 @@ from agentpost._tasks.tasks import Task, TaskAction, TaskStatus, check_task_id
 from agentpost._tasks.transitions import FINISHES
 
 MAX_PREREQUISITES = 100
+
+Finish = TaskStatus | Literal["done", "blocked", "awaiting_approval"]
 
 
 class TaskBoard:
@@ -35,8 +37,8 @@ class TaskBoard:
     def __init__(
         self, name: str, *, root: Root = None, token: str | None = None, caller: Caller | None = None
     ) -> None:
-        self._store = locate_store(root)
-        self._office = office_of(self._store)
+        self._office = office_at(root)
+        self._store = self._office.store
         self.name = self._office.require(name)
         self._check = SenderCheck(self._office, self.name, token, caller)
         self._folder = caller.folder if caller else None
@@ -45,7 +47,7 @@ class TaskBoard:
     def __repr__(self) -> str:
         return f"TaskBoard({self.name!r}, root={self._store.root!r})"
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "open_task: POST /tasks", changes=True)
     def open(
         self,
         title: str,
@@ -87,15 +89,18 @@ class TaskBoard:
             )
             return change.add(task)
 
+    @operation(Access.MEMBER, "get_task: GET /tasks/{task_id}")
     def get(self, task_id: str) -> Task:
         self._office_board.sweep()
         return self._office_board.get(task_id)
 
+    @operation(Access.MEMBER, "list_tasks: GET /tasks")
     def tasks(self, status: Statuses | None = None, *, owner: str | None = None) -> tuple[Task, ...]:
         """List the office's tasks, oldest first. `status` is one status or several; the default is all."""
         self._office_board.sweep()
         return self._office_board.tasks(status, owner=owner)
 
+    @operation(Access.AGENT, "claim_task: POST /tasks/{task_id}/claim?notify", changes=True)
     def claim(self, task_id: str, *, notify: bool = False) -> Task:
         """Take an open task and lock all of its areas, or do neither. Of several claims, one wins.
 
@@ -103,8 +108,8 @@ class TaskBoard:
         """
         return self._advance(task_id, TaskAction.CLAIM, notify=notify)
 
-    @reports_storage_failure
-    def finish(self, task_id: str, status: TaskStatus | str = "done", result: str = "") -> Task:
+    @operation(Access.AGENT, "finish_task: POST /tasks/{task_id}/finish", changes=True)
+    def finish(self, task_id: str, status: Finish = "done", result: str = "") -> Task:
         """End one's own task as "done", "blocked" or "awaiting_approval", and mail `result` to its opener.
 
         Its locks are freed, unless it awaits approval.
@@ -118,23 +123,27 @@ class TaskBoard:
         screen(self._store, self.name, {"result": check_text(result, "result")})
         return self._advance(task_id, action, result)
 
+    @operation(Access.AGENT, "release_task: POST /tasks/{task_id}/release", changes=True)
     def release(self, task_id: str) -> Task:
         """Give one's own task back, for anybody to claim."""
         return self._advance(task_id, TaskAction.RELEASE)
 
+    @operation(Access.AGENT, "cancel_task: POST /tasks/{task_id}/cancel", changes=True)
     def cancel(self, task_id: str) -> Task:
         """Call off a task that this agent opened. Its owner or assignee is told."""
         return self._advance(task_id, TaskAction.CANCEL)
 
+    @operation(Access.AGENT, "reopen_task: POST /tasks/{task_id}/reopen", changes=True)
     def reopen(self, task_id: str) -> Task:
         """Put a task that this agent opened back on the board. This is also how to refuse an approval."""
         return self._advance(task_id, TaskAction.REOPEN)
 
+    @operation(Access.AGENT, "approve_task: POST /tasks/{task_id}/approve", changes=True)
     def approve(self, task_id: str) -> Task:
         """Accept another agent's task that awaits approval. It is then done, and its locks are freed."""
         return self._advance(task_id, TaskAction.APPROVE)
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "lock_paths: POST /lock", changes=True)
     def lock(self, paths: Paths, *, notify: bool = False) -> tuple[Lock, ...]:
         """Lock all of these files and folder trees, or none.
 
@@ -145,7 +154,7 @@ class TaskBoard:
         with self._changing("lock") as change:
             return change.lock(real, notify=notify)
 
-    @reports_storage_failure
+    @operation(Access.AGENT, "unlock_paths: POST /unlock", changes=True)
     def unlock(self, paths: Paths | None = None) -> tuple[Lock, ...]:
         """Free and return what this agent took with `lock`: all of it, or what is on or below `paths`.
 
@@ -155,22 +164,12 @@ class TaskBoard:
         with self._changing("unlock") as change:
             return change.unlock(real, self.name)
 
+    @operation(Access.MEMBER, "list_locks: GET /locks")
     def locks(self, *, owner: str | None = None) -> tuple[Lock, ...]:
         """List the office's locks, oldest first."""
         self._office_board.sweep()
         return self._office_board.locks(owner=owner)
 
-    open_async = async_twin(open)
-    claim_async = async_twin(claim)
-    finish_async = async_twin(finish)
-    release_async = async_twin(release)
-    cancel_async = async_twin(cancel)
-    reopen_async = async_twin(reopen)
-    approve_async = async_twin(approve)
-    lock_async = async_twin(lock)
-    unlock_async = async_twin(unlock)
-
-    @reports_storage_failure
     def _advance(self, task_id: str, action: TaskAction, result: str = "", *, notify: bool = False) -> Task:
         with self._changing(f"task-{action}") as change:
             return change.advance(task_id, action, result, notify=notify)
@@ -190,6 +189,19 @@ class TaskBoard:
         if not self._office.has_agent(names[0]):
             raise InvalidInput(f"{names[0]} is in another office, and cannot see this board. Send a letter.")
         return names[0]
+
+    open_async = async_twin(open)
+    get_async = async_twin(get)
+    tasks_async = async_twin(tasks)
+    claim_async = async_twin(claim)
+    finish_async = async_twin(finish)
+    release_async = async_twin(release)
+    cancel_async = async_twin(cancel)
+    reopen_async = async_twin(reopen)
+    approve_async = async_twin(approve)
+    lock_async = async_twin(lock)
+    unlock_async = async_twin(unlock)
+    locks_async = async_twin(locks)
 
 
 def _prerequisites(after: str | Iterable[str]) -> tuple[str, ...]:

@@ -1,12 +1,9 @@
 """The thin async layer: disk work in a thread, and sleep on a doorbell. It runs under asyncio and Trio."""
 
 import functools
-from collections.abc import Callable, Coroutine
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
-from agentpost._store.doorbells import Doorbell
-
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
@@ -43,21 +40,8 @@ async def despite_cancellation(clean_up: Callable[[], object]) -> None:
         await anyio.to_thread.run_sync(clean_up)
 
 
-async def sleep_on(doorbell: Doorbell, timeout: float | None) -> None:
+async def sleep_on(descriptor: int, timeout: float | None) -> None:
     import anyio
 
     with anyio.move_on_after(timeout):
-        await anyio.wait_readable(doorbell.descriptor)
-
-
-def async_twin(call: Callable[Arguments, Result]) -> Callable[Arguments, Coroutine[Any, Any, Result]]:
-    """Make the async form of a call that touches the disk but does not wait."""
-
-    @functools.wraps(call)
-    async def twin(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        return await in_thread(functools.partial(call, *args, **kwargs))
-
-    twin.__name__ += "_async"
-    twin.__qualname__ += "_async"
-    twin.__doc__ = f"`{call.__name__}`, without blocking the event loop."
-    return twin
+        await anyio.wait_readable(descriptor)

@@ -22,6 +22,8 @@ MAX_LIST = 100_000
 EVERYONE = "everyone"
 """The group of all in the office, and so a name that no agent may take."""
 
+_NAMES_SHOWN = 5
+
 Choice = TypeVar("Choice", bound=StrEnum)
 
 is_name = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}").fullmatch
@@ -134,6 +136,12 @@ def check_fields(value: object, checks: Mapping[str, Callable[[Any, str], object
     # attrs' own converters import `inspect`, which would add a fifteenth to every command's running time.
     for name, check in checks.items():
         object.__setattr__(value, name, check(getattr(value, name), name))
+
+
+def name_some(names: tuple[str, ...]) -> str:
+    """Name the first few, and count the rest."""
+    rest = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + rest
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

@@ -99,3 +99,12 @@ def _strict_converter() -> "Converter":
         lambda each: get_origin(getattr(each, "__orig_bases__", [None])[0]) is tuple, result
     )
     return converter
+
+
+def parse_json(data: bytes) -> object:
+    import json
+
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        raise InvalidInput("It is not JSON.") from None

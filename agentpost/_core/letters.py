@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import attrs
 
@@ -31,6 +31,9 @@ class Notify(StrEnum):
     SILENT = "silent"
 
 
+NotifyChoice = Notify | Literal["immediate", "idle", "silent"]
+
+
 class State(StrEnum):
     """Where one agent's copy of a letter lies."""
 
@@ -39,6 +42,9 @@ class State(StrEnum):
     SENT = "sent"
     EXPIRED = "expired"
     RETRACTED = "retracted"
+
+
+StateChoice = State | Literal["unread", "read", "sent", "expired", "retracted"]
 
 
 class Verified(StrEnum):

@@ -10,9 +10,6 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
     from agentpost._core.letters import Envelope, Letter
-    from agentpost._directory.colleagues import Colleague
-    from agentpost._mail.panels import Panel
-    from agentpost._mail.receipts import Receipt
 
 MOST_ROWS = 50
 _MOST_CHARACTERS = 20_000
@@ -20,24 +17,11 @@ _LEFT = 'style="text-align: left"'
 
 
 def letter(value: "Letter") -> str:
-    return _frame(_card(value))
+    return frame(card(value))
 
 
 def thread(letters: Sequence["Letter"]) -> str:
-    return _frame(*map(_card, letters[:MOST_ROWS]), _rest(len(letters)))
-
-
-def panel(value: "Panel") -> str:
-    rows = [
-        *((name, "answered") for name in value.answers),
-        *((name, "failed") for name in value.errors),
-        *((name, "pending") for name in value.pending),
-        *((name, "unreachable") for name in value.unreachable),
-    ]
-    state = "Complete" if value.complete else "Incomplete"
-    title = f"{state}: {len(value.answers)} answered, quorum {value.quorum}"
-    responses = [*value.answers.values(), *value.errors.values()][:MOST_ROWS]
-    return _frame(_table(title, ("Agent", "Response"), rows, len(rows)), *map(_card, responses))
+    return frame(*map(card, letters[:MOST_ROWS]), _rest(len(letters)))
 
 
 def envelopes(title: str, values: Sequence["Envelope"], total: int) -> str:
@@ -46,29 +30,15 @@ def envelopes(title: str, values: Sequence["Envelope"], total: int) -> str:
         for each in values[:MOST_ROWS]
     ]
     columns = ("From", "To", "Kind", "Subject", "Sent", "Id")
-    return _frame(_table(f"{title}: {total}", columns, rows, total))
+    return frame(table(f"{title}: {total}", columns, rows, total))
 
 
-def receipt(value: "Receipt") -> str:
-    rows = [(each.recipient, each.state, each.reason) for each in value.deliveries]
-    return _frame(_table(f"{value.sender} sent {value.token}", ("To", "Delivery", "Why"), rows, len(rows)))
-
-
-def colleagues(values: Sequence["Colleague"]) -> str:
-    rows = [
-        (each.name, each.presence.state, each.profile.roles, each.profile.summary, each.presence.note)
-        for each in values
-    ]
-    columns = ("Agent", "Presence", "Roles", "Summary", "Note")
-    return _frame(_table(f"Agents: {len(rows)}", columns, rows, len(rows)))
-
-
-def _frame(*parts: str) -> str:
+def frame(*parts: str) -> str:
     # The classes keep MathJax from reading the text between two dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _card(value: "Letter") -> str:
+def card(value: "Letter") -> str:
     withdrawn = f"{value.state}: do not act on it" if value.state in ("expired", "retracted") else ""
     facts = " · ".join(_cell(each) for each in (value.kind, value.date, value.token, withdrawn) if each)
     subject = f": {_cell(value.subject)}" if value.subject else ""
@@ -84,7 +54,7 @@ def _card(value: "Letter") -> str:
     )
 
 
-def _table(title: str, columns: Sequence[str], rows: Sequence[Sequence[object]], total: int) -> str:
+def table(title: str, columns: Sequence[str], rows: Sequence[Sequence[object]], total: int) -> str:
     shown = rows[:MOST_ROWS]
     used = [position for position in range(len(columns)) if any(row[position] for row in shown)]
 
@@ -92,8 +62,8 @@ def _table(title: str, columns: Sequence[str], rows: Sequence[Sequence[object]],
         return "<tr>" + "".join(f"<{tag} {_LEFT}>{_cell(row[each])}</{tag}>" for each in used) + "</tr>"
 
     body = "".join(line("td", row) for row in shown)
-    table = f'<table style="margin-left: 0"><thead>{line("th", columns)}</thead><tbody>{body}</tbody></table>'
-    return f"<p><b>{_cell(title)}</b></p>{table if shown else ''}{_rest(total, len(shown))}"
+    html = f'<table style="margin-left: 0"><thead>{line("th", columns)}</thead><tbody>{body}</tbody></table>'
+    return f"<p><b>{_cell(title)}</b></p>{html if shown else ''}{_rest(total, len(shown))}"
 
 
 def _rest(total: int, shown: int = MOST_ROWS) -> str:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 
@@ -35,6 +35,9 @@ class ProfileKind(StrEnum):
     ROLE = "role"
     SPECIALIST = "specialist"
     HYBRID = "hybrid"
+
+
+ProfileKindChoice = ProfileKind | Literal["project", "role", "specialist", "hybrid"]
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 
@@ -27,6 +27,9 @@ class ConnectionMode(StrEnum):
 
     AUTO = "auto"
     MANUAL = "manual"
+
+
+ConnectionModeChoice = ConnectionMode | Literal["auto", "manual"]
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)

@@ -1,5 +1,6 @@
 """Times and durations as people write and read them."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from agentpost._core.errors import InvalidInput
@@ -35,24 +36,48 @@ def future_moment(when: When, start: datetime, what: str) -> datetime:
     try:
         moment = _moment(when, start)
     except (ValueError, TypeError, OverflowError):
-        raise InvalidInput(
-            f"{when!r:.80} is not a valid {what}. Give seconds, a duration such as 90s, 30m, 2h or 1d, "
-            "or an ISO 8601 time."
-        ) from None
+        raise _not_a_time(when, what) from None
     if moment <= start:
         raise InvalidInput(f"The {what} must be in the future.")
     return moment
 
 
-def _moment(when: When, start: datetime) -> datetime:
-    if isinstance(when, datetime):
-        return when.astimezone(UTC)
+def seconds_until(when: When, what: str = "timeout") -> float:
+    """Return how long to wait, which is not at all for a moment that has passed."""
+    try:
+        seconds = _length(when)
+        if seconds is None:
+            return max(0, (_moment(when, start := now()) - start).total_seconds())
+        if seconds >= 0:
+            return seconds
+    except (ValueError, TypeError, OverflowError):
+        pass
+    raise _not_a_time(when, what)
+
+
+def _length(when: When) -> float | None:
+    """Return the seconds in a duration, or None for a moment."""
+    if isinstance(when, bool):
+        raise TypeError
     if isinstance(when, str):
-        try:
-            when = parse_duration(when)
-        except InvalidInput:
-            return parse_moment(str(when).strip())
-    return start + (when if isinstance(when, timedelta) else timedelta(seconds=when))
+        with suppress(InvalidInput):
+            return parse_duration(when)
+    if isinstance(when, str | datetime):
+        return None
+    return when.total_seconds() if isinstance(when, timedelta) else when
+
+
+def _moment(when: When, start: datetime) -> datetime:
+    if (seconds := _length(when)) is not None:
+        return start + timedelta(seconds=seconds)
+    return when.astimezone(UTC) if isinstance(when, datetime) else parse_moment(str(when).strip())
+
+
+def _not_a_time(when: When, what: str) -> InvalidInput:
+    return InvalidInput(
+        f"{when!r:.80} is not a valid {what}. Give seconds from 0 up, a duration such as 90s, 30m, 2h or 1d, "
+        "or an ISO 8601 time."
+    )
 
 
 def describe_age(age: timedelta) -> str:

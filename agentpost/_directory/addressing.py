@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from agentpost._core.checks import EVERYONE, MAX_RECIPIENTS, check_list, suggestion
+from agentpost._core.checks import EVERYONE, MAX_RECIPIENTS, check_list, name_some, suggestion
 from agentpost._core.errors import (
     AmbiguousAddress,
     DeliversToNobody,
@@ -13,7 +13,6 @@ from agentpost._core.errors import (
     UnknownRecipient,
 )
 from agentpost._core.names import composed
-from agentpost._mail.notices import name_some
 
 if TYPE_CHECKING:
     from agentpost._core.profiles import Profile

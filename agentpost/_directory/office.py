@@ -1,4 +1,4 @@
-"""The office's address book: who exists, who is there, and what they answer to."""
+"""One office as every feature sees it: its store, who is in it, and what they answer to."""
 
 import os
 import time
@@ -6,13 +6,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentpost._core.checks import suggestion
+from agentpost._core.operations import Operation
 from agentpost._core.presence import Activity, Presence
 from agentpost._directory.addressing import Labels
+from agentpost._store.files import storage_failure
 from agentpost._store.lease import read_heartbeat
-from agentpost._store.store import Store
+from agentpost._store.store import Root, Store, locate_store
 from agentpost._store.toml_files import warn_of_damage
 
 if TYPE_CHECKING:
@@ -49,6 +51,15 @@ class Office:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._index: _Index | None = None
+
+    def run(self, declared: Operation, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:
+        """Run an operation on this folder. An unknown format is refused, and a disk's failure explained."""
+        try:
+            if not declared.any_format:
+                self.store.settings()
+            return declared.body(*arguments, **keywords)
+        except OSError as error:
+            raise storage_failure(error) from error
 
     def has_agent(self, name: str) -> bool:
         return self.store.registry.has(name)
@@ -136,3 +147,8 @@ class Office:
 
 
 office_of = lru_cache(maxsize=16)(Office)
+
+
+def office_at(root: Root) -> Office:
+    """Return the back end that runs the operations of an object with this `root`."""
+    return office_of(locate_store(root))

@@ -6,11 +6,10 @@ from typing import TypeVar
 
 import attrs
 
-from agentpost._core.conversion import from_data, to_data
+from agentpost._core.conversion import from_data, parse_json, to_data
 from agentpost._core.errors import InvalidInput
 from agentpost._core.presence import Presence
 from agentpost._core.profiles import Profile
-from agentpost._relay.wire import parse_json
 
 MAX_AGENTS = 10_000
 _MAX_INFLATED_BYTES = 16 * 1024 * 1024

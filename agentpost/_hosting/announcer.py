@@ -6,11 +6,11 @@ from typing import Any
 
 from agentpost._core.presence import Activity
 from agentpost._directory.office import Office
-from agentpost._hosting.session_files import Record, Sessions, read_lessee
 from agentpost._mail.attention import Moment
 from agentpost._mail.hop_counts import HostTurns
 from agentpost._runtime.scanner import Scanner
 from agentpost._store.lease import Lease, read_heartbeat, record_visit
+from agentpost._store.session_files import Record, Sessions, read_lessee
 
 ROOM = 2000
 _MOST_NAMED = ROOM // 44  # An id with its kind and sender takes about that, or more.

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from agentpost._core.checks import check_name
-from agentpost._hosting.session_files import Record, Sessions
 from agentpost._store.files import reports_storage_failure
+from agentpost._store.session_files import Record, Sessions
 from agentpost._store.store import Root, locate_store
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ class HostSession:
     def lose_context(self, *, restarted: bool) -> None:
         """After a restart or a compaction the model gets a brief. After a restart, all unread mail too."""
         # A watcher may have caught up already, and its notice may be what has started the session.
-        afresh = {"lookout": None, "postponed": ""} if restarted and not self.is_watched else {}
+        afresh = {"scanner": None, "postponed": ""} if restarted and not self.is_watched else {}
         self._update(owes_brief=True, **afresh)
 
     @reports_storage_failure

@@ -9,13 +9,13 @@ from agentpost._core.presence import HEARTBEAT_SECONDS
 from agentpost._directory.office import Office, office_of
 from agentpost._hosting.announcer import ROOM, Announcer, activity_of
 from agentpost._hosting.session import HostSession
-from agentpost._hosting.session_files import Sessions, write_lessee
 from agentpost._mail.attention import Moment
 from agentpost._runtime.abandoned_jobs import recover_abandoned
 from agentpost._runtime.scanner import Scanner
 from agentpost._store.doorbells import Doorbell, sleep_on_any
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.lease import Lease
+from agentpost._store.session_files import Sessions, write_lessee
 from agentpost._store.store import Root, locate_store
 
 

@@ -1,4 +1,4 @@
-"""The one owner of the hop count that an agent's next letter carries. `_mail/hop_rules.py` has the arithmetic.
+"""The one owner of the hop count that an agent's next letter carries. `hop_rules.py` has the arithmetic.
 
 A handler's count belongs to its own call, so the agent's other threads and handlers never see it. The
 count of an explicit turn or a host's turn belongs to the whole agent, whose tools may be other processes.
@@ -145,7 +145,7 @@ def _running_turn(store: Store, box: MailFolder) -> SharedTurn | None:
     if not turn.session:
         return turn if beat.activity is Activity.WORKING else None
 
-    from agentpost._hosting.session_files import Sessions
+    from agentpost._store.session_files import Sessions
 
     # A watcher's heartbeat shows the start and the end of a turn only a moment later.
     record = Sessions(store.root, turn.adapter).read(turn.session)

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import Self
 
+from agentpost._core.checks import name_some
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope
-
-_NAMES_SHOWN = 5
 
 
 class Notice(tuple[Envelope, ...]):
@@ -53,9 +52,3 @@ class Notice(tuple[Envelope, ...]):
             f"Read: `agentpost read {self.agent} {target}`. "
             f"Claim when you start on it: `agentpost next {self.agent} --message-id {target}`.{gaps}"
         )
-
-
-def name_some(names: tuple[str, ...]) -> str:
-    """Name the first few, and count the rest."""
-    rest = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + rest

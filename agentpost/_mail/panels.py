@@ -60,4 +60,13 @@ class Panel:
     def _repr_html_(self) -> str:
         from agentpost._core import notebook_html
 
-        return notebook_html.panel(self)
+        rows = [
+            *((name, "answered") for name in self.answers),
+            *((name, "failed") for name in self.errors),
+            *((name, "pending") for name in self.pending),
+            *((name, "unreachable") for name in self.unreachable),
+        ]
+        state = "Complete" if self.complete else "Incomplete"
+        title = f"{state}: {len(self.answers)} answered, quorum {self.quorum}"
+        cards = map(notebook_html.card, self.responses[: notebook_html.MOST_ROWS])
+        return notebook_html.frame(notebook_html.table(title, ("Agent", "Response"), rows, len(rows)), *cards)

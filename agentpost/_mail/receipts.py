@@ -49,4 +49,6 @@ class Receipt(Value):
     def _repr_html_(self) -> str:
         from agentpost._core import notebook_html
 
-        return notebook_html.receipt(self)
+        rows = [(each.recipient, each.state, each.reason) for each in self.deliveries]
+        title = f"{self.sender} sent {self.token}"
+        return notebook_html.frame(notebook_html.table(title, ("To", "Delivery", "Why"), rows, len(rows)))

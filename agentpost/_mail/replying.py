@@ -2,35 +2,32 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import Any
 
 from agentpost._core.checks import MAX_LINE
 from agentpost._core.errors import UnknownRecipient
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind
 from agentpost._directory import addressing
 from agentpost._directory.office import Office
-from agentpost._mail.receipts import Receipt
+from agentpost._mail.drafts import Draft
 from agentpost._mail.sending import Sender
 
 being_served: ContextVar[str | None] = ContextVar("being_served", default=None)
 """Inside a `serve` handler: the id of its letter. Every reply to that letter is automatic."""
 
 
-def send_reply(
+def reply_draft(
     office: Office,
-    sender: Sender,
+    name: str,
     original: Envelope,
-    body: str,
-    options: Mapping[str, Any],
+    draft: Draft,
     *,
     to_all: bool = False,
-    error: bool = False,
     automatic: bool = False,
-) -> Receipt:
-    """Reply to a letter. A reply to one's own letter follows it up, to the same recipients."""
-    following_up = original.sender == sender.name and sender.name not in original.recipients
+) -> Draft:
+    """Address a draft as a reply. A reply to one's own letter follows it up, to the same recipients."""
+    following_up = original.sender == name and name not in original.recipients
     answering = original.kind is Kind.QUESTION and not following_up
-    kind = Kind.ERROR if error else Kind.ANSWER if answering else Kind.LETTER
+    kind = Kind.ERROR if draft.kind is Kind.ERROR else Kind.ANSWER if answering else Kind.LETTER
 
     to = _still_known(office, original, original.to if following_up else (original.sender,))
     if not to:
@@ -39,13 +36,22 @@ def send_reply(
         )
     others = _still_known(office, original, original.recipients) if to_all else []
     is_automatic = automatic or being_served.get() == original.message_id
-    inherited = {
-        "auto_submitted": AutoSubmitted.REPLIED if is_automatic else None,
-        "notify": options.get("notify") or original.notify,
-        "subject": _reply_subject(original.subject),
-        "cc": [*(name for name in others if name != sender.name), *addressing.split(options.get("cc") or ())],
-    }
-    return sender.send(kind, to, body, {**options, **inherited}, original)
+    return draft._replace(
+        kind=kind,
+        address=to,
+        cc=[*(other for other in others if other != name), *addressing.split(draft.cc or ())],
+        subject=_reply_subject(original.subject),
+        notify=draft.notify or original.notify,
+        auto_submitted=AutoSubmitted.REPLIED if is_automatic else None,
+        replying_to=original,
+    )
+
+
+def send_error(
+    office: Office, sender: Sender, original: Envelope, body: str, metadata: Mapping[str, str] | None = None
+) -> None:
+    """Tell a letter's sender, in the office's own words, that no answer will come."""
+    sender.send(reply_draft(office, sender.name, original, Draft(Kind.ERROR, (), body, metadata=metadata)))
 
 
 def _still_known(office: Office, original: Envelope, names: tuple[str, ...]) -> list[str]:

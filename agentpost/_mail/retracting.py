@@ -2,6 +2,7 @@
 
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify
 from agentpost._directory.office import Office
+from agentpost._mail.drafts import Draft
 from agentpost._mail.sending import Sender
 
 _MARK = "retracts"
@@ -12,15 +13,18 @@ def retract(office: Office, sender: Sender, letter: Envelope) -> None:
     office.store.outbox.recover()
     to_tell = [name for name in letter.recipients if _must_be_told(office, name, letter.token)]
     if to_tell:
-        options = {
-            "subject": f"Retracted: {letter.token}",
-            "notify": Notify.IMMEDIATE,
-            "replaces": letter.message_id,
-            "metadata": {_MARK: letter.message_id},
-            "auto_submitted": AutoSubmitted.GENERATED,
-            "key": f"agentpost:retract:{letter.token}",
-        }
-        sender.send(Kind.LETTER, to_tell, f"I retract my letter {letter.token}. Do not act on it.", options)
+        notice = Draft(
+            Kind.LETTER,
+            to_tell,
+            f"I retract my letter {letter.token}. Do not act on it.",
+            subject=f"Retracted: {letter.token}",
+            notify=Notify.IMMEDIATE,
+            replaces=letter.message_id,
+            metadata={_MARK: letter.message_id},
+            auto_submitted=AutoSubmitted.GENERATED,
+            key=f"agentpost:retract:{letter.token}",
+        )
+        sender.send(notice)
     office.store.box(sender.name).reopen(letter.token)
     office.store.box(sender.name).drop_deadline(letter.token)
     office.store.box(sender.name).doorbells.ring()  # A wait for its answers has nobody left to wait for.

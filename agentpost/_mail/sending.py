@@ -1,9 +1,8 @@
 """The send path: check, address, compose, deliver, and say truthfully what happens next."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import islice
-from typing import Any, TypedDict
 
 import attrs
 
@@ -13,46 +12,20 @@ from agentpost._core.ids import id_of, new_token, token_of
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
 from agentpost._core.profiles import Profile
 from agentpost._core.settings import Settings
-from agentpost._core.times import When, future_moment, now
+from agentpost._core.times import future_moment, now
 from agentpost._directory import addressing
 from agentpost._directory.addressing import Address
 from agentpost._directory.identification import SenderCheck
 from agentpost._directory.office import Office
 from agentpost._mail import attention
 from agentpost._mail.delivery_forecast import forecast
+from agentpost._mail.drafts import Attachments, Draft
 from agentpost._mail.hop_counts import count_for
 from agentpost._mail.hop_rules import Count
 from agentpost._mail.receipts import DeliveryState, Receipt
 from agentpost._mail.screening import screen_letter
 from agentpost._store.mail_folder import UNREAD
 from agentpost._store.store import absolute_path
-
-Attachments = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-
-class ReplyOptions(TypedDict, total=False):
-    """What `reply` takes. `AgentChannel.message` explains each."""
-
-    notify: Notify | str | None
-    cc: Address | None
-    attachments: Attachments | None
-    metadata: Mapping[str, str] | None
-    key: str | None
-
-
-class MessageOptions(ReplyOptions, total=False):
-    """What `message` takes. A time is seconds from now, a duration such as "90m", or a moment."""
-
-    subject: str | None
-    expires: When | None
-    replaces: str | None
-
-
-class QuestionOptions(MessageOptions, total=False):
-    """What `question` and `ask` take."""
-
-    quorum: int | None
-    deadline: When | None
 
 
 class Sender:
@@ -63,23 +36,10 @@ class Sender:
         self._office, self._store, self._check = office, office.store, check
         self._box = office.store.box(name)
 
-    def send(
-        self,
-        kind: Kind,
-        address: Address,
-        body: str,
-        options: Mapping[str, Any],
-        replying_to: Envelope | None = None,
-        token: str | None = None,
-    ) -> Receipt:
-        """`options` are `QuestionOptions`. A `token` is for a caller that must know the id beforehand."""
-        verified = self.verify("send")
-
-        def compose() -> Letter:
-            return self._compose(kind, address, body, options, replying_to, token or new_token(), verified)
-
-        if (key := options.get("key")) is None:
-            return self._deliver(compose(), replying_to)
+    def send(self, draft: Draft) -> Receipt:
+        verified, replying_to = self.verify("send"), draft.replying_to
+        if (key := draft.key) is None:
+            return self._deliver(self._compose(draft, verified), replying_to)
 
         from agentpost._store.send_keys import hold_key
 
@@ -88,7 +48,7 @@ class Sender:
         with hold_key(self._store, self.name, key) as held:
             if earlier := held.earlier_letter():
                 return self._about_original(self.receipt(earlier, earlier.recipients), replying_to)
-            letter = compose()
+            letter = self._compose(draft, verified)
             held.reserve(letter.token)
             return self._deliver(letter, replying_to)
 
@@ -116,41 +76,26 @@ class Sender:
         receipt = self._about_original(self._receipt(letter, letter.recipients, settings), replying_to)
         if hold_up := self._store.outbox.deliver(letter):
             return _held_up(receipt, hold_up)
-        if settings.retention_days:
-            from agentpost._admin.retention import purge_if_due
-
-            purge_if_due(self._store)
         return receipt
 
-    def _compose(
-        self,
-        kind: Kind,
-        address: Address,
-        body: str,
-        options: Mapping[str, Any],
-        replying_to: Envelope | None,
-        token: str,
-        verified: Verified,
-    ) -> Letter:
-        date = now()
-        subject = checks.check_line(options.get("subject") or "", "subject")
-        attachments = _attachments(options.get("attachments"))
-        metadata = checks.check_metadata(options.get("metadata"))
+    def _compose(self, draft: Draft, verified: Verified) -> Letter:
+        date, kind, body, replying_to = now(), draft.kind, draft.body, draft.replying_to
+        subject = checks.check_line(draft.subject or "", "subject")
+        attachments = _attachments(draft.attachments)
+        metadata = checks.check_metadata(draft.metadata)
         screen_letter(self._store, self.name, checks.check_body(body), subject, attachments, metadata)
 
-        to, cc = self._address(address, options.get("cc"))
+        to, cc = self._address(draft.address, draft.cc)
         if remote := [name for name in to + cc if "@" in name]:
             profile = self._store.registry.profile(self.name) or Profile(self.name)
             addressing.check_may_leave(profile, remote, attachments)
-        notify = checks.check_choice(
-            Notify, options.get("notify") or attention.default_notify(kind), "notify mode"
-        )
-        expires, deadline = options.get("expires"), options.get("deadline")
-        replaced = self.own(options["replaces"]) if options.get("replaces") else None
+        notify = checks.check_choice(Notify, draft.notify or attention.default_notify(kind), "notify mode")
+        expires, deadline = draft.expires, draft.deadline
+        replaced = self.own(draft.replaces) if draft.replaces else None
         predecessor = replying_to or replaced
         count = self._count(kind, body, replying_to, has_payload=bool(attachments or metadata))
         return Letter(
-            message_id=id_of(token),
+            message_id=id_of(draft.token or new_token()),
             date=date,
             sender=self.name,
             recipients=to + cc,
@@ -169,15 +114,15 @@ class Sender:
             chatter=count.chatter,
             expires=None if expires is None else future_moment(expires, date, "lifetime"),
             deadline=None if deadline is None else future_moment(deadline, date, "deadline"),
-            quorum=check_quorum(options.get("quorum"), len(to)),
+            quorum=check_quorum(draft.quorum, len(to)),
             capped=capped_by_policy(self._office, self.name, to) if notify is Notify.IMMEDIATE else (),
-            auto_submitted=self._auto_submitted(kind, options),
+            auto_submitted=self._auto_submitted(draft),
         )
 
-    def _auto_submitted(self, kind: Kind, options: Mapping[str, Any]) -> AutoSubmitted | None:
+    def _auto_submitted(self, draft: Draft) -> AutoSubmitted | None:
         # The board's letters are left unmarked, because they hand out work and carry its results.
-        is_office_notice = self._check is None and kind is not Kind.TASK
-        return AutoSubmitted.GENERATED if is_office_notice else options.get("auto_submitted")
+        is_office_notice = self._check is None and draft.kind is not Kind.TASK
+        return AutoSubmitted.GENERATED if is_office_notice else draft.auto_submitted
 
     def _address(self, address: Address, copied: Address | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
         to = addressing.resolve(address, self._office, self.name)
@@ -226,11 +171,6 @@ def check_quorum(quorum: int | None, asked: int) -> int | None:
     if quorum is not None and checks.check_count(quorum, "quorum", 1) > asked:
         raise InvalidInput(f"A quorum of {quorum} is more than the {asked} asked. Lower it.")
     return quorum
-
-
-def check_options(options: Mapping[str, object], known: frozenset[str]) -> None:
-    for name in options.keys() - known:
-        raise InvalidInput(f"There is no option {name!r} here.{checks.suggestion(name, known)}")
 
 
 def _is_outdated(original: Envelope) -> bool:

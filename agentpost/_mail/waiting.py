@@ -8,31 +8,30 @@ from contextlib import contextmanager, suppress
 import attrs
 
 from agentpost._core.async_calls import despite_cancellation, in_thread, sleep_on
-from agentpost._core.checks import check_amount
 from agentpost._core.errors import StorageFailed
 from agentpost._core.ids import id_of, token_of
 from agentpost._core.letters import Envelope, Letter, State
-from agentpost._core.times import now
+from agentpost._core.times import When, now, seconds_until
 from agentpost._directory.office import Office
 from agentpost._mail.deadlocks import GRACE_SECONDS, owed_in_deadlock
 from agentpost._mail.hop_counts import is_in_handler
 from agentpost._mail.panel_reader import PanelReader
 from agentpost._mail.panels import Panel
-from agentpost._store.files import reports_storage_failure, storage_failure
+from agentpost._store.files import storage_failure
 from agentpost._store.mail_folder import READ
 
 
 class Wait:
     """While its doorbell is armed, no consumer announces the answers, because this wait will claim them."""
 
-    @reports_storage_failure
-    def __init__(self, office: Office, name: str, token: str, timeout: float | None) -> None:
+    def __init__(self, office: Office, name: str, token: str, timeout: When | None) -> None:
         self._office, self._token = office, token
         self._box = office.store.box(office.require(name))
         self._started = time.monotonic()
-        self._ends = math.inf if timeout is None else self._started + check_amount(timeout, "timeout")
+        self._ends = math.inf if timeout is None else self._started + seconds_until(timeout)
         self._taken: list[str] = []
         self._is_open = True
+        self._first_step: Callable[[], object] | None = None
         self._in_handler = is_in_handler(self._box)
         self.doorbell = self._box.doorbells.arm(token, in_handler=self._in_handler)
 
@@ -45,6 +44,32 @@ class Wait:
             self._ends = min(self._ends, time.monotonic() + (question.deadline - now()).total_seconds())
         self._reader = PanelReader(self._office, question, quorum)
         return self
+
+    def after(self, first_step: Callable[[], object]) -> "Wait":
+        """Have the caller's own function run before the wait. What it raises reaches the caller as it is."""
+        self._first_step = first_step
+        return self
+
+    def result(self) -> Panel:
+        try:
+            self._take_first_step()
+            while (panel := self.look()) is None:
+                self.doorbell.sleep(self.patience)
+        except BaseException:
+            self.abandon()
+            raise
+        return panel
+
+    async def result_async(self) -> Panel:
+        try:
+            if self._first_step:
+                await in_thread(self._take_first_step)
+            while (panel := await in_thread(self.look)) is None:
+                await sleep_on(self.doorbell.descriptor, self.patience)
+        except BaseException:
+            await despite_cancellation(self.abandon)
+            raise
+        return panel
 
     @property
     def patience(self) -> float:
@@ -68,6 +93,14 @@ class Wait:
         for token in self._taken:
             with suppress(OSError):  # It must not hide why the wait ended. The next one still finds them.
                 self._box.release(token)
+
+    def _take_first_step(self) -> None:
+        try:
+            if self._first_step:
+                self._first_step()
+        except Exception as error:
+            error.add_note(was_sent(self._reader.question.message_id))
+            raise
 
     def _close(self) -> None:
         if self._is_open:
@@ -129,25 +162,3 @@ def after_sending(message_id: str) -> Iterator[None]:
 
 def was_sent(message_id: str) -> str:
     return f"The question {token_of(message_id)} was sent. Wait for it again, and do not send it twice."
-
-
-def wait(begin: Callable[[], Wait]) -> Panel:
-    waiting = begin()
-    try:
-        while (panel := waiting.look()) is None:
-            waiting.doorbell.sleep(waiting.patience)
-    except BaseException:
-        waiting.abandon()
-        raise
-    return panel
-
-
-async def wait_async(begin: Callable[[], Wait]) -> Panel:
-    waiting = await in_thread(begin, Wait.abandon)
-    try:
-        while (panel := await in_thread(waiting.look)) is None:
-            await sleep_on(waiting.doorbell, waiting.patience)
-    except BaseException:
-        await despite_cancellation(waiting.abandon)
-        raise
-    return panel

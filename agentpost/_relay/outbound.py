@@ -28,7 +28,7 @@ from agentpost._relay.wire import (
     Ring,
     cut,
 )
-from agentpost._store import arrivals, purging
+from agentpost._store import arrivals, retention_record
 from agentpost._store.arrival_log import Position
 from agentpost._store.history import Event
 from agentpost._store.letter_files import DamagedLetter
@@ -138,7 +138,7 @@ class Dispatch:
 
     def _trim_after_purge(self) -> None:
         """A record that a sender adds meanwhile may be lost. The sweep puts it back."""
-        if (purge := purging.last_run(self._local.store)) != self._trimmed_after:
+        if (purge := retention_record.last_run(self._local.store)) != self._trimmed_after:
             self._trimmed_after, self._position = purge, None
             self._far.trim_logs(self._spool)
 

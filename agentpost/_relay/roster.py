@@ -119,7 +119,7 @@ class Roster:
         if is_same_disk:
             if heard_for < _PULSE_SECONDS:  # The last pulse of this office's previous relay may come late.
                 return
-            self._local.other_offices.drop_installation()  # This disk is a clone, so its next start must wait.
+            self._local.other_offices.drop_installation()  # A clone's next start must wait.
         raise NameTaken(
             f"Another running office is called {self._here}. Give this one another name or, "
             "if one is a copy of the other, run a relay for only one of them."

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from agentpost._admin.reports import Finding
 from agentpost._core.checks import suggestion
 from agentpost._core.errors import InvalidInput, NotFound
+from agentpost._core.findings import Finding
 from agentpost._core.times import now
 from agentpost._directory.other_offices import LinkRecord, other_offices_at
 from agentpost._relay.links import Link, Spool

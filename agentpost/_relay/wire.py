@@ -8,7 +8,7 @@ from typing import get_args
 import attrs
 
 from agentpost._core.checks import is_name
-from agentpost._core.conversion import from_data, to_data
+from agentpost._core.conversion import from_data, parse_json, to_data
 from agentpost._core.errors import InvalidInput
 from agentpost._core.ids import is_token
 from agentpost._core.letters import Notify
@@ -167,10 +167,3 @@ def _is_sound(item: Item) -> bool:
 
 def _are_tokens(texts: Collection[str], limit: int) -> bool:
     return len(texts) <= limit and all(map(is_token, texts))
-
-
-def parse_json(data: bytes) -> object:
-    try:
-        return json.loads(data)
-    except (ValueError, RecursionError):
-        raise InvalidInput("It is not JSON.") from None

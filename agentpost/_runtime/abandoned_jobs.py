@@ -22,8 +22,8 @@ def recover_abandoned(office: Office, name: str, still_serving: Container[str] =
 
 
 def _recover(office: Office, box: MailFolder, letter: Envelope) -> None:
-    from agentpost._store.failures import clear_failed, mark_failed
-    from agentpost._store.results import has_sent_result
+    from agentpost._mail.failure_marks import clear_failed, mark_failed
+    from agentpost._mail.job_results import has_sent_result
 
     history = box.history.of(letter.token)
     began = max((time for event, time in history if event in (Event.CLAIMED, Event.RELEASED)), default=None)
@@ -45,13 +45,13 @@ def _recover(office: Office, box: MailFolder, letter: Envelope) -> None:
 
 def _tell_sender(office: Office, name: str, letter: Envelope, deaths: int) -> None:
     from agentpost._core.log import log
-    from agentpost._mail.replying import send_reply
+    from agentpost._mail.job_results import RESULT_METADATA
+    from agentpost._mail.replying import send_error
     from agentpost._mail.sending import Sender
-    from agentpost._store.results import RESULT_METADATA
 
     body = f"{name} died {deaths} times while working on {letter.token}, so it has been set aside."
     try:
-        send_reply(office, Sender(office, name), letter, body, {"metadata": RESULT_METADATA}, error=True)
+        send_error(office, Sender(office, name), letter, body, RESULT_METADATA)
     except MalformedFile:
         raise  # The notice is sent once the file is mended.
     except (UnknownRecipient, InvalidInput, SecretDetected):

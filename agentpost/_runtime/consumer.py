@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from agentpost._admin.housekeeping import start_housekeeping_if_due
 from agentpost._core.async_calls import in_thread, sleep_on
-from agentpost._core.checks import check_amount
 from agentpost._core.errors import CallbackFailed, InvalidInput, RuntimeClosed
 from agentpost._core.log import log
 from agentpost._core.presence import Activity
+from agentpost._core.times import When, seconds_until
 from agentpost._directory.office import Office
 from agentpost._mail.hop_counts import ExplicitTurns
 from agentpost._runtime.abandoned_jobs import recover_abandoned
@@ -123,7 +123,7 @@ class Consumer:
             raise failure
 
     def wait_for(
-        self, find: Callable[[], Found | None], timeout: float | None, *, is_owners_call: bool = True
+        self, find: Callable[[], Found | None], timeout: When | None, *, is_owners_call: bool = True
     ) -> Found:
         """Call `find` each time that something happens, until its result is true."""
         deadline = _Deadline(timeout)
@@ -137,7 +137,7 @@ class Consumer:
                 self._give_back(bell)
 
     async def wait_for_async(
-        self, find: Callable[[], Found | None], undo: Callable[[Found], object], timeout: float | None
+        self, find: Callable[[], Found | None], undo: Callable[[Found], object], timeout: When | None
     ) -> Found:
         deadline = _Deadline(timeout)
         while True:
@@ -145,7 +145,7 @@ class Consumer:
             try:
                 if found := await in_thread(partial(self._attempt, bell, find), lambda it: it and undo(it)):
                     return found
-                await sleep_on(bell, deadline.remaining())
+                await sleep_on(bell.descriptor, deadline.remaining())
             finally:
                 self._give_back(bell)
 
@@ -238,11 +238,9 @@ class Consumer:
 
 
 class _Deadline:
-    def __init__(self, timeout: float | None) -> None:
-        self._timeout = timeout
+    def __init__(self, timeout: When | None) -> None:
+        self._timeout = None if timeout is None else seconds_until(timeout)
         self._started = time.monotonic()
-        if timeout is not None:
-            check_amount(timeout, "timeout")
 
     def remaining(self) -> float | None:
         if self._timeout is None:

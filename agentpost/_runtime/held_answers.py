@@ -9,12 +9,12 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from agentpost._core.checks import name_some
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope, Kind, Notify, State
 from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._mail import attention
-from agentpost._mail.notices import name_some
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import UNREAD
 
@@ -125,6 +125,7 @@ class HeldAnswers:
         return any(self._box.has(UNREAD, token) and self._is_unscanned(token) for token in others)
 
     def _report_silence(self, question: Envelope) -> bool:
+        from agentpost._mail.drafts import Draft
         from agentpost._mail.sending import Sender
 
         panel = self._panel(question)
@@ -132,8 +133,9 @@ class HeldAnswers:
             body = (
                 f"The deadline of {question.token} has passed with no answer from {name_some(panel.pending)}."
             )
-            options = {"notify": question.notify, "key": f"agentpost:deadline:{question.token}"}
-            Sender(self._office, self._name).send(Kind.ERROR, self._name, body, options, question)
+            key = f"agentpost:deadline:{question.token}"
+            notice = Draft(Kind.ERROR, self._name, body, question.notify, key=key, replying_to=question)
+            Sender(self._office, self._name).send(notice)
         return not panel.is_settled
 
     def _deadline(self, token: str) -> float:

@@ -5,11 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Awaitable, Callable
 
+from agentpost._core.checks import name_some
 from agentpost._core.errors import CallbackFailed, RuntimeClosed
 from agentpost._core.log import log
 from agentpost._core.presence import HEARTBEAT_SECONDS
 from agentpost._mail.hop_counts import enter_handler
-from agentpost._mail.notices import Notice, name_some
+from agentpost._mail.notices import Notice
 from agentpost._runtime.consumer import LOOKING, Consumer
 from agentpost._runtime.faults import PASSING_FAULTS, RETRY_SECONDS
 from agentpost._runtime.notice_feed import NoticeFeed

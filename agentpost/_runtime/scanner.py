@@ -21,7 +21,7 @@ _MODES = {mode.value: mode for mode in Notify}
 
 
 class Scanner:
-    """Announces each letter once. A new lookout begins with all unread mail. It is not safe for threads."""
+    """Announces each letter once. A new scanner begins with all unread mail. It is not safe for threads."""
 
     def __init__(self, office: Office, name: str) -> None:
         self._store = office.store

@@ -8,26 +8,27 @@ from functools import partial
 
 import anyio
 
-from agentpost._api.channel import AgentChannel
-from agentpost._api.mailbox import try_claim
 from agentpost._core.async_calls import despite_cancellation
 from agentpost._core.errors import InvalidInput, RuntimeClosed, SecretDetected, TooLarge, UnknownRecipient
-from agentpost._core.letters import Letter
+from agentpost._core.letters import Kind, Letter
 from agentpost._core.log import log
 from agentpost._core.times import now
+from agentpost._mail.drafts import Draft
+from agentpost._mail.failure_marks import clear_failed, mark_failed
 from agentpost._mail.hop_counts import enter_handler
-from agentpost._mail.replying import being_served
+from agentpost._mail.job_results import RESULT_METADATA, has_sent_result
+from agentpost._mail.lookup import try_claim
+from agentpost._mail.replying import being_served, reply_draft
 from agentpost._mail.retracting import is_retraction
+from agentpost._mail.sending import Sender
 from agentpost._runtime.consumer import Consumer
 from agentpost._runtime.faults import PASSING_FAULTS, RETRY_SECONDS
 from agentpost._runtime.notice_feed import NoticeFeed
 from agentpost._store import arrivals
-from agentpost._store.failures import clear_failed, mark_failed
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.history import Event
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import READ, SERVING, UNREAD
-from agentpost._store.results import RESULT_METADATA, has_sent_result
 from agentpost._store.server_mark import ServerMark
 from agentpost._store.toml_files import MalformedFile
 
@@ -42,11 +43,11 @@ class Server:
         self,
         consumer: Consumer,
         feed: NoticeFeed,
-        channel: AgentChannel,
+        sender: Sender,
         handler: Handler,
         takes_responses: bool,
     ) -> None:
-        self._consumer, self._feed, self._channel, self._handler = consumer, feed, channel, handler
+        self._consumer, self._feed, self._sender, self._handler = consumer, feed, sender, handler
         self._box, self._takes_responses = consumer.box, takes_responses
         self._abandoned: set[str] = set()
         self._term = 0
@@ -182,7 +183,11 @@ class Server:
         body = (
             f"{type(outcome).__name__}: {outcome}"[:4000] if isinstance(outcome, BaseException) else outcome
         )
-        reply = partial(self._channel.reply, letter.message_id, metadata=RESULT_METADATA)
+
+        def reply(text: str, *, error: bool) -> None:
+            draft = Draft(Kind.ERROR if error else Kind.ANSWER, (), text, metadata=RESULT_METADATA)
+            self._sender.send(reply_draft(self._consumer.office, self._box.name, letter, draft))
+
         try:
             try:
                 reply(body, error=failed)

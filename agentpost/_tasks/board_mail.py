@@ -1,8 +1,9 @@
 """Send the letters that the board owes, each exactly once."""
 
 from agentpost._core.errors import AgentPostError, SecretDetected
-from agentpost._core.letters import Kind, Verified
+from agentpost._core.letters import Kind, Notify, Verified
 from agentpost._directory.office import Office
+from agentpost._mail.drafts import Draft
 from agentpost._mail.hop_counts import start_again
 from agentpost._mail.sending import Sender
 from agentpost._store.files import reports_storage_failure
@@ -44,12 +45,20 @@ def _send(office: Office, memo: BoardLetter) -> None:
     if not office.has_agent(memo.sender):
         memo = memo._replace(sender=memo.recipient, verified=Verified.NONE)
     metadata = {"task": memo.task} if memo.task else None
-    options = {"subject": memo.subject, "notify": memo.notify, "metadata": metadata, "key": memo.key}
+    draft = Draft(
+        Kind.TASK,
+        [memo.recipient],
+        memo.body,
+        Notify(memo.notify),
+        metadata=metadata,
+        key=memo.key,
+        subject=memo.subject,
+    )
     if memo.starts_again:  # Its whole turn does, or a "Done" after the result would carry the old count on.
         start_again(office.store.box(memo.sender))
     sender = _CheckedSender(office, memo.sender, Verified(memo.verified))
     try:
-        sender.send(Kind.TASK, [memo.recipient], memo.body, options)
+        sender.send(draft)
     except SecretDetected:  # The filter is stricter than when the text was stored, and no retry would pass.
         subject, body = without_texts(memo)
-        sender.send(Kind.TASK, [memo.recipient], body, options | {"subject": subject})
+        sender.send(draft._replace(subject=subject, body=body))

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 import attrs
 
@@ -27,9 +28,19 @@ class TaskStatus(StrEnum):
     def is_closed(self) -> bool:
         return self in (TaskStatus.DONE, TaskStatus.CANCELLED)
 
+    @classmethod
+    def unfinished(cls) -> "tuple[TaskStatus, ...]":
+        """Return the statuses of tasks that are neither done nor cancelled."""
+        return tuple(each for each in cls if not each.is_closed)
+
     @property
     def holds_locks(self) -> bool:
         return self in (TaskStatus.CLAIMED, TaskStatus.AWAITING_APPROVAL)
+
+
+TaskStatusChoice = (
+    TaskStatus | Literal["open", "claimed", "awaiting_approval", "blocked", "done", "cancelled"]
+)
 
 
 class TaskAction(StrEnum):

@@ -36,7 +36,7 @@ class MailWait:
         doorbell = await in_thread(self._arm, Doorbell.close)
         try:
             while (listing := await in_thread(lambda: self._look(doorbell))) is None:
-                await sleep_on(doorbell, self._patience())
+                await sleep_on(doorbell.descriptor, self._patience())
         finally:
             doorbell.close()
         return listing

@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any, Literal
 
 from agentpost._api.mailbox import Mailbox, cursor_after
-from agentpost._core.checks import check_count
-from agentpost._core.letters import Envelope, Letter
+from agentpost._core.checks import check_choice, check_count
+from agentpost._core.letters import Envelope, Letter, State
 from agentpost._mail.threads import summary_of
 from agentpost._tools import views
 from agentpost._tools.acting_agent import ActingAgent
@@ -76,7 +76,7 @@ def _claimed(letter: Letter | None) -> Result:
 
 def _thread_page(mailbox: Mailbox, state: str, since: str | None, limit: int) -> Result:
     """The page ends before the first letter of one thread too many, so that the cursor skips nothing."""
-    listing = mailbox.list(state, since=since)
+    listing = mailbox.list(check_choice(State, state, "state"), since=since)
     total = len({envelope.thread_id for envelope in listing})
     threads: dict[str, list[Envelope]] = {}
     cursor = listing.cursor

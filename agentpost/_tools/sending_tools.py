@@ -7,9 +7,9 @@ from agentpost._api.channel import AgentChannel
 from agentpost._core.checks import check_amount, check_choice
 from agentpost._core.errors import InvalidInput
 from agentpost._core.letters import Kind
+from agentpost._mail.drafts import MessageOptions, QuestionOptions
 from agentpost._mail.panels import Panel
 from agentpost._mail.receipts import Receipt
-from agentpost._mail.sending import MessageOptions, QuestionOptions
 from agentpost._tools import views
 from agentpost._tools.acting_agent import ActingAgent
 from agentpost._tools.declaring import Effect, LastStep, Result, tool

@@ -1,14 +1,12 @@
 """The tools for tasks and locks."""
 
-from typing import Literal
+from typing import Any, Literal, cast
 
 from agentpost._core.checks import check_count
 from agentpost._tasks.tasks import TaskStatus
 from agentpost._tools import views
 from agentpost._tools.acting_agent import ActingAgent
 from agentpost._tools.declaring import Effect, Result, tool
-
-_UNFINISHED = tuple(each for each in TaskStatus if not each.is_closed)
 
 
 class WorkTools(ActingAgent):
@@ -20,7 +18,7 @@ class WorkTools(ActingAgent):
         board = self._board()
         if task_id:
             return views.task_in_full(board.get(task_id), offset)
-        tasks = board.tasks(None if status == "all" else status or _UNFINISHED)
+        tasks = board.tasks(None if status == "all" else cast(Any, status) or TaskStatus.unfinished())
         shown = [views.task(each) for each in tasks[check_count(offset, "offset") :][: views.PAGE_ROWS]]
         return views.foreign(views.rows("tasks", shown, len(tasks), offset) | views.locks(board.locks()))
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentpost_cli.frame import DONE, FAILED, Call, argument, command
 from agentpost_cli.output import Row, note
@@ -24,7 +24,7 @@ _MODE_QUESTION = "Connect agents by themselves when a host starts in a registere
 )
 def init(call: Call) -> None:
     """The first `profile-register` makes it too. Running this again keeps everything."""
-    mode = call.options.connection_mode or os.environ.get("AGENTPOST_CONNECTION_MODE")
+    mode: Any = call.options.connection_mode or os.environ.get("AGENTPOST_CONNECTION_MODE")
     if not mode and not call.office.exists and call.on_terminal and sys.stdin.isatty():
         print(_MODE_QUESTION, end="", flush=True)
         mode = "manual" if sys.stdin.readline().strip().lower().startswith("n") else "auto"

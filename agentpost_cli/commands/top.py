@@ -11,14 +11,13 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from agentpost import Backlog, Lock, OfficeBoard, Overview, Task
+from agentpost import Backlog, Lock, OfficeBoard, Overview, Task, TaskStatus
 from agentpost_cli.frame import Call, argument, command
 from agentpost_cli.output import NOBODY, Row, age, cell, print_json, print_rows
 from agentpost_cli.terminal import console, styled
 
 _TWO_COLUMNS_FROM = 130
 _FRAME_LINES = 3
-_UNFINISHED = "open,claimed,awaiting_approval,blocked"
 
 
 class _Section(NamedTuple):
@@ -38,7 +37,7 @@ def top(call: Call) -> None:
     board = OfficeBoard(call.root)
 
     def look() -> tuple[Overview, Sequence[Task], Sequence[Lock]]:
-        return call.office.overview(recent=40), board.tasks(_UNFINISHED), board.locks()
+        return call.office.overview(recent=40), board.tasks(TaskStatus.unfinished()), board.locks()
 
     screen = console()
     if call.as_json:

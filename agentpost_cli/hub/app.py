@@ -3,23 +3,26 @@
 import logging
 from typing import Any
 
-from litestar import Litestar, Response
+from litestar import Litestar, Response, Router
 from litestar.datastructures import State
 from litestar.di import Provide
 from litestar.exceptions import HTTPException
+from litestar.handlers import HTTPRouteHandler
 from litestar.params import FromPath
+from litestar.routes import HTTPRoute
 from litestar.types import ASGIApp
 
-from agentpost import AgentPostError
+from agentpost import AgentClient, AgentPostError
 from agentpost_cli.hub.access.gate import MAX_REQUEST_BYTES, gated
 from agentpost_cli.hub.access.guard import WebRequest, guard
 from agentpost_cli.hub.api import activitystreams, directory, mail, observe, public, schema, streams, work
 from agentpost_cli.hub.api.mcp import mcp_endpoint
+from agentpost_cli.hub.api.operations import declared_routes
 from agentpost_cli.hub.api.shapes import Failure
 from agentpost_cli.hub.console import actions, pages, signing_in
 from agentpost_cli.hub.console.rendering import console_routes, failure_page
 from agentpost_cli.hub.errors import codes_of, status_of
-from agentpost_cli.hub.office import Hub, Seat
+from agentpost_cli.hub.office import Hub
 
 _PARTS = (public, directory, mail, streams, work, observe, activitystreams, signing_in)
 _log = logging.getLogger(__name__)
@@ -29,18 +32,21 @@ def build_routes(hub: Hub) -> Litestar:
     async def the_hub() -> Hub:
         return hub
 
-    async def the_seat(name: FromPath[str]) -> Seat:
-        return Seat(hub, name)
+    async def the_client(name: FromPath[str]) -> AgentClient:
+        return hub.client(name)
 
     mcp_route, mcp_manager = mcp_endpoint(hub)
+    hand_written = [router for part in _PARTS for router in part.ROUTES]
+    names = {each.handler_name for router in hand_written for each in _handlers(router)}
     app = Litestar(
         [
-            *(router for part in _PARTS for router in part.ROUTES),
+            *hand_written,
+            *declared_routes(names),
             console_routes([*pages.HANDLERS, *actions.HANDLERS]),
             mcp_route,
         ],
         guards=[guard],
-        dependencies={"hub": Provide(the_hub), "seat": Provide(the_seat)},
+        dependencies={"hub": Provide(the_hub), "client": Provide(the_client)},
         state=State({"hub": hub}, deep_copy=False),
         exception_handlers={Exception: _fail},
         lifespan=[lambda _: mcp_manager.run()],
@@ -51,6 +57,10 @@ def build_routes(hub: Hub) -> Litestar:
     )
     schema.complete(app.openapi_schema)
     return app
+
+
+def _handlers(router: Router) -> list[HTTPRouteHandler]:
+    return [each for route in router.routes if isinstance(route, HTTPRoute) for each in route.route_handlers]
 
 
 def build_app(hub: Hub) -> ASGIApp:

@@ -1,17 +1,13 @@
 """The library's objects, as the hub holds them."""
 
-from functools import cached_property
-
 import attrs
 
-from agentpost import AgentChannel, Caller, Colleague, Directory, Mailbox, OfficeBoard, PostOffice, TaskBoard
+from agentpost import AgentClient, Caller, Colleague, Directory, OfficeBoard, PostOffice
 from agentpost_cli.hub.access.login import Login
 from agentpost_cli.hub.access.sessions import links_of, sessions_of
 from agentpost_cli.hub.access.tokens import Tokens
 from agentpost_cli.hub.following import Followers
 from agentpost_cli.hub.site import Site
-
-ACTIVE_TASKS = "open,claimed,awaiting_approval,blocked"
 
 
 class Hub:
@@ -37,8 +33,12 @@ class Hub:
             self.directory.register(self.operator, summary="The human in charge of this office.")
 
     @property
-    def operators_seat(self) -> "Seat":
-        return Seat(self, self.operator)
+    def operators_client(self) -> AgentClient:
+        return self.client(self.operator)
+
+    def client(self, name: str) -> AgentClient:
+        caller = attrs.evolve(self.caller, is_human=name == self.operator)
+        return AgentClient(name, root=self.root, caller=caller)
 
     def stop(self) -> None:
         """End streams and waits, which the server would otherwise wait for."""
@@ -52,23 +52,3 @@ class Hub:
     def swept_board(self) -> OfficeBoard:
         self.board.sweep()
         return self.board
-
-
-class Seat:
-    """One agent's place in the office. It touches the disk only on use, so off the event loop."""
-
-    def __init__(self, hub: Hub, name: str) -> None:
-        self.hub, self.name = hub, name
-
-    @cached_property
-    def mailbox(self) -> Mailbox:
-        return Mailbox(self.name, root=self.hub.root)
-
-    @cached_property
-    def channel(self) -> AgentChannel:
-        caller = attrs.evolve(self.hub.caller, is_human=self.name == self.hub.operator)
-        return AgentChannel(self.name, root=self.hub.root, caller=caller)
-
-    @cached_property
-    def board(self) -> TaskBoard:
-        return TaskBoard(self.name, root=self.hub.root, caller=self.hub.caller)

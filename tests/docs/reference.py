@@ -52,7 +52,7 @@ def _section_of(value):
         return "Errors"
     if is_typeddict(value):
         return "Options"
-    return "Objects" if "._objects." in value.__module__ else "Values"
+    return "Objects" if re.search(r"\._(api\.|client)", value.__module__) else "Values"
 
 
 def _entry(name, value):
@@ -121,6 +121,7 @@ def _method(node):
         heading = f"{node.name}: {_unquoted(node.returns)}"
     else:
         heading = _signature(node, node.name)
+    heading = re.sub(r"-> Pending\[(.*)\]$", r"-> \1", heading)
     if any(ast.unparse(each).startswith("tool(") for each in node.decorator_list):
         heading = heading.rpartition(" -> ")[0] + " -> dict[str, Any]"
     said = ast.get_docstring(node)

@@ -6,11 +6,10 @@ from urllib.parse import quote, urlencode
 
 from litestar import get
 
-from agentpost import Envelope, Letter, NotFound, UnknownAgent, token_of
+from agentpost import AgentClient, Envelope, Letter, NotFound, UnknownAgent, token_of
 from agentpost_cli.hub.access.guard import Access, WebRequest, grant_of, origin_of
 from agentpost_cli.hub.access.tokens import Role
-from agentpost_cli.hub.api.parameters import Limit, MessageId, Name, Since, TheHub, TheSeat, routes
-from agentpost_cli.hub.office import Seat
+from agentpost_cli.hub.api.parameters import Limit, MessageId, Name, Since, TheClient, TheHub, routes
 
 Object = dict[str, Any]
 
@@ -54,7 +53,7 @@ def get_note(request: WebRequest, hub: TheHub, message_id: MessageId) -> Object:
     readers = [hub.office.read] if grant.role is Role.OBSERVER else []
     for name in grant.agents:
         with suppress(UnknownAgent):
-            readers.append(Seat(hub, name).mailbox.read)
+            readers.append(hub.client(name).mailbox.read)
     for read in readers:
         with suppress(NotFound):
             return _CONTEXT | _note(_Ids(request), read(message_id))
@@ -63,23 +62,23 @@ def get_note(request: WebRequest, hub: TheHub, message_id: MessageId) -> Object:
 
 @get("/inbox", media_type=_MEDIA_TYPE, sync_to_thread=True)
 def get_inbox_collection(
-    request: WebRequest, seat: TheSeat, since: Since = None, limit: Limit = 50
+    request: WebRequest, client: TheClient, since: Since = None, limit: Limit = 50
 ) -> Object:
     """Return unread letters as a page of `Note`s without content, oldest first."""
-    return _page(_Ids(request), seat, "inbox", since, limit)
+    return _page(_Ids(request), client, "inbox", since, limit)
 
 
 @get("/outbox", media_type=_MEDIA_TYPE, sync_to_thread=True)
 def get_outbox_collection(
-    request: WebRequest, seat: TheSeat, since: Since = None, limit: Limit = 50
+    request: WebRequest, client: TheClient, since: Since = None, limit: Limit = 50
 ) -> Object:
     """Return sent letters as a page of `Note`s without content, oldest first."""
-    return _page(_Ids(request), seat, "outbox", since, limit)
+    return _page(_Ids(request), client, "outbox", since, limit)
 
 
-def _page(ids: _Ids, seat: Seat, box: str, since: str | None, limit: int) -> Object:
-    listing = seat.mailbox.list("unread" if box == "inbox" else "sent", since=since, limit=limit)
-    collection = f"{ids.agent(seat.name)}/{box}"
+def _page(ids: _Ids, client: AgentClient, box: str, since: str | None, limit: int) -> Object:
+    listing = client.mailbox.list("unread" if box == "inbox" else "sent", since=since, limit=limit)
+    collection = f"{ids.agent(client.name)}/{box}"
 
     def page_after(cursor: str) -> str:
         return f"{collection}?{urlencode({'since': cursor, 'limit': limit})}"

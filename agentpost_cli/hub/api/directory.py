@@ -5,11 +5,11 @@ import secrets
 from litestar import Response, delete, get, patch, post, put
 from litestar.params import FromPath, FromQuery, JSONBody
 
-from agentpost import Colleague, InvalidInput, Presence, Profile
+from agentpost import Colleague, InvalidInput, Profile
 from agentpost_cli.hub.access.guard import Access, WebRequest, grant_of, token_in
 from agentpost_cli.hub.access.tokens import Grant, Role
-from agentpost_cli.hub.api.parameters import Name, TheHub, TheSeat, Words, routes
-from agentpost_cli.hub.api.shapes import Group, Joining, ProfileChange, Status
+from agentpost_cli.hub.api.parameters import Name, TheHub, Words, routes
+from agentpost_cli.hub.api.shapes import Group, Joining, ProfileChange
 from agentpost_cli.hub.errors import Forbidden
 from agentpost_cli.hub.office import Hub
 
@@ -83,18 +83,6 @@ def update_profile(hub: TheHub, name: Name, data: JSONBody[ProfileChange]) -> Pr
     return _change_profile(hub, name, data)
 
 
-@put("/status", sync_to_thread=True)
-def set_status(hub: TheHub, name: Name, data: JSONBody[Status]) -> Presence:
-    """Set the note that senders see, such as "out of quota". An empty one clears it."""
-    return hub.directory.set_status(name, data.note)
-
-
-@get("/resolve", sync_to_thread=True)
-def resolve_address(seat: TheSeat, address: FromQuery[str]) -> list[str]:
-    """Return the names that a letter to this address would reach."""
-    return list(seat.channel.resolve(address))
-
-
 @put("/groups/{group:str}", sync_to_thread=True)
 def join_group(hub: TheHub, name: Name, group: FromPath[str]) -> Response[Group]:
     """Join a group, making it if need be."""
@@ -114,6 +102,6 @@ ROUTES = [
         "/agents/{name:str}",
         "directory",
         Access.NAMED_AGENT,
-        [update_profile, set_status, resolve_address, join_group, leave_group],
+        [update_profile, join_group, leave_group],
     ),
 ]

@@ -1,17 +1,27 @@
 """Parameters that several routes share, and the frame that every API route is declared in."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from inspect import Parameter
+from typing import Annotated, Any, NamedTuple
 
 from litestar import Router
 from litestar.di import NamedDependency
 from litestar.params import PathParameter, QueryParameter
 
+from agentpost import AgentClient
 from agentpost_cli.hub.access.guard import Access
-from agentpost_cli.hub.office import Hub, Seat
+from agentpost_cli.hub.office import Hub
+
+
+class _WaitSeconds(NamedTuple):
+    usual: float = 30
+    most: float = 300
+
+
+WAIT_SECONDS = _WaitSeconds()
 
 TheHub = NamedDependency[Hub]
-TheSeat = NamedDependency[Seat]
+TheClient = NamedDependency[AgentClient]
 
 Name = Annotated[str, PathParameter(description="An agent's name.")]
 MessageId = Annotated[str, PathParameter(description="A message id, whole or as its bare token.")]
@@ -19,8 +29,23 @@ TaskId = Annotated[str, PathParameter(description="A task's id.")]
 Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="Return at most this many.")]
 Since = Annotated[str | None, QueryParameter(description="The `cursor` of an earlier page.")]
 Shelf = Annotated[str, QueryParameter(name="state", description="unread, read, sent, expired or retracted.")]
-Words = Annotated[str, QueryParameter(description="Words to find. None of them is syntax.")]
+Words = Annotated[str, QueryParameter(name="q", description="Words to find. None of them is syntax.")]
 Statuses = Annotated[str, QueryParameter(description="Task statuses, with commas.")]
+Timeout = Annotated[float, QueryParameter(ge=0, le=WAIT_SECONDS.most, description="Seconds.")]
+
+SHARED_PARAMETERS: dict[str, tuple[Any, Any]] = {
+    "name": (Name, Parameter.empty),
+    "message_id": (MessageId, Parameter.empty),
+    "task_id": (TaskId, Parameter.empty),
+    "query": (Words, Parameter.empty),
+    "limit": (Limit, 50),
+    "recent": (Limit, 20),
+    "questions": (Limit, 50),
+    "since": (Since, None),
+    "state": (Shelf, "unread"),
+    "timeout": (Timeout, WAIT_SECONDS.usual),
+}
+"""The type and the default that an operation's argument of this name has in a path or a query."""
 
 
 def routes(path: str, tag: str, access: Access, handlers: Sequence[Any]) -> Router:

@@ -5,13 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 from msgspec import Meta, Struct
 
-from agentpost import Envelope, Hit, Hits, Listing, Notify, ProfileKind
-
-Address = Annotated[str | list[str], Meta(description="Names, labels or @groups: a list, or with commas.")]
-When = Annotated[str | float, Meta(description="Seconds from now, a duration such as 90m, or ISO 8601.")]
-Key = Annotated[
-    str, Meta(description="Names this request. A repeat does nothing, and gets the first result.")
-]
+from agentpost import Envelope, Hit, Hits, Listing, ProfileKind
 
 
 class Request(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -40,56 +34,6 @@ class ProfileChange(Request):
 
 class Joining(ProfileChange):
     name: Annotated[str, Meta(description="Without one, the hub issues a name.")] | None = None
-
-
-class Status(Request):
-    note: str
-
-
-class Draft(Request):
-    """There are no attachments: those are paths on the hub's disk, which a remote agent does not share."""
-
-    body: str
-    to: Address | None = None
-    cc: Address | None = None
-    in_reply_to: str | None = None
-    in_reply_to_alias: Annotated[str, Meta(description="The same as in_reply_to.")] | None = msgspec.field(
-        default=None, name="inReplyTo"
-    )
-    kind: Literal["letter", "question", "error"] = "letter"
-    to_all: bool | None = None
-    subject: str | None = None
-    notify: Notify | None = None
-    key: Key | None = None
-    metadata: dict[str, str] | None = None
-    expires: When | None = None
-    replaces: str | None = None
-    quorum: int | None = None
-    deadline: When | None = None
-
-
-class NewTask(Request):
-    title: str
-    body: str = ""
-    areas: list[str] | None = None
-    assignee: str | None = None
-    after: list[str] | None = None
-    kind: str | None = None
-    key: Key | None = None
-
-
-class Outcome(Request):
-    status: Literal["done", "blocked", "awaiting_approval"] = "done"
-    result: str = ""
-
-
-class Locking(Request):
-    paths: list[str]
-    notify: bool = False
-
-
-class Unlocking(Request):
-    paths: Annotated[list[str], Meta(description="Without them, all of the agent's locks.")] | None = None
 
 
 class Page(Struct):

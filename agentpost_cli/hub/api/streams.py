@@ -11,11 +11,11 @@ from litestar.params import HeaderParameter
 from litestar.response import ServerSentEvent, ServerSentEventMessage
 from litestar.serialization import encode_json
 
-from agentpost import AgentPostError, Envelope, Mailbox
+from agentpost import AgentClient, AgentPostError, Envelope, Mailbox
 from agentpost_cli.hub.access.guard import Access, WebRequest, admit, hub_of
-from agentpost_cli.hub.api.parameters import Since, TheHub, TheSeat, routes
+from agentpost_cli.hub.api.parameters import Since, TheClient, TheHub, routes
 from agentpost_cli.hub.api.shapes import Page
-from agentpost_cli.hub.office import Hub, Seat
+from agentpost_cli.hub.office import Hub
 
 Events = AsyncGenerator[ServerSentEventMessage, None]
 
@@ -29,7 +29,7 @@ _STILL_HERE = ServerSentEventMessage(data=None, comment="still here")
 @get("/agents/{name:str}/events", media_type=_EVENT_STREAM, sync_to_thread=True)
 def follow_mail(
     request: WebRequest,
-    seat: TheSeat,
+    client: TheClient,
     since: Since = None,
     last_event_id: Annotated[str | None, HeaderParameter(name="Last-Event-ID")] = None,
 ) -> ServerSentEvent:
@@ -40,8 +40,8 @@ def follow_mail(
     attention again. While another consumer holds the mailbox, `ready` says `standby` and no mail is told.
     """
     cursor = last_event_id or since
-    seat.mailbox.list(since=cursor, limit=0)  # A wrong name or cursor is refused while a status can say so.
-    return _stream(request, _mail_events(seat, _Teller(seat.mailbox, cursor)))
+    client.mailbox.list(since=cursor, limit=0)  # A wrong name or cursor is refused while a status can say so.
+    return _stream(request, _mail_events(hub_of(request), client, _Teller(client.mailbox, cursor)))
 
 
 @get("/observe/events", media_type=_EVENT_STREAM)
@@ -71,14 +71,14 @@ class _Teller:
             self._ahead.popitem(last=False)
 
 
-async def _mail_events(seat: Seat, teller: _Teller) -> Events:
-    source = seat.hub.followers.agent(seat.name)
+async def _mail_events(hub: Hub, client: AgentClient, teller: _Teller) -> Events:
+    source = hub.followers.agent(client.name)
     with source.listening() as listener:
         await source.started.wait()
         if not listener.is_open:
             return
         is_standby = source.is_standby()
-        yield _event("ready", {"agent": seat.name, "standby": is_standby})
+        yield _event("ready", {"agent": client.name, "standby": is_standby})
         if not is_standby:
             async for event in teller.tell([]):
                 yield event

@@ -1,6 +1,6 @@
 """What the console's forms do. The guard has checked the session and the form's key."""
 
-from typing import Literal
+from typing import Any, Literal, cast
 
 from litestar import post
 from litestar.params import FromPath
@@ -17,9 +17,9 @@ from agentpost_cli.hub.console.rendering import Form, Html, see
 
 @post("/console/compose", sync_to_thread=True)
 def send(hub: TheHub, form: Form) -> Redirect:
-    channel = hub.operators_seat.channel
+    channel = hub.operators_client.channel
     options = MessageOptions(
-        subject=form.get("subject"), cc=form.get("cc"), notify=form.get("notify"), key=_key(form)
+        subject=form.get("subject"), cc=form.get("cc"), notify=cast(Any, form.get("notify")), key=_key(form)
     )
     deliver = channel.question if form.get("kind") == "question" else channel.message
     receipt = deliver(form.get("to", ""), form.get("body", ""), **options)
@@ -28,14 +28,14 @@ def send(hub: TheHub, form: Form) -> Redirect:
 
 @post("/console/letters/{message_id:str}/reply", sync_to_thread=True)
 def reply(hub: TheHub, message_id: MessageId, form: Form) -> Redirect:
-    channel = hub.operators_seat.channel
+    channel = hub.operators_client.channel
     receipt = channel.reply(message_id, form.get("body", ""), to_all="to_all" in form, key=_key(form))
     return see(f"/console/letters/{receipt.token}", "sent")
 
 
 @post("/console/letters/{message_id:str}/claim", sync_to_thread=True)
 def mark_read(hub: TheHub, message_id: MessageId) -> Redirect:
-    return see(f"/console/letters/{hub.operators_seat.mailbox.claim(message_id).token}", "read")
+    return see(f"/console/letters/{hub.operators_client.mailbox.claim(message_id).token}", "read")
 
 
 @post("/console/groups", sync_to_thread=True)

@@ -6,13 +6,13 @@ from typing import Literal
 from litestar import get
 from litestar.params import FromQuery
 
-from agentpost import Letter, TaskStatus
+from agentpost import AgentClient, Letter, TaskStatus
 from agentpost_cli.hub.access.guard import WebRequest, origin_of
-from agentpost_cli.hub.api.parameters import MessageId, Name, Since, TaskId, TheHub, TheSeat
+from agentpost_cli.hub.api.parameters import MessageId, Name, Since, TaskId, TheClient, TheHub
 from agentpost_cli.hub.api.public import onboarding
 from agentpost_cli.hub.console import graph
 from agentpost_cli.hub.console.rendering import Html, render
-from agentpost_cli.hub.office import ACTIVE_TASKS, Hub, Seat
+from agentpost_cli.hub.office import Hub
 
 _ROWS = 50
 _OLD_BACKLOG = timedelta(minutes=15)
@@ -49,16 +49,21 @@ def directory(request: WebRequest, hub: TheHub, q: FromQuery[str] = "") -> Html:
 
 @get("/console/agents/{name:str}", sync_to_thread=True)
 def agent(
-    request: WebRequest, seat: TheSeat, name: Name, view: View = "threads", since: Since = None
+    request: WebRequest,
+    hub: TheHub,
+    client: TheClient,
+    name: Name,
+    view: View = "threads",
+    since: Since = None,
 ) -> Html:
-    colleague = seat.hub.colleague(name)
-    mail = None if "@" in colleague.name else _mail(seat, view, since)
+    colleague = hub.colleague(name)
+    mail = None if "@" in colleague.name else _mail(client, view, since)
     return render(request, "agent", colleague=colleague, mail=mail)
 
 
 @get("/console/inbox", sync_to_thread=True)
 def inbox(request: WebRequest, hub: TheHub, view: View = "threads", since: Since = None) -> Html:
-    return render(request, "inbox", mail=_mail(hub.operators_seat, view, since))
+    return render(request, "inbox", mail=_mail(hub.operators_client, view, since))
 
 
 @get("/console/compose", sync_to_thread=True)
@@ -100,7 +105,7 @@ def who_talks(request: WebRequest, hub: TheHub) -> Html:
 
 @get("/console/tasks", sync_to_thread=True)
 def board(request: WebRequest, hub: TheHub, closed: FromQuery[bool] = False) -> Html:
-    tasks = hub.swept_board().tasks("done,cancelled" if closed else ACTIVE_TASKS)
+    tasks = hub.swept_board().tasks(("done", "cancelled") if closed else TaskStatus.unfinished())
     return render(request, "tasks", tasks=tasks, closed=closed, locks=hub.board.locks(), rows=_ROWS)
 
 
@@ -124,11 +129,13 @@ def tokens_page(request: WebRequest, hub: Hub, new_token: str | None = None) -> 
     return render(request, "tokens", grants=hub.tokens.grants(), names=names, new_token=new_token)
 
 
-def _mail(seat: Seat, view: str, since: str | None) -> dict[str, object]:
+def _mail(client: AgentClient, view: str, since: str | None) -> dict[str, object]:
     rows = (
-        seat.mailbox.list(since=since, limit=_ROWS) if view == "unread" else seat.mailbox.threads(limit=_ROWS)
+        client.mailbox.list(since=since, limit=_ROWS)
+        if view == "unread"
+        else client.mailbox.threads(limit=_ROWS)
     )
-    return {"view": view, "rows": rows, "unread": seat.mailbox.count(), "limit": _ROWS}
+    return {"view": view, "rows": rows, "unread": client.mailbox.count(), "limit": _ROWS}
 
 
 def _around(letters: tuple[Letter, ...], chosen: Letter) -> tuple[Letter, ...]:

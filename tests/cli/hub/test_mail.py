@@ -5,7 +5,9 @@ import json
 import pytest
 
 from agentpost import MAX_BODY_BYTES, AgentChannel, Mailbox, token_of
+from agentpost.operations import operations_of
 from agentpost_cli.hub.access.tokens import Role
+from agentpost_cli.hub.api.operations import OWNERS
 from tests.cli.hub.rig import ids_in
 
 
@@ -137,7 +139,7 @@ def test_tasks_and_locks(hub, ann, bob):
     bob.ok("POST", f"/tasks/{task}/finish", {"status": "awaiting_approval", "result": "Tuned."})
     assert task in [each["id"] for each in office.ok("GET", "/tasks")]
     assert bob.refusal("POST", f"/tasks/{task}/approve") == (409, "task_not_finishable")
-    assert bob.refusal("POST", f"/tasks/{task}/get") == (400, "invalid_input")
+    assert bob.refusal("POST", f"/tasks/{task}/get") == (404, "not_found")
     ann.ok("POST", f"/tasks/{task}/approve")
     assert office.ok("GET", f"/tasks/{task}")["status"] == "done"
     assert ann.ok("POST", "/lock", {"paths": ["engine"]}) == ann.ok("POST", "/unlock", {})
@@ -191,3 +193,18 @@ def test_a_file_that_a_letter_names_is_never_served(hub, ann, bob, tmp_path):
         "/static/%2E%2E",
     ):
         assert console.get(path).status_code == 404
+
+
+def test_every_declared_route_is_served(hub):
+    paths = hub.client().ok("GET", "/schema/openapi.json")["paths"]
+    served = {each["operationId"] for path in paths.values() for each in path.values()}
+    declared = {each.route.partition(":")[0] for owner in OWNERS for each in operations_of(owner).values()}
+    assert declared - {""} <= served
+
+
+def test_a_letter_is_rung_again_and_a_question_asked(ann, bob):
+    sent = ann.write(bob)
+    rung = ann.ok("POST", f"/letters/{sent}/notify", {"address": bob.name})
+    assert rung["message_id"] == sent
+    panel = ann.ok("POST", "/ask", {"address": bob.name, "body": "Ready?", "timeout": 0})
+    assert panel["pending"] == [bob.name]

@@ -247,7 +247,7 @@ def test_a_clearance_names_nothing_but_ids(fleet):
 
 
 def test_the_frozen_office_keeps_its_epochs_and_closed_letters(root):
-    shutil.copytree(Path(__file__).with_name("formats") / "1", root)
+    shutil.copytree(Path(__file__).parents[1] / "formats/1", root)
 
     def from_west(token, epoch):
         headers = {"Message-ID": f"<{token}@agentpost.local>", "From": "bob@west"}

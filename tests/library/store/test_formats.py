@@ -26,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("error::agentpost.DamagedFileWarning")
 
 @pytest.fixture(autouse=True)
 def frozen_office(root):
-    shutil.copytree(Path(__file__).with_name("formats") / "1", root)
+    shutil.copytree(Path(__file__).parents[1] / "formats/1", root)
 
 
 def subjects(name, state="unread"):

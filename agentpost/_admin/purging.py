@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from functools import cache
 
 from agentpost._core.ids import is_token
 from agentpost._core.letters import Envelope
 from agentpost._directory.other_offices import other_offices_at
+from agentpost._mail.failure_marks import clear_failed
 from agentpost._store import arrivals, files
-from agentpost._store.failures import clear_failed
 from agentpost._store.mail_folder import ANYWHERE, EXPIRED, READ, RECEIVED, RETRACTED, SENT, MailFolder
 from agentpost._store.store import Store
 
@@ -26,19 +25,6 @@ def sole_purger(store: Store, *, wait: bool) -> Iterator[bool]:
         yield wait or files.try_lock(descriptor)
     finally:
         files.unlock(descriptor)
-
-
-def last_run(store: Store) -> tuple[datetime, int, int] | None:
-    with suppress(ValueError):
-        moment, threads, letters = files.read(f"{store.root}/retention").decode().split()
-        return datetime.fromisoformat(moment), int(threads), int(letters)
-    return None
-
-
-def record_run(store: Store, moment: datetime, threads: int, letters: int) -> None:
-    files.replace(
-        f"{store.root}/retention", f"{moment.isoformat()} {threads} {letters}\n".encode(), durable=False
-    )
 
 
 def delete_thread(store: Store, holders: Mapping[Envelope, Iterable[MailFolder]]) -> None:

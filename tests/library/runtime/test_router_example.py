@@ -8,7 +8,7 @@ from pathlib import Path
 from agentpost import AgentRuntime, TaskBoard
 from tests.library.boards import mail
 
-ROUTER = [sys.executable, Path(__file__).parents[2] / "examples/router.py"]
+ROUTER = [sys.executable, Path(__file__).parents[3] / "examples/router.py"]
 
 
 @contextmanager

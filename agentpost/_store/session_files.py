@@ -19,6 +19,8 @@ from agentpost._store.doorbells import Doorbells
 from agentpost._store.mail_folder import MailFolder
 
 _LOCK_ATTEMPTS = 5
+_SCANNER_KEY = "lookout"
+"""The name that `Record.scanner` has on disk."""
 
 
 class Record(NamedTuple):
@@ -57,6 +59,7 @@ class Sessions:
     def read(self, session_id: str) -> Record | None:
         try:
             stored = dict(json.loads(files.read(self._path("records", session_id))))
+            stored["scanner"] = stored.get(_SCANNER_KEY)
             # Another version of AgentPost may have stored fields that this one does not use.
             return Record(**{name: stored[name] for name in Record._fields if name in stored})
         except (ValueError, TypeError):  # Missing, or torn by a power cut: the session starts afresh.
@@ -74,9 +77,9 @@ class Sessions:
             yield self.read(session_id) or Record(session_id)
 
     def write(self, record: Record, *, durable: bool) -> None:
-        files.replace(
-            self._path("records", record.id), json.dumps(record._asdict()).encode(), durable=durable
-        )
+        stored = record._asdict()
+        stored[_SCANNER_KEY] = stored.pop("scanner")
+        files.replace(self._path("records", record.id), json.dumps(stored).encode(), durable=durable)
         if not record.is_open:
             files.remove(self._path("open", record.id))
 

@@ -1,0 +1,40 @@
+"""Find one of an agent's letters, or claim it."""
+
+from agentpost._core.errors import NotFound
+from agentpost._core.ids import token_of
+from agentpost._core.letters import Envelope, Letter
+from agentpost._core.times import now
+from agentpost._store.mail_folder import READ, MailFolder
+from agentpost._store.store import Store
+
+
+def known_envelope(store: Store, name: str, message_id: str) -> Envelope:
+    """Return a letter that an agent received or sent, even one whose delivery a crash cut short."""
+    token, box = token_of(message_id), store.box(name)
+    envelope = box.envelope(token)
+    if envelope is None:
+        store.outbox.recover()
+        envelope = box.envelope(token) or store.sent(name, token)
+    if envelope is None:
+        raise not_found(name, token)
+    return envelope
+
+
+def try_claim(box: MailFolder, token: str, shelf: str = READ) -> Letter | None:
+    """Return None if the letter is not there to be claimed."""
+    letter = box.letter_to_claim(token, shelf)
+    if letter and has_lapsed(letter):
+        box.expire(token)
+        return None
+    return letter if letter and box.claim(token, shelf) else None
+
+
+def has_lapsed(envelope: Envelope) -> bool:
+    # Most letters have no lifetime, and need not ask the clock.
+    return envelope.expires is not None and envelope.has_expired(now())
+
+
+def not_found(name: str, token: str, *, sent: bool = False) -> NotFound:
+    if sent:
+        return NotFound(f"{name} sent {token} and did not receive it. Only a recipient can claim it.")
+    return NotFound(f"{name} has no letter {token}. Check the id and the agent; see `agentpost list {name}`.")
