@@ -11,7 +11,7 @@ from agentpost._mail.responses import Responses
 from agentpost._mail.sending import Sender
 from agentpost._store import arrivals
 from agentpost._store.mail_folder import READ, SERVING, UNREAD, MailFolder
-from agentpost._tasks.board_change import changing
+from agentpost._tasks.transaction import begin_transaction
 
 _ANSWERABLE = (UNREAD, SERVING, READ)
 
@@ -45,9 +45,9 @@ def remove_agent(office: Office, name: str, *, delete_mail: bool) -> None:
 
 def _leave_board(office: Office, name: str, *, for_good: bool) -> None:
     """Any change takes its claims and locks from a removed agent. The rest waits for it to come back."""
-    with changing(office) as change:
+    with begin_transaction(office) as transaction:
         if for_good:
-            change.forget(name)
+            transaction.forget(name)
 
 
 def _tell_askers(office: Office, box: MailFolder) -> None:

@@ -26,7 +26,7 @@ from agentpost._tasks.tasks import (
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-    from agentpost._tasks.board_change import Change
+    from agentpost._tasks.transaction import Transaction
 
 Statuses = TaskStatusChoice | Iterable[TaskStatusChoice]
 
@@ -51,7 +51,7 @@ class OfficeBoard:
 
     @operation(Access.MEMBER, "get_task: GET /tasks/{task_id}")
     def get(self, task_id: str) -> Task:
-        if task := self._tasks.find(check_task_id(task_id), self._board_state().unsaved):
+        if task := self._tasks.find(check_task_id(task_id), self._load_state().unsaved):
             return task
         raise no_such_task(task_id)
 
@@ -60,7 +60,7 @@ class OfficeBoard:
         """List tasks, oldest first. Unless `status` asks for them, done and cancelled ones are never read."""
         wanted = set(map(check_status, check_list(status or (), "status"))) or set(TaskStatus)
         shelves = EVERYWHERE if any(each.is_closed for each in wanted) else (ACTIVE,)
-        found = self._tasks.scan(shelves, self._board_state().unsaved)
+        found = self._tasks.scan(shelves, self._load_state().unsaved)
         name = self._store.require(owner) if owner else None
         chosen = [task for task in found if task.status in wanted and name in (None, task.owner)]
         return tuple(sorted(chosen, key=lambda task: task.opened_at))
@@ -72,7 +72,7 @@ class OfficeBoard:
         It reads no more closed tasks than `limit` leaves room for.
         """
         check_limit(limit)
-        current = {task.id: task for task in self._tasks.scan([ACTIVE], self._board_state().unsaved)}
+        current = {task.id: task for task in self._tasks.scan([ACTIVE], self._load_state().unsaved)}
         closed = [each for each in self._tasks.closed_ids() if each not in current]
         room = None if limit is None else max(limit - len(current), 0)
         found = sorted([*current.values(), *self._tasks.closed(closed[:room])], key=_unfinished_first)
@@ -81,10 +81,8 @@ class OfficeBoard:
     @operation(Access.MEMBER, "list_locks: GET /locks")
     def locks(self, *, owner: str | None = None) -> tuple[Lock, ...]:
         """List the locks in force, oldest first."""
-        board_state, name = self._board_state(), self._store.require(owner) if owner else None
-        return in_force(
-            self._store, board_state, [lock for lock in board_state.locks if name in (None, lock.owner)]
-        )
+        state, name = self._load_state(), self._store.require(owner) if owner else None
+        return in_force(self._store, state, [lock for lock in state.locks if name in (None, lock.owner)])
 
     @operation(Access.LOCAL, changes=True)
     def sweep(self) -> None:
@@ -110,23 +108,23 @@ class OfficeBoard:
     def unlock(self, paths: Paths) -> tuple[Lock, ...]:
         """Free anybody's locks on or below these paths, and tell the owners. A task's locks stay."""
         real = real_paths(paths)
-        if not self._board_state().locks:
+        if not self._load_state().locks:
             return ()
-        with self._changing() as change:
-            return change.unlock(real, None)
+        with self._transaction() as transaction:
+            return transaction.unlock(real, None)
 
     def _advance(self, task_id: str, action: TaskAction) -> Task:
         task = self.get(task_id)  # Before the lock, which would make a folder where there is no office.
-        with self._changing() as change:
-            return change.advance(task.id, action)
+        with self._transaction() as transaction:
+            return transaction.advance(task.id, action)
 
-    def _board_state(self) -> BoardState:
+    def _load_state(self) -> BoardState:
         return self._file.load()
 
-    def _changing(self) -> "AbstractContextManager[Change]":
-        from agentpost._tasks.board_change import changing
+    def _transaction(self) -> "AbstractContextManager[Transaction]":
+        from agentpost._tasks.transaction import begin_transaction
 
-        return changing(self._office, OPERATOR)
+        return begin_transaction(self._office, OPERATOR)
 
     get_async = async_twin(get)
     tasks_async = async_twin(tasks)

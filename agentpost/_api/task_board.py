@@ -16,10 +16,10 @@ from agentpost._directory.office import office_at
 from agentpost._mail.screening import screen
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
-from agentpost._tasks.board_change import Change, changing
 from agentpost._tasks.lock_check import Paths, real_paths
 from agentpost._tasks.locks import Lock
 from agentpost._tasks.tasks import Task, TaskAction, TaskStatus, check_task_id
+from agentpost._tasks.transaction import Transaction, begin_transaction
 from agentpost._tasks.transitions import FINISHES
 
 MAX_PREREQUISITES = 100
@@ -70,10 +70,10 @@ class TaskBoard:
         paths, prerequisites = self._paths(areas or ()), _prerequisites(after or ())
         screen(self._store, self.name, {"title": title, "body": check_text(body, "body"), "kind": kind})
         task_id = _new_task_id(self.name, key)
-        with self._changing("task-open") as change:
-            if earlier := change.find(task_id):
+        with self._transaction("task-open") as transaction:
+            if earlier := transaction.find(task_id):
                 return earlier
-            step = change.step(TaskAction.OPEN)
+            step = transaction.step(TaskAction.OPEN)
             task = Task(
                 task_id,
                 title,
@@ -82,12 +82,12 @@ class TaskBoard:
                 assignee=None if assignee is None else self._one_agent(assignee),
                 kind=kind,
                 areas=paths,
-                after=tuple(change.require(each).id for each in prerequisites),
+                after=tuple(transaction.require(each).id for each in prerequisites),
                 verified=step.verified,
                 body=body,
                 history=(step,),
             )
-            return change.add(task)
+            return transaction.add(task)
 
     @operation(Access.MEMBER, "get_task: GET /tasks/{task_id}")
     def get(self, task_id: str) -> Task:
@@ -151,8 +151,8 @@ class TaskBoard:
         """
         if not (real := self._paths(paths)):
             raise InvalidInput("There is nothing to lock. Name at least one file or folder.")
-        with self._changing("lock") as change:
-            return change.lock(real, notify=notify)
+        with self._transaction("lock") as transaction:
+            return transaction.lock(real, notify=notify)
 
     @operation(Access.AGENT, "unlock_paths: POST /unlock", changes=True)
     def unlock(self, paths: Paths | None = None) -> tuple[Lock, ...]:
@@ -161,8 +161,8 @@ class TaskBoard:
         A task's locks stay until it is finished or released.
         """
         real = ("/",) if paths is None else real_paths(paths, self._folder)
-        with self._changing("unlock") as change:
-            return change.unlock(real, self.name)
+        with self._transaction("unlock") as transaction:
+            return transaction.unlock(real, self.name)
 
     @operation(Access.MEMBER, "list_locks: GET /locks")
     def locks(self, *, owner: str | None = None) -> tuple[Lock, ...]:
@@ -171,11 +171,11 @@ class TaskBoard:
         return self._office_board.locks(owner=owner)
 
     def _advance(self, task_id: str, action: TaskAction, result: str = "", *, notify: bool = False) -> Task:
-        with self._changing(f"task-{action}") as change:
-            return change.advance(task_id, action, result, notify=notify)
+        with self._transaction(f"task-{action}") as transaction:
+            return transaction.advance(task_id, action, result, notify=notify)
 
-    def _changing(self, action: str) -> AbstractContextManager[Change]:
-        return changing(self._office, self._office.require(self.name), self._check.verify(action))
+    def _transaction(self, action: str) -> AbstractContextManager[Transaction]:
+        return begin_transaction(self._office, self._office.require(self.name), self._check.verify(action))
 
     def _paths(self, paths: Paths) -> tuple[str, ...]:
         real = real_paths(paths, self._folder)

@@ -14,6 +14,6 @@ class BoardLetter(NamedTuple):
     notify: Notify = Notify.IDLE
     verified: Verified = Verified.NONE
     key: str = ""
-    """The idempotency key, which it gets before the change that causes it commits."""
-    starts_again: bool = False
+    """The idempotency key, which is fixed before the transaction commits."""
+    resets_hops: bool = False
     """Whether it starts the hop count again: its task is finished, or no agent's turn has caused it."""

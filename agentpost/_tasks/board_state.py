@@ -1,7 +1,7 @@
-"""`tasks/holdings.json`: who holds what. Replacing it is the commit point of every change on the board.
+"""The file that says who holds which tasks and locks. Replacing it commits a transaction.
 
 It is all that an edit hook reads, and grows with the work in hand, never with open or finished tasks.
-While a change is under way, a second line holds what is left to do. Cutting that line off needs no sync.
+While a transaction is under way, a second line holds what is left to do. Cutting that line off needs no sync.
 """
 
 import os
@@ -16,7 +16,7 @@ from agentpost._tasks.locks import Lock
 
 Record = dict[str, Any]
 
-# What building a value from JSON of the wrong shape raises.
+# Building a value from JSON of the wrong shape raises one of these.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
@@ -41,7 +41,7 @@ class BoardState:
         """When each holder was last known to be there."""
         self.waiters = [Waiter(name, tuple(paths), task) for name, paths, task in record.get("waiters", ())]
         self.unsaved: list[Record] = list(record.get("unsaved", ()))
-        """Tasks whose change is committed, and may not be in their own files yet."""
+        """Tasks that are committed, and may not be in their own files yet."""
         self.unsent: list[Record] = list(record.get("unsent", ()))
         """Letters that are owed, and may not have been sent yet."""
 
@@ -70,7 +70,7 @@ class BoardStateFile:
         self.path = f"{self.folder}/holdings.json"
 
     def locked(self) -> AbstractContextManager[int]:
-        """Whoever changes the board holds this. Readers never do."""
+        """Every transaction holds this lock. Readers never take it."""
         return files.locked(f"{self.folder}/.lock")
 
     def is_lost(self) -> bool:
@@ -85,7 +85,9 @@ class BoardStateFile:
         try:
             record = json.loads(held)
             if left_to_do:
-                with suppress(ValueError):  # It is torn only while it is being cut off, and so is done.
+                with suppress(
+                    ValueError
+                ):  # This line is torn only while it is cut off, once its work is done.
                     record |= json.loads(left_to_do)
             return BoardState(record)
         except MALFORMED:
@@ -94,8 +96,8 @@ class BoardStateFile:
                 "are then rebuilt from the tasks, and other locks must be taken again."
             ) from None
 
-    def save(self, board_state: BoardState) -> None:
-        files.replace(self.path, b"".join(board_state.lines()))
+    def save(self, state: BoardState) -> None:
+        files.replace(self.path, b"".join(state.lines()))
 
     def mark_done(self) -> None:
         """Drop what was left to do. If a power cut brings it back, it is safe to do again."""

@@ -30,37 +30,37 @@ def blocking_locks(
 ) -> tuple[Lock, ...]:
     """Return the locks that forbid `agent` to edit these paths. Without an agent, every lock counts."""
     store = open_store(root)
-    board_state = BoardStateFile(store.root).load()
-    if not board_state.locks:
+    state = BoardStateFile(store.root).load()
+    if not state.locks:
         return ()
     # A link counts where it lies and where it leads: an edit may replace it, or write through it.
     typed = [os.path.split(path) for path in _absolute(paths, cwd) if "\0" not in path]
     places = {os.path.normpath(os.path.join(os.path.realpath(folder), name)) for folder, name in typed}
     found = in_the_way(
-        board_state.locks, {*places, *map(os.path.realpath, places)}, agent and agent.strip().lower()
+        state.locks, {*places, *map(os.path.realpath, places)}, agent and agent.strip().lower()
     )
-    return in_force(store, board_state, found)
+    return in_force(store, state, found)
 
 
-def in_force(store: Store, board_state: BoardState, locks: list[Lock]) -> tuple[Lock, ...]:
-    """Leave out the stale locks, which the next change on the board will remove."""
-    silent = silent_among(store, board_state, {lock.owner for lock in locks})
-    return tuple(lock for lock in locks if not (lock.owner in silent and board_state.can_go_stale(lock)))
+def in_force(store: Store, state: BoardState, locks: list[Lock]) -> tuple[Lock, ...]:
+    """Leave out the stale locks, which the next transaction will remove."""
+    silent = silent_among(store, state, {lock.owner for lock in locks})
+    return tuple(lock for lock in locks if not (lock.owner in silent and state.can_go_stale(lock)))
 
 
-def silent_among(store: Store, board_state: BoardState, names: set[str]) -> set[str]:
+def silent_among(store: Store, state: BoardState, names: set[str]) -> set[str]:
     """Return those who were removed, or have long not connected, sent a letter or changed the board.
 
-    A sign of life that it finds is noted in `holdings.seen`, so that the next look is quick.
+    A sign of life that it finds is noted in `BoardState.seen`, so that the next look is quick.
     """
     silent = {name for name in names if not store.registry.has(name)}
     if not (limit := store.settings().stale_after_seconds):
         return silent
     cutoff = now() - timedelta(seconds=limit)
     for name in names - silent:
-        if board_state.seen.get(name, cutoff) <= cutoff:
+        if state.seen.get(name, cutoff) <= cutoff:
             if sign := _sign_of_life(store.box(name), cutoff):
-                board_state.seen[name] = sign
+                state.seen[name] = sign
             else:
                 silent.add(name)
     return silent
@@ -68,11 +68,9 @@ def silent_among(store: Store, board_state: BoardState, names: set[str]) -> set[
 
 def held_by(store: Store, name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Return the ids of an agent's tasks in hand, and the paths of its locks."""
-    board_state = BoardStateFile(store.root).load()
-    tasks = [
-        task for task, owner in (board_state.claimed | board_state.awaiting_approval).items() if owner == name
-    ]
-    return tuple(tasks), tuple(dict.fromkeys(lock.path for lock in board_state.locks if lock.owner == name))
+    state = BoardStateFile(store.root).load()
+    tasks = [task for task, owner in (state.claimed | state.awaiting_approval).items() if owner == name]
+    return tuple(tasks), tuple(dict.fromkeys(lock.path for lock in state.locks if lock.owner == name))
 
 
 def real_paths(paths: Paths, cwd: Folder | None = None) -> tuple[str, ...]:

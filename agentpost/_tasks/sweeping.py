@@ -12,9 +12,9 @@ def sweep(office: Office) -> None:
         state = file.load()
         is_behind = state.unsaved or state.unsent or file.is_lost()
         if is_behind or silent_among(office.store, state, state.holders()):
-            from agentpost._tasks.board_change import changing
+            from agentpost._tasks.transaction import begin_transaction
 
-            with changing(office):  # Every change begins with a sweep.
+            with begin_transaction(office):  # Every transaction begins with a sweep.
                 pass
     except OSError as error:
         file.warn_of_delay(error)

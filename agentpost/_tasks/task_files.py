@@ -57,7 +57,7 @@ class TaskFiles:
         return [task for each in ids if (task := self._read_if_sound(CLOSED, each))]
 
     def save(self, record: Record) -> None:
-        """Safe to repeat. The new file is durable before the old one goes."""
+        """Saving is safe to repeat. The new file is durable before the old one goes."""
         shelf, other = (CLOSED, ACTIVE) if TaskStatus(record["status"]).is_closed else (ACTIVE, CLOSED)
         files.replace(self._path(shelf, record["id"]), encode(record))
         if files.exists(old := self._path(other, record["id"])):
@@ -89,7 +89,7 @@ class TaskFiles:
 
 
 def _task(record: Record) -> Task:
-    # Not cattrs: importing it would double the running time of every command on the board.
+    # cattrs is not used, because importing it would double the running time of every command on the board.
     history = [
         TaskStep(TaskAction(step["action"]), step["by"], read_time(step["at"]), Verified(step["verified"]))
         for step in record["history"]

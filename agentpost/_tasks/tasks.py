@@ -11,7 +11,7 @@ from agentpost._core.errors import InvalidInput, NotFound
 from agentpost._core.letters import Verified
 from agentpost._core.value import Value
 
-# Neither is a valid name, so no agent can pass for one.
+# Neither of these is a valid name, so no agent can pass for one.
 OPERATOR = "(operator)"
 OFFICE = "(office)"
 

@@ -39,6 +39,6 @@ def mail(name, root=None):
 def go_silent(name, root=None, hours=3):
     """Move an agent's last use of the board into the past."""
     path = Directory(root).root / "tasks/holdings.json"
-    holdings = json.loads(path.read_bytes())
-    holdings["seen"][name] = (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
-    path.write_text(json.dumps(holdings))
+    state = json.loads(path.read_bytes())
+    state["seen"][name] = (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
+    path.write_text(json.dumps(state))

@@ -8,13 +8,13 @@ from agentpost._mail.hop_counts import start_again
 from agentpost._mail.sending import Sender
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.toml_files import warn_of_damage
-from agentpost._tasks.board_letter_wording import without_texts
 from agentpost._tasks.board_letters import BoardLetter
 from agentpost._tasks.board_state import Record
+from agentpost._tasks.letter_wording import without_texts
 
 
 class _CheckedSender(Sender):
-    """Its check was made with the change. After a crash, it may be another agent's process that sends."""
+    """The sender was checked in the transaction, because after a crash another agent's process may send."""
 
     def __init__(self, office: Office, name: str, verified: Verified) -> None:
         super().__init__(office, name)
@@ -24,41 +24,42 @@ class _CheckedSender(Sender):
         return self._verified
 
 
-def send_memos(office: Office, records: list[Record]) -> list[Record]:
-    """Return those that could not be sent. One stuck mailbox holds up neither the others nor the board."""
+def send_letters(office: Office, records: list[Record]) -> list[Record]:
+    """Return the letters that could not be sent. One stuck mailbox holds up nothing else."""
     unsent = []
     for record in records:
-        memo = BoardLetter(**record)
+        letter = BoardLetter(**record)
         try:
-            _send(office, memo)
+            _send(office, letter)
         except AgentPostError as error:
-            problem = f"the board's letter to {memo.recipient} is held up, and will be tried again. {error}"
+            problem = f"the board's letter to {letter.recipient} is held up, and will be tried again. {error}"
             warn_of_damage(office.store.root, problem)
             unsent.append(record)
     return unsent
 
 
 @reports_storage_failure
-def _send(office: Office, memo: BoardLetter) -> None:
-    if not office.has_agent(memo.recipient):
+def _send(office: Office, letter: BoardLetter) -> None:
+    if not office.has_agent(letter.recipient):
         return
-    if not office.has_agent(memo.sender):
-        memo = memo._replace(sender=memo.recipient, verified=Verified.NONE)
-    metadata = {"task": memo.task} if memo.task else None
+    if not office.has_agent(letter.sender):
+        letter = letter._replace(sender=letter.recipient, verified=Verified.NONE)
+    metadata = {"task": letter.task} if letter.task else None
     draft = Draft(
         Kind.TASK,
-        [memo.recipient],
-        memo.body,
-        Notify(memo.notify),
+        [letter.recipient],
+        letter.body,
+        Notify(letter.notify),
         metadata=metadata,
-        key=memo.key,
-        subject=memo.subject,
+        key=letter.key,
+        subject=letter.subject,
     )
-    if memo.starts_again:  # Its whole turn does, or a "Done" after the result would carry the old count on.
-        start_again(office.store.box(memo.sender))
-    sender = _CheckedSender(office, memo.sender, Verified(memo.verified))
+    if letter.resets_hops:
+        # The sender's whole turn is reset, or a "Done" after the result would carry the old count on.
+        start_again(office.store.box(letter.sender))
+    sender = _CheckedSender(office, letter.sender, Verified(letter.verified))
     try:
         sender.send(draft)
     except SecretDetected:  # The filter is stricter than when the text was stored, and no retry would pass.
-        subject, body = without_texts(memo)
+        subject, body = without_texts(letter)
         sender.send(draft._replace(subject=subject, body=body))
