@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agentpost._admin.briefs import Brief, OpenQuestion
 from agentpost._core.letters import Envelope, Kind, State
+from agentpost._core.names import is_remote
 from agentpost._core.times import now
 from agentpost._directory.office import Office, office_of
 from agentpost._mail.failure_marks import failed_letters
@@ -82,7 +83,9 @@ def _owed(office: Office, box: MailFolder, unread: Set[str]) -> list[Envelope]:
 
 def _is_removed(office: Office, question: Envelope) -> bool:
     name = question.sender
-    return "@" not in name and (not office.has_agent(name) or office.store.was_deleted_with(name, question))
+    return not is_remote(name) and (
+        not office.has_agent(name) or office.store.was_deleted_with(name, question)
+    )
 
 
 def _open_questions(

@@ -22,7 +22,7 @@ from agentpost._core.errors import (
     NotFound,
     UnknownRecipient,
 )
-from agentpost._core.names import composed, label_of, names_for, needs_spelling
+from agentpost._core.names import composed, is_remote, label_of, names_for, needs_spelling
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._core.presence import Presence
 from agentpost._core.profiles import Folders, Profile, ProfileKindChoice
@@ -340,7 +340,7 @@ class Directory:
         return changes
 
     def _remote(self, name: str) -> "Colleague | None":
-        return self._office.other_offices.colleague(name.strip().lower()) if "@" in str(name) else None
+        return self._office.other_offices.colleague(name.strip().lower()) if is_remote(str(name)) else None
 
     def _member(self, name: str) -> str:
         colleague = self._remote(name)

@@ -1,9 +1,22 @@
-"""Mailbox names for texts in any script. A name is ASCII, because it is also a folder and a header."""
+"""Mailbox names and addresses. A name is ASCII, because it is also a folder and a header.
+
+An address is `name` for an agent of this office, and `name@office` for an agent of another.
+"""
 
 import re
-import zlib
 
 _LONGEST = 56  # It leaves room for the ending that tells two texts apart.
+
+
+def is_remote(address: str) -> bool:
+    """Say whether an address names another office, as `name@office` does."""
+    return "@" in address
+
+
+def split_address(address: str) -> tuple[str, str]:
+    """Return the agent's name and its office. The office of a local address is empty."""
+    name, _, office = address.partition("@")
+    return name, office
 
 
 def composed(text: str) -> str:
@@ -40,6 +53,8 @@ def label_of(text: str) -> str:
 
 def names_for(text: str) -> tuple[str, str]:
     """Return a text's name, and the one that it gets if that is somebody else's."""
+    import zlib
+
     label = label_of(text)
     name = spelt_in_ascii(label) or "agent"
     return name, f"{name}-{zlib.crc32(label.encode(errors='replace')) % 16**6:06x}"

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from agentpost._core.checks import suggestion
+from agentpost._core.names import is_remote
 from agentpost._core.operations import Operation
 from agentpost._core.presence import Activity, Presence
 from agentpost._directory.addressing import Labels
@@ -114,7 +115,7 @@ class Office:
 
     def has_remote(self, name: str) -> bool:
         """Say whether `name@office` was ever seen. If it is gone now, its mail comes back as an error."""
-        return "@" in name and self.other_offices.has_seen(name)
+        return is_remote(name) and self.other_offices.has_seen(name)
 
     def remote_names(self) -> Sequence[str]:
         return list(self.remote())
@@ -123,7 +124,7 @@ class Office:
         return self.presence(name).is_live
 
     def presence(self, name: str) -> Presence:
-        if "@" in name:
+        if is_remote(name):
             return self.other_offices.presence(name)
         note = self.store.registry.fact(name, "note")
         beat = read_heartbeat(self.store.box(name))

@@ -29,6 +29,7 @@ from agentpost._core.conversion import to_data
 from agentpost._core.errors import AgentPostError
 from agentpost._core.ids import is_token
 from agentpost._core.letters import Envelope
+from agentpost._core.names import is_remote, split_address
 from agentpost._core.presence import SILENT_AFTER_SECONDS, Activity, Presence
 from agentpost._core.profiles import Profile
 from agentpost._store import files
@@ -240,28 +241,30 @@ class OtherOffices:
         return sorted(filter(is_name, files.names_in(f"{self._root}/offices")))
 
     def has_seen(self, address: str) -> bool:
-        name, _, office = address.partition("@")
+        name, office = split_address(address)
         return bool(is_name(office)) and self.office(office).has_seen(name)
 
     def close(self, letters: Iterable[Envelope]) -> None:
         """Call this before deleting letters. An office that missed our confirmation sends its own again."""
         by_office: dict[str, dict[str, list[str]]] = {}
         for letter in letters:
-            if office := letter.sender.partition("@")[2]:
-                by_office.setdefault(office, {})[letter.token] = [n for n in letter.recipients if "@" in n]
+            if office := split_address(letter.sender)[1]:
+                by_office.setdefault(office, {})[letter.token] = [
+                    n for n in letter.recipients if is_remote(n)
+                ]
         for office, closing in by_office.items():
             self.office(office).close(closing)
 
     def history(self, address: str) -> History:
-        name, _, office = address.partition("@")
+        name, office = split_address(address)
         return self.office(office).history(name)
 
     def presence(self, address: str) -> Presence:
-        name, _, office = address.partition("@")
+        name, office = split_address(address)
         return _as_known_now(self.office(office).presence().get(name, Presence()), office, self.link())
 
     def colleague(self, address: str) -> "Colleague | None":
-        name, _, office = address.partition("@")
+        name, office = split_address(address)
         return next(self._colleagues(office, name), None) if self.has_seen(address) else None
 
     def colleagues(self) -> "dict[str, Colleague]":

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from agentpost._core.checks import EVERYONE
 from agentpost._core.letters import Envelope, Kind, Notify
+from agentpost._core.names import split_address
 from agentpost._core.settings import Settings
 from agentpost._mail.hop_rules import why_held
 
@@ -52,7 +53,7 @@ def applied(envelope: Envelope, recipient: str, settings: Settings) -> Notify:
 
 def may_interrupt(sender: str, recipient: "Profile", groups_of: Callable[[str], Iterable[str]]) -> bool:
     """Apply `interrupted_by`. A remote sender must be named, itself or as `*@office` or in a group."""
-    _, _, office = sender.partition("@")
+    _, office = split_address(sender)
     names = {sender, f"*@{office}" if office else EVERYONE}
     allowed = {entry.lower().removeprefix("@") for entry in recipient.interrupted_by}
     return not (allowed.isdisjoint(names) and allowed.isdisjoint(groups_of(sender)))

@@ -4,6 +4,7 @@ import attrs
 
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope, Kind
+from agentpost._core.names import is_remote
 from agentpost._core.presence import Activity
 from agentpost._core.settings import Settings
 from agentpost._core.times import now
@@ -14,7 +15,7 @@ from agentpost._mail.receipts import Delivery, DeliveryState
 
 def forecast(office: Office, letter: Envelope, name: str, settings: Settings) -> Delivery:
     delivery = delivery_forecast_rules.forecast(letter, name, office.presence(name), settings, now())
-    if not (letter.in_reply_to and letter.is_response) or "@" in name:
+    if not (letter.in_reply_to and letter.is_response) or is_remote(name):
         return delivery
     token = token_of(letter.in_reply_to)
     if token in office.store.box(name).doorbells.awaited_questions():

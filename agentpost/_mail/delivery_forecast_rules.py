@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from agentpost._core.letters import Envelope, Notify
+from agentpost._core.names import is_remote
 from agentpost._core.presence import Activity, Presence
 from agentpost._core.settings import Settings
 from agentpost._core.times import describe_age
@@ -19,7 +20,7 @@ def forecast(
         reason = held
     elif presence.is_live and presence.fault:
         reason = _why_stalled(presence)
-    elif "@" in recipient:
+    elif is_remote(recipient):
         reason = _when_remote(presence, notify)
     else:
         reason = _when_live(presence, notify) if presence.is_live else why_absent(presence, now)

@@ -1,6 +1,7 @@
 """Gather the responses to a question."""
 
 from agentpost._core.letters import Envelope
+from agentpost._core.names import is_remote
 from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._mail import answer_rules
@@ -38,10 +39,10 @@ class PanelReader:
             box.restore_deadline(self.question.token)
 
     def _is_away(self, name: str) -> bool:
-        return "@" not in name and not self._office.has_agent(name) and self._is_open_in_mailbox(name)
+        return not is_remote(name) and not self._office.has_agent(name) and self._is_open_in_mailbox(name)
 
     def _is_unreachable(self, name: str) -> bool:
-        if "@" in name:
+        if is_remote(name):
             from agentpost._mail.remote_copies import will_never_be_read
 
             return will_never_be_read(self._office, name, self.question)

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from agentpost._core.letters import Envelope
+from agentpost._core.names import is_remote, split_address
 from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._mail.delivery_forecast_rules import describe_presence
@@ -29,8 +30,8 @@ def will_never_be_read(office: Office, name: str, letter: Envelope) -> bool:
 
 
 def why_queued(office: Office, name: str, letter: Envelope) -> str:
-    their_office, spool = name.partition("@")[2], office.store.box(name)
-    if "@" in letter.sender:
+    their_office, spool = split_address(name)[1], office.store.box(name)
+    if is_remote(letter.sender):
         return "only the sender's office can trace this copy"
     if _is_retracted(spool, letter.token):
         return f"retracted here; {their_office} has yet to report what became of its copy"

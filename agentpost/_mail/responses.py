@@ -8,6 +8,7 @@ import attrs
 
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope, Letter
+from agentpost._core.names import is_remote
 from agentpost._core.times import now
 from agentpost._mail import answer_rules
 from agentpost._store.letter_files import DamagedLetter
@@ -63,7 +64,7 @@ class Responses:
 
     def _is_replaced_in_spool(self, letter: Letter) -> bool:
         """A replacement leaves a spool's copy alone, because the far office retracts its own."""
-        if "@" not in self._original.sender:
+        if not is_remote(self._original.sender):
             return False
         turns = self._store.threads.turns(letter)
         later = (turn.token for turn in turns if turn.sender == letter.sender and not turn.parent)

@@ -1,6 +1,7 @@
 """Take a letter back."""
 
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify
+from agentpost._core.names import is_remote
 from agentpost._directory.office import Office
 from agentpost._mail.drafts import Draft
 from agentpost._mail.sending import Sender
@@ -37,7 +38,7 @@ def is_retraction(letter: Letter) -> bool:
 def _must_be_told(office: Office, name: str, token: str) -> bool:
     """Retract one copy. The rename races with a claim, and the file system picks the winner."""
     box = office.store.box(name)
-    if "@" in name:  # This stops the relay from sending it. Its own office takes back what has gone.
+    if is_remote(name):  # This stops the relay from sending it. Its own office takes back what has gone.
         box.retract(token)
         return office.has_remote(name)
     return not box.retract(token) and office.has_agent(name) and box.is_claimed(token)

@@ -4,6 +4,7 @@ import attrs
 
 from agentpost._core.errors import AlreadyClaimed, NotFound
 from agentpost._core.letters import Envelope, Notify
+from agentpost._core.names import is_remote, split_address
 from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._mail import attention, hop_rules
@@ -28,12 +29,12 @@ def ring_again(
     for name in unread:
         applied = attention.applied(letter, name, office.store.settings())
         # A spool serves a whole office, so the relay must be told whom to ring there.
-        whom = f" {name.partition('@')[0]}" if "@" in name else ""
+        whom = f" {split_address(name)[0]}" if is_remote(name) else ""
         office.store.box(name).ring_again(letter.token, f"{applied}{whom}")
     return receipt
 
 
 def _is_unread(office: Office, name: str, token: str) -> bool:
-    if "@" in name:
+    if is_remote(name):
         return reported_shelf(office, name, token) == UNREAD
     return office.store.box(name).has(UNREAD, token)

@@ -10,6 +10,7 @@ from agentpost._core import checks
 from agentpost._core.errors import InvalidInput, NotFound, StorageFailed, TooLarge
 from agentpost._core.ids import id_of, new_token, token_of
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
+from agentpost._core.names import is_remote
 from agentpost._core.profiles import Profile
 from agentpost._core.settings import Settings
 from agentpost._core.times import future_moment, now
@@ -86,7 +87,7 @@ class Sender:
         screen_letter(self._store, self.name, checks.check_body(body), subject, attachments, metadata)
 
         to, cc = self._address(draft.address, draft.cc)
-        if remote := [name for name in to + cc if "@" in name]:
+        if remote := [name for name in to + cc if is_remote(name)]:
             profile = self._store.registry.profile(self.name) or Profile(self.name)
             addressing.check_may_leave(profile, remote, attachments)
         notify = checks.check_choice(Notify, draft.notify or attention.default_notify(kind), "notify mode")

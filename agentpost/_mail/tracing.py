@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from agentpost._core.letters import Envelope, Kind
+from agentpost._core.names import is_remote
 from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._mail.delivery_forecast import forecast
@@ -23,8 +24,8 @@ def trace(office: Office, letter: Envelope) -> Trace:
 
 def _progress(office: Office, letter: Envelope, name: str, reply: Envelope | None) -> Progress:
     box = office.store.box(name)
-    history = office.other_offices.history(name) if "@" in name else box.history
-    shelf = reported_shelf(office, name, letter.token) if "@" in name else box.shelf_with(letter.token)
+    history = office.other_offices.history(name) if is_remote(name) else box.history
+    shelf = reported_shelf(office, name, letter.token) if is_remote(name) else box.shelf_with(letter.token)
     times = _times(history.of(letter.token))
     stage = _stage(letter, shelf, Event.ANNOUNCED in times, reply is not None)
     return Progress(
@@ -75,9 +76,9 @@ def _reason(office: Office, letter: Envelope, name: str, stage: Stage) -> str:
         return "retracted after its claim, so no answer is due"
     if stage not in (Stage.QUEUED, Stage.ANNOUNCED) and not awaits_answer:
         return ""
-    if "@" not in name and not office.has_agent(name):
+    if not is_remote(name) and not office.has_agent(name):
         return "it is no longer registered"
-    if "@" in name and stage is Stage.QUEUED:
+    if is_remote(name) and stage is Stage.QUEUED:
         return why_queued(office, name, letter)
     if stage is Stage.QUEUED:
         return forecast(office, letter, name, office.store.settings()).reason

@@ -12,6 +12,7 @@ from agentpost._core.checks import check_text
 from agentpost._core.errors import InvalidInput, SecretDetected, TooLarge
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope, Letter, Notify
+from agentpost._core.names import split_address
 from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._mail import attention
@@ -206,7 +207,7 @@ class Intake:
                 letter = translation.dated_after(letter, found[1])
         screen_letter(self._store, letter.sender, letter.body, letter.subject, (), letter.metadata)
         # The letter may be ahead of the news of its sender, who must be known before anybody replies.
-        self._far.note_names([letter.sender.partition("@")[0]])
+        self._far.note_names([split_address(letter.sender)[0]])
         if letter.notify is Notify.IMMEDIATE:
             asked = [name for name in takers if name not in letter.cc]
             letter = attrs.evolve(letter, capped=capped_by_policy(self._local, letter.sender, asked))

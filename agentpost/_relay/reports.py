@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from agentpost._core.names import split_address
 from agentpost._directory.office import Office
 from agentpost._relay.wire import Report
 from agentpost._store import arrivals
@@ -38,5 +39,5 @@ class Reporter:
         events, offsets[box.name] = box.history.since(offset if offset < size else 0)
         for token, event, moment in events:
             letter = arrivals.envelope_if_sound(box, token, RECEIVED)
-            if letter and (office := letter.sender.partition("@")[2]):
+            if letter and (office := split_address(letter.sender)[1]):
                 yield office, Report(token, box.name, event, moment)

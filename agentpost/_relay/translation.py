@@ -10,6 +10,7 @@ from agentpost._core import checks
 from agentpost._core.errors import InvalidInput
 from agentpost._core.ids import id_of
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Verified
+from agentpost._core.names import is_remote, split_address
 from agentpost._core.presence import Presence
 from agentpost._core.profiles import Profile
 from agentpost._directory.addressing import check_recipient_count
@@ -29,14 +30,14 @@ def check_office(name: str) -> str:
 
 def names_at(office: str, letter: Envelope) -> list[str]:
     """Return the recipients in one office, as that office calls them."""
-    return [name.partition("@")[0] for name in letter.recipients if name.endswith(f"@{office}")]
+    return [split_address(name)[0] for name in letter.recipients if name.endswith(f"@{office}")]
 
 
 def leaving(letter: Letter, here: str, is_shared: Callable[[str], bool]) -> Letter:
     """Return a letter as other offices may see it: without private agents and local paths."""
 
     def shown(names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(n if "@" in n else f"{n}@{here}" for n in names if "@" in n or is_shared(n))
+        return tuple(n if is_remote(n) else f"{n}@{here}" for n in names if is_remote(n) or is_shared(n))
 
     sender, cc = f"{letter.sender}@{here}", shown(letter.cc)
     to = shown(letter.to)
@@ -51,10 +52,10 @@ def check_arrival(letter: Letter, token: str, origin: str, here: str) -> None:
         raise InvalidInput("Its Message-ID is not the one that it was sent under.")
     if is_bounce(token):
         raise InvalidInput("Its Message-ID is of a kind that is kept for returned mail.")
-    if letter.sender.partition("@")[2] != origin:
+    if split_address(letter.sender)[1] != origin:
         raise InvalidInput(f"Its sender is not in {origin}, where it came from.")
     check_recipient_count(len(letter.recipients))
-    if len(set(letter.recipients)) < len(letter.recipients) or not all("@" in n for n in letter.recipients):
+    if len(set(letter.recipients)) < len(letter.recipients) or not all(map(is_remote, letter.recipients)):
         raise InvalidInput("Each recipient must be named once, with its office.")
     if not names_at(here, letter):
         raise InvalidInput(f"It is for nobody in {here}.")

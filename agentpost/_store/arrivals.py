@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentpost._core.letters import Envelope, State
+from agentpost._core.names import is_remote
 from agentpost._core.times import now
 from agentpost._store import files
 from agentpost._store.arrival_log import arrival_records
@@ -156,7 +157,7 @@ def _inspect(box: MailFolder, token: str, shelves: tuple[str, ...]) -> bool:
 
 def _unexpired(box: MailFolder, envelope: Envelope | None) -> Envelope | None:
     if envelope and envelope.expires and envelope.state is State.UNREAD and envelope.has_expired(now()):
-        if envelope.replaces and box.name.startswith("@"):
+        if envelope.replaces and is_remote(box.name):
             return envelope  # It stays in the spool, since the far office has yet to take back the original.
         box.expire(envelope.token)
         return None

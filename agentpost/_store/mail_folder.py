@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from agentpost._core.ids import is_token, token_of
 from agentpost._core.letters import Envelope, Letter, State
+from agentpost._core.names import is_remote
 from agentpost._core.times import now
 from agentpost._store import files
 from agentpost._store.arrival_log import ArrivalLog
@@ -118,7 +119,7 @@ class MailFolder:
         """Have the question behind a reply watched again, because it may no longer be settled."""
         with suppress(DamagedLetter):
             reply = self.envelope(reply_token)
-            if reply and reply.in_reply_to and not self.name.startswith("@"):
+            if reply and reply.in_reply_to and not is_remote(self.name):
                 question = token_of(reply.in_reply_to)
                 # The leading line break parts this record from one that a power cut has torn.
                 files.append(self.reopened_path, f"\n{question}\n".encode())

@@ -12,6 +12,7 @@ from contextlib import suppress
 from agentpost._core.errors import StorageFailed
 from agentpost._core.ids import is_token, token_of
 from agentpost._core.letters import Envelope, Kind, Letter
+from agentpost._core.names import is_remote
 from agentpost._core.presence import HEARTBEAT_SECONDS
 from agentpost._store import arrivals, files
 from agentpost._store.commits import Commit, checksum_of, commits_in, entries_in
@@ -93,7 +94,7 @@ class Outbox:
         stem, folders = commit.stem, []
         if letter.first_in_thread:
             folders.append(_file_away(f"{stem}.thread", self._threads.prepare(letter)))
-        if "@" not in letter.sender:
+        if not is_remote(letter.sender):
             folders += _serve_sender(stem, self._box(letter.sender), letter, resumed=resumed)
         for box in boxes:
             if letter.replaces:
@@ -103,7 +104,7 @@ class Outbox:
                     box.reopen(letter.token)
                 box.doorbells.ring()
                 folders.append(f"{box.folder}/{UNREAD}")
-        if letter.replaces and "@" not in letter.sender:
+        if letter.replaces and not is_remote(letter.sender):
             self._box(letter.sender).reopen(token_of(letter.replaces))
         # Together, because a file system with a journal then covers them all in one round.
         files.sync_folders(folders)
@@ -158,7 +159,7 @@ class Outbox:
 
     def _boxes(self, letter: Envelope) -> list[MailFolder]:
         # Mail that came through the relay is not passed on: its own office serves the other recipients.
-        names = [name for name in letter.recipients if "@" not in name or "@" not in letter.sender]
+        names = [name for name in letter.recipients if not is_remote(name) or not is_remote(letter.sender)]
         return list(dict.fromkeys(map(self._box, names)))
 
 
@@ -166,7 +167,7 @@ def _links(stem: str, letter: Envelope, boxes: list[MailFolder]) -> list[str]:
     links = [f"{stem}.to.{box.name}" for box in boxes]
     if letter.first_in_thread:
         links.append(f"{stem}.thread")
-    if "@" not in letter.sender:
+    if not is_remote(letter.sender):
         links += [f"{stem}.sent", f"{stem}.deadline"] if letter.deadline else [f"{stem}.sent"]
     return links
 
@@ -248,5 +249,5 @@ def _place(link: str, box: MailFolder, shelf: str, letter: Envelope, *, resumed:
 def _retract_replaced(box: MailFolder, letter: Envelope) -> None:
     with suppress(DamagedLetter):
         replaced = box.envelope(token_of(letter.replaces or ""), RECEIVED)
-        if replaced and replaced.sender == letter.sender and not box.name.startswith("@"):
+        if replaced and replaced.sender == letter.sender and not is_remote(box.name):
             box.retract(replaced.token)

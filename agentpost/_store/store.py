@@ -13,6 +13,7 @@ from agentpost._core.checks import is_name, suggestion
 from agentpost._core.errors import AgentPostError, InvalidInput, UnknownAgent, UnsupportedFormat
 from agentpost._core.ids import looks_like_id
 from agentpost._core.letters import Envelope
+from agentpost._core.names import is_remote, split_address
 from agentpost._core.settings import FORMAT, Settings
 from agentpost._core.times import now
 from agentpost._store import files
@@ -37,10 +38,10 @@ class Store:
     def box(self, name: str) -> MailFolder:
         """Return an agent's mail. For `name@office` that is the spool of mail bound for its office."""
         if name not in self._boxes:
-            _, at, office = name.partition("@")
-            if at and name != f"@{office}":
+            agent, office = split_address(name)
+            if agent and is_remote(name):
                 return self.box(f"@{office}")
-            folder = f"{self.root}/offices/{office}" if at else self.registry.folder(name)
+            folder = f"{self.root}/offices/{office}" if is_remote(name) else self.registry.folder(name)
             self._boxes[name] = MailFolder(name, folder, self.outbox.folder, self.threads.enter)
         return self._boxes[name]
 

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import agentpost
+from agentpost.inputs import is_remote
 from agentpost_cli.frame import ACTING, AGENT, DONE, FAILED, LIMIT, Call, argument, command
 from agentpost_cli.hosts.checks import arming_advice
 from agentpost_cli.output import NOBODY, Row
@@ -57,7 +58,7 @@ def armed(call: Call) -> int:
 
 
 def _backlog(call: Call, name: str) -> "agentpost.Backlog":
-    if "@" in name:
+    if is_remote(name):
         return agentpost.Backlog(name, call.directory.presence(name), 0, None, 0)
     return call.office.backlog(name)
 
@@ -74,5 +75,5 @@ def _row(call: Call, backlog: "agentpost.Backlog") -> Row:
     presence = backlog.presence
     held = f"wake held for {backlog.held}: it looks like a loop" if backlog.held else ""
     notes = "; ".join(filter(None, [presence.note, held, presence.fault and f"stalled: {presence.fault}"]))
-    unread = None if "@" in backlog.name else backlog.unread
+    unread = None if is_remote(backlog.name) else backlog.unread
     return backlog.name, presence.state, presence.adapter, call.time(presence.last_seen), unread, notes

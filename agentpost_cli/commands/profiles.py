@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import agentpost
+from agentpost.inputs import is_remote
 from agentpost_cli.frame import ACTING, AGENT, LIMIT, Call, argument, command
 from agentpost_cli.naming import naming
 from agentpost_cli.output import NOBODY, note
@@ -181,7 +182,7 @@ def _warn_of_strangers(call: Call, entries: Sequence[str]) -> None:
     """It is no error, because they may be registered next. Other offices' agents may not be known yet."""
     known = {"everyone", *call.directory.groups(), *(each.name for each in call.directory.profiles())}
     for entry in entries:
-        if (name := entry.lower().removeprefix("@")) not in known and "@" not in name:
+        if (name := entry.lower().removeprefix("@")) not in known and not is_remote(name):
             note(f"warning: --interrupted-by names {entry!r}, which is no agent or group so far.")
 
 

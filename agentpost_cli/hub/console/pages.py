@@ -7,6 +7,7 @@ from litestar import get
 from litestar.params import FromQuery
 
 from agentpost import AgentClient, Letter, TaskStatus
+from agentpost.inputs import is_remote
 from agentpost_cli.hub.access.guard import WebRequest, origin_of
 from agentpost_cli.hub.api.parameters import MessageId, Name, Since, TaskId, TheClient, TheHub
 from agentpost_cli.hub.api.public import onboarding
@@ -57,7 +58,7 @@ def agent(
     since: Since = None,
 ) -> Html:
     colleague = hub.colleague(name)
-    mail = None if "@" in colleague.name else _mail(client, view, since)
+    mail = None if is_remote(colleague.name) else _mail(client, view, since)
     return render(request, "agent", colleague=colleague, mail=mail)
 
 
