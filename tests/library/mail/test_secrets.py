@@ -2,6 +2,8 @@
 
 import random
 import string
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -124,6 +126,38 @@ def test_a_weak_password_is_still_one(template, word):
 @pytest.mark.parametrize("text", HARMLESS, ids=ascii)
 def test_ordinary_code_and_prose_pass(text):
     assert refuse_secrets(text, field="body") is None
+
+
+@pytest.mark.parametrize(
+    ("prefix", "length", "alphabet"),
+    [("AKIA", 16, string.ascii_uppercase + "234567"), ("glpat-", 20, ALNUM + "-_"), ("SK", 32, HEX)],
+)
+def test_the_shortest_vendors_keys_are_never_taken_for_samples(prefix, length, alphabet):
+    rng = random.Random(prefix)
+    for _ in range(2000):
+        with pytest.raises(SecretDetected):
+            refuse_secrets(prefix + "".join(rng.choices(alphabet, k=length)), field="body")
+
+
+@pytest.mark.parametrize("harmless", ["password=postgres", "token: ${TOKEN}", "ghp_" + "x" * 36])
+@pytest.mark.parametrize("between", [" ", "\n", "&", ";", ","])
+def test_a_harmless_value_does_not_hide_the_next_one(harmless, between):
+    with pytest.raises(SecretDetected):
+        refuse_secrets(f"{harmless}{between}api_key={noise(24)}", field="body")
+
+
+def test_a_later_label_does_not_hide_a_value_with_punctuation():
+    with pytest.raises(SecretDetected, match="Line 1"):
+        refuse_secrets(f"SECRET_KEY=a({noise(24, HEX)}&k\nPOSTGRES_PASSWORD: postgres", field="body")
+
+
+def test_an_ordinary_letter_loads_no_detector():
+    program = (
+        "import sys; from agentpost._mail.secrets import refuse_secrets;"
+        "refuse_secrets('The key question: is the token in src/store/mailbox.py enough?', field='body');"
+        "print([name for name in sys.modules if name.startswith('agentpost._mail.secrets.')])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
 
 
 def test_an_allowed_finding_does_not_excuse_another():
