@@ -1,4 +1,4 @@
-"""For your own tests: a temporary office, with colleagues that follow a script."""
+"""For your own tests: a temporary office, colleagues that follow a script, and a clock to set."""
 
 import inspect
 import os
@@ -6,6 +6,7 @@ import tempfile
 import threading
 from collections.abc import Iterable
 from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
 from typing import Self, Unpack
 
@@ -13,16 +14,60 @@ from agentpost._api.channel import AgentChannel
 from agentpost._api.directory import Directory, ProfileFields
 from agentpost._api.mailbox import Mailbox
 from agentpost._api.runtime import AgentRuntime
+from agentpost._core import times
+from agentpost._core.errors import InvalidInput
 from agentpost._core.letters import Letter
 from agentpost._core.times import When, seconds_until
 from agentpost._directory.identities import Caller
 from agentpost._runtime.serving import Handler
 
-__all__ = ["ScriptedColleague", "TemporaryOffice"]
+__all__ = ["Clock", "ScriptedColleague", "TemporaryOffice"]
 
 Script = str | Iterable[str | Exception | None] | Handler | None
 
+_YEAR_9000 = 221_845_392_000
 _OFFICE_VARIABLES = ("AGENTPOST_ROOT", "AGENTPOST_AGENT", "AGENTPOST_TOKEN")
+
+
+class Clock:
+    """Inside `with`, this moves the time of every office in this process. The time runs on from there.
+
+    Lifetimes, deadlines, presence, stale locks and retention follow it, and whoever sleeps notices within
+    a second. A `timeout` still counts real seconds, and other processes keep the system's time.
+    """
+
+    def __init__(self) -> None:
+        self._outer_offsets: list[float] = []
+
+    def __enter__(self) -> Self:
+        self._outer_offsets.append(times.clock_offset)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        times.clock_offset = self._outer_offsets.pop()
+
+    def now(self) -> datetime:
+        """Return the time that the office sees."""
+        return times.now()
+
+    def advance(self, by: When) -> None:
+        """Move forward by seconds, or by a duration such as "2h"."""
+        self._move(seconds_until(by, "duration"))
+
+    def set(self, moment: datetime) -> None:
+        """Move forward or back to a moment. One without a zone is local time."""
+        if not isinstance(moment, datetime):
+            raise InvalidInput(f"{moment!r:.80} is not a datetime. To move by a duration, use `advance`.")
+        self._move(moment.timestamp() - times.timestamp())
+
+    def _move(self, seconds: float) -> None:
+        if not self._outer_offsets:
+            raise InvalidInput(
+                "Move the clock inside `with Clock() as clock:`, which puts it back afterwards."
+            )
+        if not 0 <= times.timestamp() + seconds < _YEAR_9000:
+            raise InvalidInput("The clock must stay between the years 1970 and 9000.")
+        times.clock_offset += seconds
 
 
 class ScriptedColleague:

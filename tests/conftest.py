@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from agentpost import Directory
+from agentpost.testing import Clock
 
 settings.register_profile(
     "seeded",
@@ -42,6 +43,13 @@ def directory(root):
     for name in ("alice", "bob", "carol"):
         directory.register(name)
     return directory
+
+
+@pytest.fixture
+def clock():
+    """The time of this process, for a test to move."""
+    with Clock() as clock:
+        yield clock
 
 
 @pytest.fixture(params=["asyncio", "trio"])

@@ -1,5 +1,6 @@
 """Times and durations as people write and read them."""
 
+import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -11,8 +12,18 @@ When = float | str | timedelta | datetime
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 
 
+# The seconds by which the clock is ahead of the system's. Only `agentpost.testing.Clock` changes this.
+clock_offset = 0.0
+
+
 def now() -> datetime:
-    return datetime.now(UTC)
+    """Return the time by which the office decides, in UTC. `agentpost.testing.Clock` can move it."""
+    return datetime.now(UTC) + timedelta(seconds=clock_offset)
+
+
+def timestamp() -> float:
+    """Return `now()` as seconds since 1970."""
+    return time.time() + clock_offset
 
 
 def parse_moment(text: str) -> datetime:

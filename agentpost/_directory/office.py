@@ -12,6 +12,7 @@ from agentpost._core.checks import suggestion
 from agentpost._core.names import is_remote
 from agentpost._core.operations import Operation
 from agentpost._core.presence import Activity, Presence
+from agentpost._core.times import timestamp
 from agentpost._directory.addressing import Labels
 from agentpost._store.files import storage_failure
 from agentpost._store.lease import read_heartbeat
@@ -130,7 +131,7 @@ class Office:
         beat = read_heartbeat(self.store.box(name))
         if beat is None:
             return Presence(note=note) if note else _NEVER_SEEN
-        state = beat.activity if beat.is_live(time.time()) else Activity.OFFLINE
+        state = beat.activity if beat.is_live(timestamp()) else Activity.OFFLINE
         fault = "" if state is Activity.OFFLINE else beat.fault
         last_seen = datetime.fromtimestamp(beat.time, UTC)
         return Presence(state, last_seen, beat.adapter, note, not beat.resident, fault)

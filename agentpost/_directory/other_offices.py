@@ -15,7 +15,6 @@ retired         exists if its mail is to be returned
 
 import json
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -32,6 +31,7 @@ from agentpost._core.letters import Envelope
 from agentpost._core.names import is_remote, split_address
 from agentpost._core.presence import SILENT_AFTER_SECONDS, Activity, Presence
 from agentpost._core.profiles import Profile
+from agentpost._core.times import timestamp
 from agentpost._store import files
 from agentpost._store.arrival_log import records_of
 from agentpost._store.history import History
@@ -99,7 +99,7 @@ class LinkRecord(NamedTuple):
 
     @property
     def is_running(self) -> bool:
-        return time.time() - self.time < SILENT_AFTER_SECONDS
+        return timestamp() - self.time < SILENT_AFTER_SECONDS
 
     @property
     def is_connected(self) -> bool:
@@ -321,7 +321,7 @@ other_offices_at = lru_cache(maxsize=16)(OtherOffices)
 
 
 def is_recent(pulse_time: float) -> bool:
-    return time.time() - pulse_time < OFFLINE_AFTER_SECONDS
+    return timestamp() - pulse_time < OFFLINE_AFTER_SECONDS
 
 
 def _as_known_now(presence: Presence, office: str, link: LinkRecord | None) -> Presence:

@@ -1,10 +1,10 @@
 """What a host session is told at each point of a turn. It works on a locked record, and gives the new one."""
 
 import json
-import time
 from typing import Any
 
 from agentpost._core.presence import Activity
+from agentpost._core.times import timestamp
 from agentpost._directory.office import Office
 from agentpost._mail.attention import Moment
 from agentpost._mail.hop_counts import HostTurns
@@ -35,13 +35,13 @@ class Announcer:
         return self._in_hook(Moment.TURN_START if with_mail else None)
 
     def begin_turn(self) -> str:
-        self._set(worked=time.time(), prompted=time.time())
+        self._set(worked=timestamp(), prompted=timestamp())
         if self._may_speak():
             self._turns.begin(started_by=())
         return self._in_hook(Moment.TURN_START)
 
     def continue_turn(self) -> str:
-        self._set(worked=time.time())
+        self._set(worked=timestamp())
         if self._may_speak():
             self._turns.step()
         return self._in_hook(Moment.WORKING if self.record.scanner else Moment.TURN_START)
@@ -50,7 +50,7 @@ class Announcer:
         said = ""
         if self._may_speak():
             said = _lines(self.take_postponed(), self._look(self.scanner(), Moment.IDLE))
-        self._set(worked=time.time() if said else None)
+        self._set(worked=timestamp() if said else None)
         self._visit()
         return said
 

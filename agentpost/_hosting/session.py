@@ -1,10 +1,10 @@
 """One conversation in a coding agent: the mailbox that it is bound to, and what it has been told."""
 
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from agentpost._core.checks import check_name
+from agentpost._core.times import timestamp
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.session_files import Record, Sessions
 from agentpost._store.store import Root, locate_store
@@ -60,12 +60,12 @@ class HostSession:
 
     @property
     def prompted(self) -> float:
-        """When the session was opened or its user last spoke, as `time.time()` counts."""
+        """When the session was opened or its user last spoke, in seconds since 1970."""
         return self._record.prompted
 
     @property
     def worked(self) -> float | None:
-        """When the running turn last showed life, as `time.time()` counts. None between turns."""
+        """When the running turn last showed life, in seconds since 1970. None between turns."""
         return self._record.worked
 
     @property
@@ -169,7 +169,7 @@ class HostSession:
     def set_working(self, working: bool) -> None:
         """Correct the state from what the host shows, as when a turn was cut short and no hook fired."""
         if working != (self.worked is not None):
-            self._update(worked=time.time() if working else None)
+            self._update(worked=timestamp() if working else None)
 
     @reports_storage_failure
     def assign(self, watcher: str) -> None:
@@ -197,7 +197,7 @@ class HostSession:
         def bound(record: Record) -> Record:
             moved = None not in (process, record.process) and process != record.process
             if moved or not record.is_open:
-                record = Record(self.id, agent, is_open=True, owes_brief=True, prompted=time.time())
+                record = Record(self.id, agent, is_open=True, owes_brief=True, prompted=timestamp())
             elif record.agent != agent:
                 record = record._replace(agent=agent, owes_brief=True, postponed="", scanner=None)
             return record._replace(folder=folder, process=process or record.process, chosen=chosen)

@@ -5,12 +5,12 @@ count of an explicit turn or a host's turn belongs to the whole agent, whose too
 """
 
 import threading
-import time
 from collections.abc import Iterable
 from contextvars import ContextVar
 
 from agentpost._core.letters import Envelope, Kind
 from agentpost._core.presence import Activity
+from agentpost._core.times import timestamp
 from agentpost._mail import hop_rules
 from agentpost._mail.hop_rules import Count
 from agentpost._store.lease import read_heartbeat
@@ -140,7 +140,7 @@ def _running_turn(store: Store, box: MailFolder) -> SharedTurn | None:
     beat = turn and read_heartbeat(box)
     if not (turn and beat and beat.adapter == turn.adapter):
         return None
-    if not (beat.is_live(time.time()) or beat.is_in_hooked_turn(time.time())):
+    if not (beat.is_live(timestamp()) or beat.is_in_hooked_turn(timestamp())):
         return None
     if not turn.session:
         return turn if beat.activity is Activity.WORKING else None

@@ -40,8 +40,6 @@ class Wait:
             unneeded = self.doorbell
             self.doorbell = self._box.doorbells.arm(question.token, in_handler=self._in_handler)
             unneeded.close()
-        if question.deadline:
-            self._ends = min(self._ends, time.monotonic() + (question.deadline - now()).total_seconds())
         self._reader = PanelReader(self._office, question, quorum)
         return self
 
@@ -73,7 +71,10 @@ class Wait:
 
     @property
     def patience(self) -> float:
-        return max(0, min(GRACE_SECONDS, self._ends - time.monotonic()))
+        """The seconds to sleep before the next look. Zero means that the time is up."""
+        deadline = self._reader.question.deadline
+        until_deadline = (deadline - now()).total_seconds() if deadline else math.inf
+        return max(0, min(GRACE_SECONDS, self._ends - time.monotonic(), until_deadline))
 
     def look(self) -> Panel | None:
         """Once there is no reason to wait on: claim the responses, close, and return the panel."""

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from agentpost._core.errors import AgentPostError, InvalidInput
 from agentpost._core.log import log
+from agentpost._core.times import timestamp
 from agentpost._directory.office import office_of
 from agentpost._directory.other_offices import LinkRecord
 from agentpost._relay.inbound import Intake
@@ -112,7 +113,7 @@ class Relay:
     def beat(self) -> None:
         """Show `status` and senders how the link stands. Call this each second, connected or not."""
         with self._surviving("The link's state could not be written"):
-            self._save_link(time.time())
+            self._save_link(timestamp())
 
     def outgoing(self) -> list[Parcel]:
         """Return what to send, in order. Call it each second, after `receive`, and on `fileno`."""

@@ -1,6 +1,5 @@
 """Tell the other offices who is here, and keep what they tell."""
 
-import time
 from collections.abc import Callable
 
 from agentpost._core.checks import check_name
@@ -8,6 +7,7 @@ from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.ids import new_token
 from agentpost._core.log import log
 from agentpost._core.profiles import Profile
+from agentpost._core.times import timestamp
 from agentpost._directory.office import Office
 from agentpost._directory.other_offices import OFFLINE_AFTER_SECONDS, is_recent
 from agentpost._directory.shared_profiles import MAX_AGENTS, Profiles, Pulse, decode_bulletin, encode_bulletin
@@ -73,7 +73,7 @@ class Roster:
             self._keep(office, topic, data)
             self._kept[office, topic] = data
         if is_fresh and topic == _PULSE:
-            self.heard[office] = time.time()
+            self.heard[office] = timestamp()
             self._local.other_offices.office(office).reinstate()
 
     def _keep(self, office: str, topic: str, data: bytes) -> None:

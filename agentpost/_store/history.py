@@ -1,11 +1,11 @@
 """When each of a mailbox's letters was announced, claimed and so on. It explains; it decides nothing."""
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from agentpost._core.times import timestamp
 from agentpost._store import files
 
 
@@ -26,7 +26,7 @@ class History:
         return files.size(self.path)
 
     def record(self, event: Event, *tokens: str, at: datetime | None = None) -> None:
-        now = int(at.timestamp() * 1e6) if at else time.time_ns() // 1000
+        now = int(at.timestamp() * 1e6) if at else int(timestamp() * 1e6)
         ending = f" {event} {now}\n"
         with suppress(OSError):  # Mail can still be claimed on a full disk.
             files.append(self.path, ending.join([*tokens, ""]).encode())

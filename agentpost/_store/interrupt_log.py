@@ -1,8 +1,8 @@
 """How often an agent was interrupted in the last hour, kept only for those that set a limit."""
 
 import os
-import time
 
+from agentpost._core.times import timestamp
 from agentpost._store import files
 from agentpost._store.mail_folder import MailFolder
 
@@ -10,7 +10,7 @@ from agentpost._store.mail_folder import MailFolder
 def spend_interrupt(box: MailFolder, per_hour: int) -> bool:
     """Count one more interrupt, unless that would pass the limit."""
     path = f"{box.adapter_folder}/interrupts"
-    now = int(time.time())
+    now = int(timestamp())
     with files.locked(path) as descriptor:
         times = [int(each) for each in files.read_open(descriptor).split() if each.isdigit()]
         recent = [each for each in times if now - each < 3600]

@@ -5,13 +5,13 @@ its name, so a sender can test that lock without ever standing in the way of a n
 """
 
 import os
-import time
 from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakSet
 
 from agentpost._core.checks import is_name
 from agentpost._core.presence import SILENT_AFTER_SECONDS, Activity
+from agentpost._core.times import timestamp
 from agentpost._store import files
 from agentpost._store.mail_folder import MailFolder
 
@@ -72,7 +72,7 @@ def record_visit(box: MailFolder, adapter: str, activity: Activity = Activity.ID
     """Note that an agent with no resident process has just looked, unless a consumer holds its mailbox."""
     current = read_heartbeat(box)
     if not (current and current.locked):
-        record = Heartbeat(time.time(), activity, adapter, resident=False)
+        record = Heartbeat(timestamp(), activity, adapter, resident=False)
         # In place, so that it cannot displace the file of a consumer that has started meanwhile.
         descriptor = files.open_creating(f"{box.adapter_folder}/heartbeat")
         try:
@@ -128,7 +128,7 @@ class Lease:
         return descriptors or ()
 
     def _record(self, activity: Activity, fault: str = "") -> bytes:
-        return Heartbeat(time.time(), activity, self._adapter, resident=True, fault=fault).encode()
+        return Heartbeat(timestamp(), activity, self._adapter, resident=True, fault=fault).encode()
 
     def _publish(self, record: bytes) -> int:
         temporary = f"{self._heartbeat_path}.new"

@@ -1,6 +1,5 @@
 """What all tools share: who is acting, that agent's objects, and the note that it has looked."""
 
-import time
 from contextlib import suppress
 
 from agentpost._api.channel import AgentChannel
@@ -9,6 +8,7 @@ from agentpost._api.mailbox import Mailbox
 from agentpost._api.task_board import TaskBoard
 from agentpost._core.checks import check_name
 from agentpost._core.errors import AmbiguousAddress, UnknownSender
+from agentpost._core.times import timestamp
 from agentpost._directory.identities import Caller, Identity
 from agentpost._store.lease import read_heartbeat, record_visit
 from agentpost._store.store import Root, locate_store
@@ -46,7 +46,7 @@ class ActingAgent:
         with suppress(OSError):  # An office that is read-only can still be read.
             beat = read_heartbeat(box)
             # A visit must not end the turn that a host's hooks show, or its hop count would be lost.
-            if not (beat and beat.is_in_hooked_turn(time.time())):
+            if not (beat and beat.is_in_hooked_turn(timestamp())):
                 record_visit(box, self._adapter)
         return name
 
