@@ -10,10 +10,10 @@ from agentpost._core.errors import InvalidInput
 from agentpost._core.letters import Letter
 from agentpost._tools import declaring, views
 from agentpost._tools.declaring import Effect, Tool, failure
-from agentpost._tools.directory_tools import PeopleTools
+from agentpost._tools.directory_tools import DirectoryTools
 from agentpost._tools.reading_tools import ReadingTools
-from agentpost._tools.sending_tools import WritingTools
-from agentpost._tools.task_tools import WorkTools
+from agentpost._tools.sending_tools import SendingTools
+from agentpost._tools.task_tools import TaskTools
 
 __all__ = ["TOOLS", "Effect", "Tool", "Toolbox", "as_prompt", "failure", "tool_named"]
 
@@ -21,7 +21,7 @@ TOOLS: Mapping[str, Tool] = MappingProxyType(declaring.TOOLS)
 """Every tool, by name."""
 
 
-class Toolbox(ReadingTools, WritingTools, PeopleTools, WorkTools):
+class Toolbox(ReadingTools, SendingTools, DirectoryTools, TaskTools):
     """The tools, bound to an agent. It holds no resource, and any number of threads may share it.
 
     Each tool is a plain method that returns JSON data of a bounded size. A refusal is returned too, as

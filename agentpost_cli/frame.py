@@ -13,7 +13,7 @@ from agentpost_cli.catalogue import COMMANDS
 from agentpost_cli.output import Output, Row, note, report_failure
 
 if TYPE_CHECKING:
-    from agentpost import AgentChannel, Caller, Directory, Identity, Letter, Mailbox, PostOffice
+    from agentpost import AgentChannel, AgentClient, Caller, Directory, Identity, Letter, Mailbox, PostOffice
 
 DONE, FAILED, USAGE, NOTHING = 0, 1, 2, 3
 _DASH_ADVICE = ". Put `--` before a text that starts with `-`"
@@ -79,11 +79,16 @@ class Call(Output):
 
     @cached_property
     def mailbox(self) -> "Mailbox":
+        """Reading needs no check of the sender, so this skips `client` and its search for the caller."""
         return agentpost.Mailbox(self.named_agent or self.agent, root=self.root)
 
     @cached_property
+    def client(self) -> "AgentClient":
+        return agentpost.AgentClient(self.named_agent or self.agent, root=self.root, caller=self.caller)
+
+    @property
     def channel(self) -> "AgentChannel":
-        return agentpost.AgentChannel(self.named_agent or self.agent, root=self.root, caller=self.caller)
+        return self.client.channel
 
     @property
     def limit(self) -> int | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from agentpost._admin.housekeeping import start_housekeeping_if_due
 from agentpost._core.presence import HEARTBEAT_SECONDS
+from agentpost._core.times import When, seconds_until
 from agentpost._directory.office import Office, office_of
 from agentpost._hosting.announcer import ROOM, Announcer, activity_of
 from agentpost._hosting.session import HostSession
@@ -73,8 +74,9 @@ class Watcher:
         post = self._posts[session.id, session.agent or ""]
         return session._tell(lambda announcer: post.notice(announcer, room, mid_turn))
 
-    def sleep(self, timeout: float = HEARTBEAT_SECONDS) -> None:
+    def sleep(self, timeout: When = HEARTBEAT_SECONDS) -> None:
         """Sleep until mail comes, a session changes, or the next beat is due."""
+        timeout = seconds_until(timeout)
         if self._doorbell is None:
             time.sleep(timeout)
             return

@@ -6,6 +6,7 @@ from agentpost._api.channel import AgentChannel
 from agentpost._api.directory import Directory
 from agentpost._api.mailbox import Mailbox
 from agentpost._api.task_board import TaskBoard
+from agentpost._client import AgentClient
 from agentpost._core.checks import check_name
 from agentpost._core.errors import AmbiguousAddress, UnknownSender
 from agentpost._core.times import timestamp
@@ -27,13 +28,13 @@ class ActingAgent:
         self._name, self._token, self._caller = name, token, caller
         self._store = locate_store(root)
         self._adapter = check_name(adapter, "adapter name")
-        self._channels: dict[str, AgentChannel] = {}
+        self._clients: dict[str, AgentClient] = {}
 
     def _directory(self) -> Directory:
         return Directory(self._store.root, token=self._token, caller=self._caller)
 
     def _identity(self) -> Identity:
-        """Asked on each call, because an agent may join while its server runs."""
+        """The agent is identified on each call, because an agent may join while its server runs."""
         try:
             return self._directory().identify(agent=self._name)
         except (UnknownSender, AmbiguousAddress) as error:
@@ -50,16 +51,16 @@ class ActingAgent:
                 record_visit(box, self._adapter)
         return name
 
+    def _client(self, name: str) -> AgentClient:
+        """Clients are kept, because a channel remembers its check of the caller's folder."""
+        fresh = AgentClient(name, root=self._store.root, token=self._token, caller=self._caller)
+        return self._clients.setdefault(name, fresh)
+
     def _mailbox(self, *, visiting: bool = True) -> Mailbox:
-        return Mailbox(self._visitor() if visiting else self._identity().name, root=self._store.root)
+        return self._client(self._visitor() if visiting else self._identity().name).mailbox
 
     def _channel(self) -> AgentChannel:
-        name = self._visitor()
-        if name not in self._channels:  # A channel remembers its check of the caller's folder.
-            self._channels[name] = AgentChannel(
-                name, root=self._store.root, token=self._token, caller=self._caller
-            )
-        return self._channels[name]
+        return self._client(self._visitor()).channel
 
     def _board(self) -> TaskBoard:
-        return TaskBoard(self._visitor(), root=self._store.root, token=self._token, caller=self._caller)
+        return self._client(self._visitor()).board

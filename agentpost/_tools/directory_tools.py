@@ -18,7 +18,7 @@ from agentpost._tools.acting_agent import ActingAgent
 from agentpost._tools.declaring import Effect, Result, tool
 
 
-class PeopleTools(ActingAgent):
+class DirectoryTools(ActingAgent):
     @tool(Effect.READS)
     def whoami(self) -> Result:
         """Your name and profile, what you hold and owe, and the office's health."""

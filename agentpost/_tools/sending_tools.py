@@ -1,13 +1,14 @@
 """The tools that send mail, and wait for what comes back."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from agentpost._api.channel import AgentChannel
-from agentpost._core.checks import check_amount, check_choice
+from agentpost._core.checks import check_choice
 from agentpost._core.errors import InvalidInput
 from agentpost._core.letters import Kind
-from agentpost._mail.drafts import MessageOptions, QuestionOptions
+from agentpost._core.times import When, seconds_until
+from agentpost._mail.drafts import MessageOptions, QuestionOptions, ReplyOptions
 from agentpost._mail.panels import Panel
 from agentpost._mail.receipts import Receipt
 from agentpost._tools import views
@@ -19,9 +20,13 @@ from agentpost._tools.mail_wait import MailWait
 LONGEST_WAIT_SECONDS = 50
 
 Attention = Literal["immediate", "idle", "silent"]
+if TYPE_CHECKING:
+    Timeout = When
+else:  # Frameworks make a tool's schema from its annotations, so these name only what JSON has.
+    Timeout = float | str
 
 
-class WritingTools(ActingAgent):
+class SendingTools(ActingAgent):
     @tool(Effect.CHANGES)
     def send_message(
         self,
@@ -29,28 +34,35 @@ class WritingTools(ActingAgent):
         body: str,
         subject: str | None = None,
         kind: Literal["letter", "question"] = "letter",
-        wait: float = 0,
+        wait: Timeout = 0,
         quorum: int | None = None,
         notify: Attention | None = None,
         cc: list[str] | None = None,
         attachments: list[str] | None = None,
         key: str | None = None,
+        expires: str | None = None,
+        replaces: str | None = None,
+        deadline: str | None = None,
     ) -> Result | LastStep[Any]:
         """Send to a name, role or group. `wait` (seconds, up to 50) asks a question and returns the answers.
         `quorum`: how many answers suffice. `notify`: immediate interrupts, idle waits for their turn to
         end, silent wakes nobody. `attachments` are paths. A repeat with the same `key` sends nothing.
+        `expires`, `deadline` (for answers): such as 2h. `replaces`: id of your unread letter.
         """
         channel, timeout = self._channel(), _bounded(wait)
-        key, quorum = key or None, quorum or None  # Models fill in what they could leave out.
-        options = MessageOptions(subject=subject, notify=notify, cc=cc, attachments=attachments, key=key)
+        shared = _shared_options(notify, cc, attachments, key)
+        options = MessageOptions(
+            **shared, subject=subject, expires=expires or None, replaces=replaces or None
+        )
+        asking = QuestionOptions(**options, quorum=quorum or None, deadline=deadline or None)
         chosen = check_choice(Kind, kind, "kind")
         if chosen not in (Kind.LETTER, Kind.QUESTION):
             raise InvalidInput(f"A letter of kind {chosen} cannot be sent this way. Use letter or question.")
-        if chosen is Kind.LETTER and not timeout and quorum is None:
+        if chosen is Kind.LETTER and not (timeout or quorum or deadline):
             return views.receipt(channel.message(to, body, **options))
         if not timeout:
-            return views.receipt(channel.question(to, body, quorum=quorum, **options))
-        return _ask(channel, to, body, timeout, QuestionOptions(quorum=quorum, deadline=None, **options))
+            return views.receipt(channel.question(to, body, **asking))
+        return _ask(channel, to, body, timeout, asking)
 
     @tool(Effect.CHANGES)
     def reply_message(
@@ -60,15 +72,17 @@ class WritingTools(ActingAgent):
         notify: Attention | None = None,
         to_all: bool = False,
         error: bool = False,
+        cc: list[str] | None = None,
+        attachments: list[str] | None = None,
+        key: str | None = None,
     ) -> Result:
         """Reply to a letter, and claim it. `error` says that you cannot do what it asks."""
-        return views.receipt(
-            self._channel().reply(message_id, body, notify=notify, to_all=to_all, error=error)
-        )
+        options = _shared_options(notify, cc, attachments, key)
+        return views.receipt(self._channel().reply(message_id, body, to_all=to_all, error=error, **options))
 
     @tool(Effect.CHANGES)
     def wait_for_mail(
-        self, timeout: float = 30, question_id: str | None = None, since: str | None = None
+        self, timeout: Timeout = 30, question_id: str | None = None, since: str | None = None
     ) -> LastStep[Any]:
         """Wait up to 50 seconds for unread mail after the cursor `since`, and list it. With `question_id`,
         wait for that question's answers instead, and claim them.
@@ -87,6 +101,13 @@ class WritingTools(ActingAgent):
         return LastStep(waiting.run, waiting.run_async, views.listing)
 
 
+def _shared_options(
+    notify: Attention | None, cc: list[str] | None, attachments: list[str] | None, key: str | None
+) -> ReplyOptions:
+    """An empty value counts as none, because models fill in what they could leave out."""
+    return ReplyOptions(notify=notify, cc=cc or None, attachments=attachments, key=key or None)
+
+
 def _ask(
     channel: AgentChannel, to: str | list[str], body: str, timeout: float, options: QuestionOptions
 ) -> LastStep[Panel]:
@@ -103,5 +124,5 @@ def _ask(
     )
 
 
-def _bounded(seconds: float) -> float:
-    return min(check_amount(seconds, "time to wait"), LONGEST_WAIT_SECONDS)
+def _bounded(timeout: When) -> float:
+    return min(seconds_until(timeout, "time to wait"), LONGEST_WAIT_SECONDS)

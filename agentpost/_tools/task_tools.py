@@ -9,18 +9,21 @@ from agentpost._tools.acting_agent import ActingAgent
 from agentpost._tools.declaring import Effect, Result, tool
 
 
-class WorkTools(ActingAgent):
+class TaskTools(ActingAgent):
     @tool(Effect.READS)
-    def list_tasks(self, status: str | None = None, task_id: str | None = None, offset: int = 0) -> Result:
+    def list_tasks(
+        self, status: str | None = None, task_id: str | None = None, offset: int = 0, owner: str | None = None
+    ) -> Result:
         """List unfinished tasks, or those with a `status` such as done or all, and all locks. With `task_id`,
         read that task's text and result.
         """
         board = self._board()
         if task_id:
             return views.task_in_full(board.get(task_id), offset)
-        tasks = board.tasks(None if status == "all" else cast(Any, status) or TaskStatus.unfinished())
+        statuses = None if status == "all" else cast(Any, status) or TaskStatus.unfinished()
+        tasks, locks = board.tasks(statuses, owner=owner or None), board.locks(owner=owner or None)
         shown = [views.task(each) for each in tasks[check_count(offset, "offset") :][: views.PAGE_ROWS]]
-        return views.foreign(views.rows("tasks", shown, len(tasks), offset) | views.locks(board.locks()))
+        return views.foreign(views.rows("tasks", shown, len(tasks), offset) | views.locks(locks))
 
     @tool(Effect.CHANGES)
     def open_task(
@@ -40,9 +43,9 @@ class WorkTools(ActingAgent):
         return views.task(task)
 
     @tool(Effect.CHANGES)
-    def claim_task(self, task_id: str) -> Result:
-        """Take an open task, and lock its areas."""
-        return views.task_in_full(self._board().claim(task_id))
+    def claim_task(self, task_id: str, notify: bool = False) -> Result:
+        """Take an open task, and lock its areas. `notify`: as in lock_paths."""
+        return views.task_in_full(self._board().claim(task_id, notify=notify))
 
     @tool(Effect.CHANGES)
     def finish_task(

@@ -3,13 +3,24 @@
 import sys
 from typing import TYPE_CHECKING
 
-from agentpost_cli.frame import ACTING, DONE, FAILED, MESSAGE_ID, NOTHING, Call, argument, command, duration
+from agentpost_cli.frame import (
+    ACTING,
+    DONE,
+    FAILED,
+    MESSAGE_ID,
+    NOTHING,
+    Call,
+    UsageError,
+    argument,
+    command,
+    duration,
+)
 from agentpost_cli.output import note
 from agentpost_cli.showing import show_panel, show_receipt
 from agentpost_cli.text_input import BODY, BODY_FILE, read_body, split_paths
 
 if TYPE_CHECKING:
-    from agentpost import MessageOptions, QuestionOptions, Receipt
+    from agentpost import MessageOptions, QuestionOptions, Receipt, ReplyOptions
 
 _MODES = ("immediate", "idle", "silent")
 _TO = argument("to", metavar="TO", help="names, groups or labels, with commas")
@@ -17,21 +28,20 @@ _EXACT = (
     argument("acting", metavar="SENDER"),
     argument("to", metavar="TO", help="mailbox names, with commas"),
 )
-_NOTIFY = argument(
-    "--notify", metavar="|".join(_MODES), help="interrupt, wait for the turn's end, or wake nobody"
-)
-_ATTACH = argument(
-    "--attach", action="append", default=[], metavar="PATHS", help="paths to point at, with commas"
-)
-_KEY = argument("--key", help="a repeat with this key sends nothing, and prints the first receipt")
-_LETTER = (
+_EVERY_SEND = (
     BODY,
     BODY_FILE,
-    argument("--subject"),
-    _NOTIFY,
+    argument("--notify", metavar="|".join(_MODES), help="interrupt, wait for the turn's end, or wake nobody"),
     argument("--cc", action="append", metavar="ADDRESSES", help="who gets a copy that never interrupts"),
-    _ATTACH,
-    _KEY,
+    argument("--attach", action="append", default=[], metavar="PATHS", help="paths to point at, with commas"),
+    argument(
+        "--metadata", action="append", default=[], metavar="NAME=VALUE", help="for programs; repeatable"
+    ),
+    argument("--key", help="a repeat with this key sends nothing, and prints the first receipt"),
+)
+_LETTER = (
+    *_EVERY_SEND,
+    argument("--subject"),
     argument("--expires", metavar="WHEN", help="a lifetime such as 90m or 2h, or an ISO 8601 time"),
     argument("--replaces", metavar="ID", help="retract this earlier letter of yours where it is unread"),
 )
@@ -105,14 +115,11 @@ def ask(call: Call) -> int | None:
 
 @command(
     MESSAGE_ID,
-    BODY,
-    BODY_FILE,
+    *_EVERY_SEND,
     ACTING,
-    _NOTIFY,
-    _ATTACH,
-    _KEY,
     argument("--all", action="store_true", help="copy the original's other recipients"),
     argument("--error", action="store_true", help="say that you cannot answer"),
+    argument("--automatic", action="store_true", help="for a script's reply, which no program answers"),
     examples='agentpost reply ID "Yes, apart from the index name."',
 )
 def reply(call: Call) -> None:
@@ -122,9 +129,8 @@ def reply(call: Call) -> None:
         _body(call),
         to_all=given.all,
         error=given.error,
-        notify=given.notify,
-        attachments=split_paths(given.attach),
-        key=given.key,
+        automatic=given.automatic,
+        **_shared_options(call),
     )
     show_receipt(call, receipt)
 
@@ -150,14 +156,24 @@ def _body(call: Call) -> str:
     return read_body(call.options.body, call.options.body_file)
 
 
-def _message_options(call: Call) -> "MessageOptions":
+def _shared_options(call: Call) -> "ReplyOptions":
     given = call.options
+    if not all("=" in pair for pair in given.metadata):
+        raise UsageError("--metadata takes NAME=VALUE")
     return {
-        "subject": given.subject,
         "notify": given.notify,
         "cc": given.cc,
         "attachments": split_paths(given.attach),
+        "metadata": dict(pair.split("=", 1) for pair in given.metadata),
         "key": given.key,
+    }
+
+
+def _message_options(call: Call) -> "MessageOptions":
+    given = call.options
+    return {
+        **_shared_options(call),
+        "subject": given.subject,
         "expires": given.expires,
         "replaces": given.replaces,
     }

@@ -35,7 +35,7 @@ _MINE = argument("--mine", action="store_true", help="only the caller's")
 )
 def task_open(call: Call) -> None:
     given = call.options
-    task = _board(call).open(
+    task = call.client.board.open(
         given.title,
         _text(given.body, given.body_file, "body"),
         areas=split_paths(given.area),
@@ -94,7 +94,7 @@ def task_show(call: Call) -> None:
 @command(_TASK_ID, _NOTIFY, ACTING, examples="agentpost task-claim ID")
 def task_claim(call: Call) -> None:
     """It locks all of the task's folders, or fails. It is safe to repeat."""
-    task = _board(call).claim(call.options.id, notify=call.options.notify)
+    task = call.client.board.claim(call.options.id, notify=call.options.notify)
     _show_task(call, task, text=_texts(task))
 
 
@@ -113,12 +113,12 @@ def task_finish(call: Call) -> None:
     """Its locks are freed, unless it awaits approval. It is safe to repeat."""
     given = call.options
     result = _text(given.result, given.result_file, "result")
-    _show_task(call, _board(call).finish(given.id, given.status, result))
+    _show_task(call, call.client.board.finish(given.id, given.status, result))
 
 
 @command(_TASK_ID, ACTING, examples="agentpost task-release ID")
 def task_release(call: Call) -> None:
-    _show_task(call, _board(call).release(call.options.id))
+    _show_task(call, call.client.board.release(call.options.id))
 
 
 @command(_TASK_ID, ACTING, _OPERATOR, examples="agentpost task-cancel ID")
@@ -158,7 +158,7 @@ def task_approve(call: Call) -> None:
 )
 def lock(call: Call) -> None:
     """You get all of the paths or none. Hosts' edit tools respect a lock; a shell command does not."""
-    _show_locks(call, _board(call).lock(split_paths(call.options.paths), notify=call.options.notify))
+    _show_locks(call, call.client.board.lock(split_paths(call.options.paths), notify=call.options.notify))
 
 
 @command(
@@ -177,7 +177,7 @@ def unlock(call: Call) -> None:
     paths = split_paths(call.options.paths)
     if call.options.operator and not paths:
         raise UsageError("the operator must name a PATH")
-    freed = _decider(call).unlock(paths) if call.options.paths else _board(call).unlock()
+    freed = _decider(call).unlock(paths) if call.options.paths else call.client.board.unlock()
     if kept := agentpost.blocking_locks(paths, root=call.root):
         others = f" Freed: {', '.join(each.path for each in freed[:10])}." if freed else ""
         raise agentpost.AreaLocked(
@@ -224,13 +224,9 @@ def lock_check(call: Call) -> None:
     _show_locks(call, ())
 
 
-def _board(call: Call) -> "TaskBoard":
-    return agentpost.TaskBoard(call.named_agent or call.agent, root=call.root, caller=call.caller)
-
-
 def _decider(call: Call) -> "TaskBoard | OfficeBoard":
     if not call.options.operator:
-        return _board(call)
+        return call.client.board
     if call.named_agent:
         raise UsageError("give --operator or --from, not both")
     # Otherwise a model could approve its own task by adding one flag.
