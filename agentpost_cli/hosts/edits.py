@@ -1,7 +1,6 @@
 """Changes to files that belong to the user: all of them or none, and nothing else disturbed."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agentpost import InvalidInput, StorageFailed
+from agentpost.files import replace
 
 Changes = dict[Path, str | None]
 """The new text of each file, or None to remove it."""
@@ -142,16 +142,9 @@ def _replace(path: Path, contents: bytes | None) -> None:
 
 def _write(path: Path, contents: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as file:
-            draft.chmod(path.stat().st_mode if path.exists() else 0o600)
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    mode = path.stat().st_mode if path.exists() else 0o600
+    replace(str(path), contents)
+    path.chmod(mode)
 
 
 def _remove(path: Path) -> None:

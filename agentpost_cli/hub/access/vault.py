@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agentpost import StorageFailed
+from agentpost.files import replace
 
 Table = dict[str, Any]
 
@@ -51,20 +52,11 @@ class Vault:
                 fcntl.flock(folder, fcntl.LOCK_EX)
                 table = {} if afresh else dict(self.read())
                 yield table
-                self._replace(table)
-                os.fsync(folder)
+                replace(str(self._path), json.dumps(table, indent=1).encode())
             finally:
                 os.close(folder)
         except OSError as error:
             raise StorageFailed(f"Cannot write {self._path}: {error}. Check its disk and owner.") from error
-
-    def _replace(self, table: Table) -> None:
-        draft = self._path.with_suffix(".new")
-        with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            json.dump(table, file, indent=1)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._path)
 
     def _unreadable(self, cause: object) -> StorageFailed:
         return StorageFailed(f"Cannot read {self._path}: {cause}. Restore it, or delete it to start over.")
