@@ -18,10 +18,9 @@ from agentpost_cli.hub.access.guard import WebRequest, guard
 from agentpost_cli.hub.api import activitystreams, directory, mail, observe, public, schema, streams, work
 from agentpost_cli.hub.api.mcp import mcp_endpoint
 from agentpost_cli.hub.api.operations import declared_routes
-from agentpost_cli.hub.api.shapes import Failure
 from agentpost_cli.hub.console import actions, pages, signing_in
 from agentpost_cli.hub.console.rendering import console_routes, failure_page
-from agentpost_cli.hub.errors import codes_of, status_of
+from agentpost_cli.hub.errors import Failure, codes_of, status_of
 from agentpost_cli.hub.office import Hub
 
 _PARTS = (public, directory, mail, streams, work, observe, activitystreams, signing_in)

@@ -1,4 +1,8 @@
-"""The hub's own refusals, and the HTTP status of every error code."""
+"""The hub's own refusals, the body of an error response, and the HTTP status of every error code."""
+
+from typing import Self
+
+from msgspec import Struct
 
 from agentpost import AgentPostError
 
@@ -23,6 +27,19 @@ class Throttled(AgentPostError):
 
 class Interrupted(AgentPostError):
     code = "interrupted"
+
+
+class Problem(Struct):
+    code: str
+    message: str
+
+
+class Failure(Struct):
+    error: Problem
+
+    @classmethod
+    def of(cls, code: str, message: str) -> Self:
+        return cls(Problem(code, message))
 
 
 _CODES = {

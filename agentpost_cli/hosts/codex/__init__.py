@@ -2,23 +2,20 @@
 
 import os
 import re
-import zlib
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import agentpost
-from agentpost.hosting import HostSession, is_watcher_running
+from agentpost.hosting import HostSession
 
 from ..host import NOTICE_START, Host, Payload, Reply, Root, add_context, deny_edit
-from ..processes import caller_of, on_path, start_watcher
+from ..processes import caller_of
+from .home import ensure_watcher, launches
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from ..integration import Integration
-
-LAUNCH = "launch-"
-"""The launcher leaves a session with this before its process id, for the thread that is about to appear."""
 
 _JOIN = r"agentpost (join|connect)\b"
 _MAIL = r"\s*agentpost (message|question|reply) (?!.*apply_?patch)"
@@ -71,30 +68,6 @@ class Codex(Host):
 
 
 HOST = Codex()
-
-
-def codex_home() -> str:
-    return os.path.realpath(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex"))
-
-
-def daemon_socket() -> str:
-    return f"{codex_home()}/app-server-control/app-server-control.sock"
-
-
-def watcher_name() -> str:
-    """Each Codex home has its own daemon, and so its own watcher."""
-    return f"watcher-{zlib.crc32(os.fsencode(codex_home())):x}"
-
-
-def ensure_watcher(session: HostSession) -> None:
-    session.assign(watcher_name())
-    can_wake = on_path("codex") or os.path.exists(daemon_socket())
-    if can_wake and not is_watcher_running("codex", session.watcher, root=session.root):
-        start_watcher("codex", session.root)
-
-
-def launches(root: Root) -> list[HostSession]:
-    return [each for each in HostSession.all_open("codex", root=root) if each.id.startswith(LAUNCH)]
 
 
 def _connect(session: HostSession, event: str, payload: Payload) -> bool:

@@ -15,7 +15,7 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, unix_connect
 
 from ..processes import HostFailed, on_path
-from . import daemon_socket
+from .home import daemon_socket
 
 Message = dict[str, Any]
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..processes import HostFailed
-from . import daemon_socket
 from .app_server import AppServer, Message, connect
+from .home import daemon_socket
 
 _RETRY_SECONDS = 0.1
 _AFTER_THE_TERMINAL_SECONDS = 1.0

@@ -11,8 +11,8 @@ from pathlib import Path
 from ..edits import Changes, Settings, Table
 from ..integration import Check, Integration, covers, skill
 from ..processes import HostFailed, on_path
-from . import codex_home
 from .app_server import Message, any_server, connect
+from .home import codex_home
 from .toml_settings import TomlSettings
 
 COMMAND = "agentpost hook codex"

@@ -8,7 +8,7 @@ from agentpost.hosting import HostSession, is_watcher_running
 
 from ..host import Root
 from ..integration import taking_turns
-from . import LAUNCH, ensure_watcher, launches, watcher_name
+from .home import LAUNCH, ensure_watcher, launches, watcher_name
 
 _START_SECONDS = 10.0
 

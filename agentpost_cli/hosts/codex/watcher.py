@@ -9,9 +9,9 @@ from agentpost.hosting import HostSession, Watcher
 
 from ..host import Root
 from ..processes import HostFailed, is_running, on_path, run
-from . import LAUNCH, watcher_name
 from .app_server import connect
 from .daemon import Daemon, Thread
+from .home import LAUNCH, watcher_name
 
 _LINGER_SECONDS = 5.0
 """Long enough for a restarted daemon's terminals to come back."""

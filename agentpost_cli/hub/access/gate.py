@@ -7,8 +7,7 @@ from litestar.serialization import encode_json
 from litestar.types import ASGIApp, Message, Receive, ReceiveMessage, Scope, Send
 
 from agentpost import MAX_BODY_BYTES, AgentPostError, InvalidInput, TooLarge
-from agentpost_cli.hub.api.shapes import Failure
-from agentpost_cli.hub.errors import Forbidden, status_of
+from agentpost_cli.hub.errors import Failure, Forbidden, status_of
 from agentpost_cli.hub.site import Site
 
 # JSON may spell one byte of a letter's body with six.

@@ -67,16 +67,3 @@ class Group(Struct):
 class Health(Struct):
     status: Literal["ok"]
     version: str
-
-
-class Problem(Struct):
-    code: str
-    message: str
-
-
-class Failure(Struct):
-    error: Problem
-
-    @classmethod
-    def of(cls, code: str, message: str) -> Self:
-        return cls(Problem(code, message))
