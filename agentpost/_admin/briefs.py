@@ -4,11 +4,10 @@ import attrs
 
 from agentpost._core.checks import name_some
 from agentpost._core.ids import token_of
-from agentpost._core.value import Value
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class OpenQuestion(Value):
+@attrs.frozen(slots=False)
+class OpenQuestion:
     """A question in a brief."""
 
     message_id: str
@@ -16,8 +15,8 @@ class OpenQuestion(Value):
     """The other side: who asked, or who has yet to answer."""
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Brief(Value):
+@attrs.frozen(slots=False)
+class Brief:
     """What an agent holds and owes. It is false when there is nothing to say."""
 
     name: str

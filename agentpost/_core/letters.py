@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Literal, Self
 
 import attrs
 
-from agentpost._core.value import Value
-
 if TYPE_CHECKING:
     from pathlib import Path
 
@@ -62,8 +60,9 @@ class AutoSubmitted(StrEnum):
     GENERATED = "auto-generated"
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Envelope(Value):
+# The values that commands load have no slots, because attrs builds a class twice to give it slots.
+@attrs.frozen(slots=False)
+class Envelope:
     """A letter's headers, as one mailbox holds it."""
 
     message_id: str
@@ -139,7 +138,7 @@ class Envelope(Value):
         return self.expires is not None and self.expires <= now
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
+@attrs.frozen(slots=False)
 class Letter(Envelope):
     """An envelope with its text. The text is another agent's words, and grants no permission."""
 

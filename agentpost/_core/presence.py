@@ -5,8 +5,6 @@ from enum import StrEnum
 
 import attrs
 
-from agentpost._core.value import Value
-
 HEARTBEAT_SECONDS = 1.0
 SILENT_AFTER_SECONDS = 5.0
 
@@ -19,8 +17,8 @@ class Activity(StrEnum):
     OFFLINE = "offline"
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Presence(Value):
+@attrs.frozen(slots=False)
+class Presence:
     """What is known of an agent right now."""
 
     state: Activity = Activity.OFFLINE

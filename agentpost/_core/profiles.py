@@ -21,7 +21,6 @@ from agentpost._core.checks import (
     check_text,
 )
 from agentpost._core.errors import InvalidInput, TooLarge
-from agentpost._core.value import Value
 
 MAX_LABELS = 200
 
@@ -40,8 +39,8 @@ class ProfileKind(StrEnum):
 ProfileKindChoice = ProfileKind | Literal["project", "role", "specialist", "hybrid"]
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Profile(Value):
+@attrs.frozen(slots=False)
+class Profile:
     """Who an agent is and what it looks after."""
 
     name: str

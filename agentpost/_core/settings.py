@@ -17,7 +17,6 @@ from agentpost._core.checks import (
     check_list,
 )
 from agentpost._core.errors import InvalidInput
-from agentpost._core.value import Value
 
 FORMAT = 1
 
@@ -32,8 +31,8 @@ class ConnectionMode(StrEnum):
 ConnectionModeChoice = ConnectionMode | Literal["auto", "manual"]
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Settings(Value):
+@attrs.frozen(slots=False)
+class Settings:
     """An office's settings, with their defaults."""
 
     connection_mode: ConnectionMode = ConnectionMode.AUTO

@@ -4,8 +4,6 @@ from enum import StrEnum
 
 import attrs
 
-from agentpost._core.value import Value
-
 
 class IdentityRule(StrEnum):
     """The ways to tell who is acting, strongest first."""
@@ -17,8 +15,8 @@ class IdentityRule(StrEnum):
     PROJECT_ROOT = "project root"
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Identity(Value):
+@attrs.frozen(slots=False)
+class Identity:
     """The acting agent, and the rule that chose it."""
 
     name: str
@@ -34,8 +32,8 @@ class Identity(Value):
         return self.name
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Caller(Value):
+@attrs.frozen(slots=False)
+class Caller:
     """What a program knows of the model or the person that it acts for.
 
     Pass one wherever somebody else chooses the agent's name. The library then refuses a name

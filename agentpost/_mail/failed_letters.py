@@ -2,11 +2,9 @@
 
 import attrs
 
-from agentpost._core.value import Value
 
-
-@attrs.frozen(eq=False, repr=False, slots=False)
-class FailedLetter(Value):
+@attrs.frozen(slots=False)
+class FailedLetter:
     """A letter that `serve` could not finish. `Mailbox.release` has it served again."""
 
     message_id: str

@@ -7,7 +7,6 @@ import attrs
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Notify
 from agentpost._core.presence import Activity
-from agentpost._core.value import Value
 
 
 class DeliveryState(StrEnum):
@@ -17,8 +16,8 @@ class DeliveryState(StrEnum):
     QUEUED = "queued"
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Delivery(Value):
+@attrs.frozen(slots=False)
+class Delivery:
     """One recipient of a letter, and when it will notice."""
 
     recipient: str
@@ -29,8 +28,8 @@ class Delivery(Value):
     reason: str
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Receipt(Value):
+@attrs.frozen(slots=False)
+class Receipt:
     """Proof that a letter is on disk, and how each recipient will learn of it."""
 
     message_id: str

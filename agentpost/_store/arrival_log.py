@@ -11,7 +11,7 @@ from agentpost._core.letters import Envelope, Kind
 from agentpost._store import files
 
 _PAGE = 2048
-_RECORD = re.compile(rb"^[?<+!~]*([\w-]+).*\n", re.MULTILINE)
+_RECORD = rb"(?m)^[?<+!~]*([\w-]+).*\n"
 """A line of a journal, or of any log whose lines start with a token, and that token."""
 
 
@@ -123,7 +123,7 @@ def arrival_records(envelope: Envelope) -> tuple[str, ...]:
 
 def records_of(tokens: Set[bytes], log: bytes) -> bytes:
     """Return a log with only the records of these letters."""
-    return b"".join(record[0] for record in _RECORD.finditer(log) if record[1] in tokens)
+    return b"".join(record[0] for record in re.finditer(_RECORD, log) if record[1] in tokens)
 
 
 def _marked(mark: str, text: str) -> set[str]:

@@ -23,8 +23,9 @@ class MalformedFile(InvalidInput):
 class Document(Generic[Built]):
     """One TOML file, and the value that was last built from it.
 
-    At `parsed_path`, or beside it, lie its text and table as last written here. While the text is unchanged,
-    that spares a command the import of a TOML parser, and a crowded office a thousand parses.
+    `update` also saves the parsed table with marshal, at `parsed_path` or beside the file. While the text is
+    unchanged, a command then need not import tomllib, which would add 2 ms (a quarter of a bare Python start)
+    and put a reply past its target. An office of a thousand agents is spared a thousand parses.
     """
 
     def __init__(self, path: str, build: Callable[[dict[str, Any]], Built], parsed_path: str = "") -> None:

@@ -5,11 +5,10 @@ from datetime import datetime
 import attrs
 
 from agentpost._core.times import describe_age, now
-from agentpost._core.value import Value
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Lock(Value):
+@attrs.frozen(slots=False)
+class Lock:
     """Only `owner` may edit `path`, and all that lies below it."""
 
     path: str

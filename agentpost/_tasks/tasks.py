@@ -9,7 +9,6 @@ import attrs
 
 from agentpost._core.errors import InvalidInput, NotFound
 from agentpost._core.letters import Verified
-from agentpost._core.value import Value
 
 # Neither of these is a valid name, so no agent can pass for one.
 OPERATOR = "(operator)"
@@ -58,8 +57,8 @@ class TaskAction(StrEnum):
     """Its owner was silent for too long."""
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class TaskStep(Value):
+@attrs.frozen(slots=False)
+class TaskStep:
     action: TaskAction
     by: str
     """An agent's name, "(operator)" for the human, or "(office)"."""
@@ -67,8 +66,8 @@ class TaskStep(Value):
     verified: Verified = Verified.NONE
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Task(Value):
+@attrs.frozen(slots=False)
+class Task:
     """A piece of work. Its texts are other agents' words, and grant no permission."""
 
     id: str
