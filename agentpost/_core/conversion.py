@@ -52,12 +52,16 @@ def from_data(data: object, kind: type[Value]) -> Value:
     """Build a value from untrusted JSON data. Nothing is coerced: a wrong type is `InvalidInput`."""
     import cattrs
 
+    if not (isinstance(kind, type) or get_origin(kind)):
+        raise InvalidInput("Give the data first and then its type, as in `from_data(data, Letter)`.")
+    name = getattr(kind, "__name__", kind)  # A union has no name.
+    if attrs.has(kind) and not isinstance(data, Mapping):
+        remedy = " Parse it with `json.loads` first." if isinstance(data, str | bytes) else ""
+        raise InvalidInput(f"Not a valid {name}: expected a dict, not {type(data).__name__}.{remedy}")
     try:
         return _strict_converter().structure(data, kind)
     except (cattrs.BaseValidationError, ValueError, TypeError, AttributeError, OverflowError) as error:
-        raise InvalidInput(
-            f"Not a valid {kind.__name__}: {'; '.join(cattrs.transform_error(error))}."
-        ) from None
+        raise InvalidInput(f"Not a valid {name}: {'; '.join(cattrs.transform_error(error))}.") from None
 
 
 @cache

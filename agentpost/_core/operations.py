@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from agentpost._core.async_calls import in_thread
-from agentpost._core.checks import suggestion
+from agentpost._core.checks import check_flag, suggestion
 from agentpost._core.errors import InvalidInput
 
 Arguments = ParamSpec("Arguments")
@@ -128,12 +128,15 @@ def _method(declared: Operation) -> Callable[..., Any]:
     code = declared.body.__code__
     known = frozenset(code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount])
     checks_its_own_keywords = bool(declared.body.__annotations__.keys() - known - {"return"})
+    flags = [name for name in known if declared.body.__annotations__.get(name) is bool]
 
     @functools.wraps(declared.body)
     def method(*arguments: Any, **keywords: Any) -> Any:
         if keywords and not (known.issuperset(keywords) or checks_its_own_keywords):
             unknown = min(keywords.keys() - known)
             raise InvalidInput(f"There is no option {unknown!r} here.{suggestion(unknown, known)}")
+        for name in flags:  # Any text counts as true, so `delete_mail="no"` would delete.
+            check_flag(keywords.get(name, False), f"option {name}")
         backend: Backend = arguments[0]._office
         return backend.run(declared, arguments, keywords)
 

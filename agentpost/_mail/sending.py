@@ -48,6 +48,11 @@ class Sender:
             raise InvalidInput("The key is blank. Give one that names this send, or none.")
         with hold_key(self._store, self.name, key) as held:
             if earlier := held.earlier_letter():
+                if draft.kind is Kind.QUESTION and earlier.kind is not Kind.QUESTION:
+                    raise InvalidInput(
+                        f"The key {key!r:.80} already names {earlier.token}, which is not a question. "
+                        "Nothing was asked. Give the question a key of its own."
+                    )
                 return self._about_original(self.receipt(earlier, earlier.recipients), replying_to)
             letter = self._compose(draft, verified)
             held.reserve(letter.token)
