@@ -1,5 +1,6 @@
 """Times and durations as people write and read them."""
 
+import re
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -10,6 +11,8 @@ When = float | str | timedelta | datetime
 """Seconds from now, a duration such as "90m", or a moment."""
 
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+_PART_SECONDS = {**_UNIT_SECONDS, "w": 7 * 86400, "ms": 0.001}
+_PART = r"([0-9]+(?:\.[0-9]+)?) *(ms|[wdhms]) *"
 
 
 # The seconds by which the clock is ahead of the system's. Only `agentpost.testing.Clock` changes this.
@@ -32,8 +35,10 @@ def parse_moment(text: str) -> datetime:
 
 
 def parse_duration(text: str) -> float:
-    """Return the seconds in a text such as "30", "90s", "2m", "1.5h" or "1d"."""
+    """Return the seconds in a text such as "30", "90s", "2m", "1.5h", "1d", "2w", "500ms" or "1h30m"."""
     plain = text.strip().lower()
+    if re.fullmatch(f"(?:{_PART})+", plain):
+        return sum(float(number) * _PART_SECONDS[unit] for number, unit in re.findall(_PART, plain))
     unit = plain[-1:] if plain[-1:] in _UNIT_SECONDS else ""
     try:
         return float(plain.removesuffix(unit)) * _UNIT_SECONDS[unit]
