@@ -19,6 +19,12 @@ _HUMP = "(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})"
 # Hebrew and Arabic mostly leave out their vowel points, and join articles and prepositions to the next word.
 _POINTS = "[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]"
 _PARTICLES = "ו?ש?[בכלמ]?ה?|[وف]?(?:[بك]?ال|لل|[بل])?"  # noqa: RUF001
+# The tokenizer drops only those Latin accents that Unicode can take apart. These are often left out too.
+_PLAIN_LETTERS = str.maketrans(
+    dict(zip("øłđðħŧıёάέήίόύώϊϋΐΰأإآ", "olddhtiеαεηιουωιυιυااا", strict=True))  # noqa: RUF001
+    | {"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th"}
+)
+_VERSION_MARK = r"\b[vV](?=[0-9]+\.[0-9])"
 _FILLER = frozenset(
     "a about an and are at by can do does for from how i in is it me my of on or the to what who with".split()  # noqa: SIM905
 )
@@ -51,17 +57,21 @@ def restored(text: str) -> str:
 
 
 def respelt(word: str) -> str:
-    """Split an identifier such as `getUser`, and drop wide forms and vowel points."""
+    """Split an identifier such as `getUser`, and drop wide forms, vowel points and the v of `v1.2`."""
     if not word.isascii():
         word = re.sub(_POINTS, "", unicodedata.normalize("NFKC", word))
-    return re.sub(_HUMP, " ", word)
+    word = re.sub(_HUMP, " ", re.sub(_VERSION_MARK, "", word))
+    plain = word.lower().translate(_PLAIN_LETTERS)
+    return word if plain == word.lower() else plain
 
 
 def variants(text: str) -> str:
     """Return other spellings of a text's words, by which it should be found as well."""
-    if text.isascii() and text.islower():
-        return ""
-    unusual = (word for word in dict.fromkeys(text.split()) if not (word.isascii() and word[1:].islower()))
+    versions = re.findall(rf"{_VERSION_MARK}\S+", text)
+    words = [] if text.isascii() and text.islower() else dict.fromkeys(text.split())
+    unusual = dict.fromkeys(
+        [*(word for word in words if not (word.isascii() and word[1:].islower())), *versions]
+    )
     return f" {_GAP} ".join(separated(variant) for word in unusual for variant in _variants_of(word))
 
 
