@@ -85,9 +85,10 @@ def note_damage(box: MailFolder, shelf: str, token: str, damage: DamagedLetter) 
         box.log_of(shelf).record(f"~{token}")
 
 
-def record_arrival(box: MailFolder, shelf: str, envelope: Envelope) -> None:
+def record_arrival(box: MailFolder, shelf: str, *envelopes: Envelope) -> None:
+    records = [record for envelope in envelopes for record in arrival_records(envelope)]
     # A lost journal is rebuilt first, or older letters would be listed after this one.
-    box.log_of(shelf).record(*arrival_records(envelope), if_missing=lambda: adopt(box, shelf, []))
+    box.log_of(shelf).record(*records, if_missing=lambda: adopt(box, shelf, []))
 
 
 def adopt(box: MailFolder, shelf: str, strays: list[Envelope]) -> bool:

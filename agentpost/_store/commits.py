@@ -30,9 +30,7 @@ class Commit(NamedTuple):
         return checksum_of(files.read(self.path)) == self.checksum
 
     def sync(self, descriptor: int) -> None:
-        # Nothing changes between the two, so a file system with a journal covers both in one round.
-        files.sync(descriptor, self.path)
-        files.sync_folder(self.folder)
+        files.sync_together([self.folder], {self.path: descriptor})
 
     def sync_if_there(self) -> bool:
         try:

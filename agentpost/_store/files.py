@@ -4,8 +4,9 @@ import errno
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
 
 from agentpost._core.errors import StorageFailed
@@ -24,6 +25,8 @@ LETTER_MODE = 0o400
 """All copies of a letter are links to one file, so an editor that saved one would change them all."""
 
 _SYNCING_THREADS = 4
+_FLUSH_REFUSED = {errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY}
+_flush_follows = ContextVar("flush_follows", default=False)
 _READ_ONLY = "Make the office writable. In a sandbox, allow writes to it; `agentpost doctor` shows how."
 _REMEDIES = {
     errno.ENOSPC: "Free some disk space, then try again.",
@@ -118,10 +121,14 @@ def read_open(descriptor: int) -> bytes:
 
 def make_folder(path: str) -> None:
     """Durably make one folder. Never its parents: a removed mailbox must not come back by accident."""
+    make_unsynced_folder(path)
+    sync_folder(os.path.dirname(path))
+
+
+def make_unsynced_folder(path: str) -> None:
     with suppress(FileExistsError):
         os.mkdir(path, 0o700)
         os.chmod(path, 0o700)
-    sync_folder(os.path.dirname(path))
 
 
 def open_creating(path: str, flags: int = os.O_RDWR) -> int:
@@ -210,29 +217,69 @@ def remove(path: str) -> None:
 
 
 def sync(descriptor: int, path: str) -> None:
+    write_out(descriptor, path)
+    _flush_drive(descriptor, path)
+
+
+def sync_folder(path: str) -> None:
+    _sync_folder(path, flush=not _flush_follows.get())
+
+
+def sync_together(folders: Iterable[str], open_files: Mapping[str, int] | None = None) -> None:
+    """Sync files, given by path, and at least one folder, with one flush of the drive for them all."""
+    if sys.platform == "linux" and open_files and len(open_files) > 1:
+        for descriptor in open_files.values():  # This starts all the writes, so that they overlap.
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+    for path, descriptor in (open_files or {}).items():
+        write_out(descriptor, path)
+    *others, last = dict.fromkeys(folders)
+    _write_out_folders(others)
+    _sync_folder(last, flush=True)
+
+
+@contextmanager
+def before_sync_together() -> Iterator[None]:
+    """Let the folders that are synced in this block share the flush of the `sync_together` after it."""
+    earlier = _flush_follows.set(True)
     try:
-        if sys.platform == "darwin":  # There, fsync leaves data in the drive's cache.
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-        else:
-            os.fsync(descriptor)
+        yield
+    finally:
+        _flush_follows.reset(earlier)
+
+
+def write_out(descriptor: int, path: str) -> None:
+    """On Linux this is a whole sync. On macOS it leaves the data in the drive's cache."""
+    try:
+        os.fsync(descriptor)
     except OSError as error:
         error.filename = path
         raise
 
 
-def sync_folder(path: str) -> None:
+def _flush_drive(descriptor: int, path: str) -> None:
+    """On macOS, flush the drive's cache. That takes milliseconds, and covers every earlier `write_out`."""
+    if sys.platform == "darwin":
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in _FLUSH_REFUSED:  # On SMB and FUSE, fsync is all that there is.
+                error.filename = path
+                raise
+
+
+def _sync_folder(path: str, *, flush: bool = False) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        sync(descriptor, path)
+        (sync if flush else write_out)(descriptor, path)
     finally:
         os.close(descriptor)
 
 
-def sync_folders(paths: list[str]) -> None:
-    """Sync many folders side by side: the disk then covers several of them with each flush."""
+def _write_out_folders(paths: list[str]) -> None:
+    """Many folders go side by side: the disk then covers several of them with each flush."""
     if len(paths) <= _SYNCING_THREADS:
         for path in paths:
-            sync_folder(path)
+            _sync_folder(path)
         return
     import threading
 
@@ -241,7 +288,7 @@ def sync_folders(paths: list[str]) -> None:
     def work() -> None:
         try:
             for path in remaining:
-                sync_folder(path)
+                _sync_folder(path)
         except OSError as error:
             failures.append(error)
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from agentpost._core.ids import is_token, token_of
@@ -107,7 +107,15 @@ class MailFolder:
         return read_letter(self.path(UNREAD, token), token, State.READ, self.path(shelf, token))
 
     def claim(self, token: str, shelf: str = READ) -> bool:
-        return self._step(token, UNREAD, shelf, Event.CLAIMED)
+        return bool(self.claim_many([token], shelf))
+
+    def claim_many(self, tokens: Iterable[str], shelf: str = READ) -> list[str]:
+        """Claim letters with one sync, and return those that were won. A failure claims none."""
+        return self._step_many(tokens, UNREAD, shelf, Event.CLAIMED)
+
+    def retract_unread(self, tokens: Iterable[str]) -> list[str]:
+        """Retract letters that are no replies with one sync, and return those that were still unread."""
+        return self._step_many(tokens, UNREAD, RETRACTED, Event.RETRACTED)
 
     def retract(self, token: str) -> bool:
         """False means that it was not unread. A claimed letter is marked, never to be unread again."""
@@ -188,19 +196,33 @@ class MailFolder:
         files.sync_folder(f"{self.folder}/{shelf}")
 
     def _step(self, token: str, source: str, target: str, event: Event) -> bool:
-        if not self.move(token, source, target):
-            return False
-        self.history.record(event, token)
+        return bool(self._step_many([token], source, target, event))
+
+    def _step_many(self, tokens: Iterable[str], source: str, target: str, event: Event) -> list[str]:
+        moved: list[str] = []
         try:
-            self.sync(target)
-        except OSError:
             try:
-                self.move(token, target, source)  # The caller sees a failure, so nothing may have changed.
-            except OSError:
-                return True  # It cannot be undone, and a letter that is claimed for nobody would be lost.
-            if event is Event.CLAIMED:
-                self.history.record(Event.RELEASED, token)
+                moved.extend(token for token in tokens if self.move(token, source, target))
+            finally:
+                if moved:
+                    self.history.record(event, *moved)
+            if moved:
+                self.sync(target)
+        except OSError:
+            # The caller sees a failure, so nothing may have changed.
+            stuck = [token for token in moved if not self._undo(token, source, target, event)]
+            if stuck:
+                return stuck  # A letter that is claimed for nobody would be lost.
             raise
+        return moved
+
+    def _undo(self, token: str, source: str, target: str, event: Event) -> bool:
+        try:
+            self.move(token, target, source)
+        except OSError:
+            return False
+        if event is Event.CLAIMED:
+            self.history.record(Event.RELEASED, token)
         return True
 
     def _load(

@@ -6,21 +6,25 @@ TOKEN.to.NAME      one link for each recipient (also TOKEN.sent, TOKEN.thread an
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 
 from agentpost._core.errors import StorageFailed
-from agentpost._core.ids import is_token, token_of
-from agentpost._core.letters import Envelope, Kind, Letter
+from agentpost._core.ids import is_token
+from agentpost._core.letters import Envelope, Letter
 from agentpost._core.names import is_remote
 from agentpost._core.presence import HEARTBEAT_SECONDS
-from agentpost._store import arrivals, files
+from agentpost._store import files
 from agentpost._store.commits import Commit, checksum_of, commits_in, entries_in
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.letter_format import encode_letter
-from agentpost._store.mail_folder import ANYWHERE, RECEIVED, SENT, UNREAD, MailFolder
+from agentpost._store.mail_folder import ANYWHERE, UNREAD, MailFolder
+from agentpost._store.placing import Shipment, distribute
 from agentpost._store.thread_index import Threads
 from agentpost._store.toml_files import warn_of_damage
+
+LETTERS_A_ROUND = 32
+"""The most letters to give `deliver` at once. Each holds a descriptor, and more would gain little."""
 
 
 class Outbox:
@@ -30,29 +34,25 @@ class Outbox:
         self._threads = threads
         self._recovered_at = 0.0
 
-    def deliver(self, letter: Letter) -> StorageFailed | None:
-        """Give a letter to all of its recipients, or raise and give it to none.
+    def deliver(self, *letters: Letter) -> StorageFailed | None:
+        """Give letters to all of their recipients with two rounds of syncs, or raise and give them to none.
 
         A failure past the commit cannot undo the send, so it is returned, and `recover` does the rest.
         """
-        if entries := entries_in(self.folder):
-            self.recover()
-            # Only the relay tries a token twice. Whoever clears the first try away would take this one too.
-            if letter.token in entries and letter.token in entries_in(self.folder):
-                raise StorageFailed(f"An earlier try at {letter.token} is still in the outbox. Try again.")
-        data, boxes = encode_letter(letter), self._boxes(letter)
-        for box in boxes:
+        self._clear_the_way(letters)
+        texts = [encode_letter(letter) for letter in letters]
+        shipments = [
+            Shipment(letter, Commit(self.folder, letter.token, checksum_of(text)), self._boxes(letter))
+            for letter, text in zip(letters, texts, strict=True)
+        ]
+        for box in {box for each in shipments for box in each.boxes}:
             _check_writable(box)
-        commit = Commit(self.folder, letter.token, checksum_of(data))
-        descriptor = files.lock(commit.path)
-        try:
-            _write(commit, descriptor, data, _links(commit.stem, letter, boxes))
+        with ExitStack() as locks:
+            self._commit(shipments, texts, locks)
             try:
-                self._distribute(letter, commit, boxes, resumed=False)
+                distribute(shipments, self._box, self._threads, resumed=False)
             except OSError as error:
                 return files.storage_failure(error)
-        finally:
-            files.unlock(descriptor)
         return None
 
     def committed(self, token: str) -> Envelope | None:
@@ -87,28 +87,30 @@ class Outbox:
                 stuck[token] = damage
         return stuck
 
-    def _distribute(
-        self, letter: Envelope, commit: Commit, boxes: list[MailFolder], *, resumed: bool
-    ) -> None:
-        """Move each link to its place. The commit goes last, once every link is safely in its folder."""
-        stem, folders = commit.stem, []
-        if letter.first_in_thread:
-            folders.append(_file_away(f"{stem}.thread", self._threads.prepare(letter)))
-        if not is_remote(letter.sender):
-            folders += _serve_sender(stem, self._box(letter.sender), letter, resumed=resumed)
-        for box in boxes:
-            if letter.replaces:
-                _retract_replaced(box, letter)
-            if _place(f"{stem}.to.{box.name}", box, UNREAD, letter, resumed=resumed):
-                if letter.kind is Kind.ERROR:  # It may take the place of an answer that a quorum needed.
-                    box.reopen(letter.token)
-                box.doorbells.ring()
-                folders.append(f"{box.folder}/{UNREAD}")
-        if letter.replaces and not is_remote(letter.sender):
-            self._box(letter.sender).reopen(token_of(letter.replaces))
-        # Together, because a file system with a journal then covers them all in one round.
-        files.sync_folders(folders)
-        os.unlink(commit.path)
+    def _clear_the_way(self, letters: Sequence[Letter]) -> None:
+        if entries := entries_in(self.folder):
+            self.recover()
+            # The relay and a resumed batch try a token twice. Clearing the first try would take this one too.
+            for token in entries.keys() & {letter.token for letter in letters}:
+                if token in entries_in(self.folder):
+                    raise StorageFailed(f"An earlier try at {token} is still in the outbox. Try again.")
+
+    def _commit(self, shipments: list[Shipment], texts: list[bytes], locks: ExitStack) -> None:
+        descriptors: dict[str, int] = {}
+        try:
+            with files.before_sync_together():
+                for shipment, text in zip(shipments, texts, strict=True):
+                    path = shipment.commit.path
+                    descriptor = descriptors[path] = files.lock(path)
+                    locks.callback(files.unlock, descriptor)
+                    files.write_all(descriptor, text, path)
+                    os.fchmod(descriptor, files.LETTER_MODE)
+                    for link in shipment.links():
+                        os.link(path, link)
+            files.sync_together([self.folder], descriptors)
+        except BaseException:
+            _back_out(shipments[: len(descriptors)])
+            raise
 
     def _recover_entry(self, token: str, path: str) -> None:
         try:
@@ -132,13 +134,13 @@ class Outbox:
             files.unlock(descriptor)
 
     def _finish(self, letter: Envelope, commit: Commit, descriptor: int) -> None:
-        boxes = self._boxes(letter)
-        if not any(box.shelf_with(letter.token) for box in boxes):  # The commit may be all that there is.
-            for link in _links(commit.stem, letter, boxes):
+        shipment = Shipment(letter, commit, self._boxes(letter))
+        if not any(box.shelf_with(letter.token) for box in shipment.boxes):  # The commit may be all there is.
+            for link in shipment.links():
                 with suppress(FileExistsError):
                     os.link(commit.path, link)
             commit.sync(descriptor)
-        self._distribute(letter, commit, boxes, resumed=True)
+        distribute([shipment], self._box, self._threads, resumed=True)
 
     def _give_up(self, commit: Commit) -> None:
         """A torn letter was never acknowledged. But one that a mailbox has was whole, and is kept."""
@@ -163,38 +165,18 @@ class Outbox:
         return list(dict.fromkeys(map(self._box, names)))
 
 
-def _links(stem: str, letter: Envelope, boxes: list[MailFolder]) -> list[str]:
-    links = [f"{stem}.to.{box.name}" for box in boxes]
-    if letter.first_in_thread:
-        links.append(f"{stem}.thread")
-    if not is_remote(letter.sender):
-        links += [f"{stem}.sent", f"{stem}.deadline"] if letter.deadline else [f"{stem}.sent"]
-    return links
-
-
-def _write(commit: Commit, descriptor: int, data: bytes, links: list[str]) -> None:
-    path = commit.path
+def _back_out(shipments: list[Shipment]) -> None:
+    """The commits go first: links without one are dropped, even if this is cut short."""
     try:
-        files.write_all(descriptor, data, path)
-        os.fchmod(descriptor, files.LETTER_MODE)
-        for link in links:
-            os.link(path, link)
-        commit.sync(descriptor)
-    except BaseException:
-        _back_out(path, links)
-        raise
-
-
-def _back_out(commit: str, links: list[str]) -> None:
-    """The commit goes first: links without one are dropped, even if this is cut short."""
-    try:
-        files.remove(commit)
+        for each in shipments:
+            files.remove(each.commit.path)
     except OSError as error:
         advice = "The letter may still arrive then, so look among the sent ones before you send it again."
         raise StorageFailed(f"{files.storage_failure(error)} {advice}") from error
     with suppress(OSError):
-        for link in links:
-            files.remove(link)
+        for each in shipments:
+            for link in each.links():
+                files.remove(link)
 
 
 def _check_writable(box: MailFolder) -> None:
@@ -203,51 +185,3 @@ def _check_writable(box: MailFolder) -> None:
     if not os.access(f"{folder}/", os.W_OK | os.X_OK) and files.exists(folder):
         os.mkdir(f"{folder}/.probe")  # Raises the real reason.
         os.rmdir(f"{folder}/.probe")
-
-
-def _serve_sender(stem: str, sender: MailFolder, letter: Envelope, *, resumed: bool) -> list[str]:
-    """Claim what the letter replies to, and place its sender's copy. Return the folders to sync."""
-    if letter.in_reply_to:
-        sender.claim(token_of(letter.in_reply_to))
-    if not _place(f"{stem}.sent", sender, SENT, letter, resumed=resumed):
-        return []
-    folders = [f"{sender.folder}/{SENT}"]
-    if letter.deadline:
-        folders.append(_file_away(f"{stem}.deadline", f"{sender.deadlines_folder}/{letter.token}"))
-        sender.doorbells.ring()
-    return folders
-
-
-def _file_away(link: str, target: str) -> str:
-    files.move(link, target)
-    return os.path.dirname(target)
-
-
-def _place(link: str, box: MailFolder, shelf: str, letter: Envelope, *, resumed: bool) -> bool:
-    """Put one copy on its shelf and in the journal. False means that the mailbox is no more."""
-    token, shelves = letter.token, (SENT,) if shelf == SENT else RECEIVED
-    if resumed and box.shelf_with(token, shelves):
-        files.remove(link)  # A power cut may have brought back a link that had been moved.
-    else:
-        try:
-            files.move(link, box.path(shelf, token))
-        except FileNotFoundError:
-            if files.exists(box.folder):
-                raise
-            files.remove(link)
-            return False
-    if resumed:
-        if not (box.shelf_with(token, ANYWHERE) and files.exists(f"{box.folder}/{shelf}")):
-            return False
-        if box.log_of(shelf).offset_after(token) is not None:
-            return True
-        arrivals.survey(box, shelves)  # A power cut may have taken older letters' records too.
-    arrivals.record_arrival(box, shelf, letter)
-    return True
-
-
-def _retract_replaced(box: MailFolder, letter: Envelope) -> None:
-    with suppress(DamagedLetter):
-        replaced = box.envelope(token_of(letter.replaces or ""), RECEIVED)
-        if replaced and replaced.sender == letter.sender and not is_remote(box.name):
-            box.retract(replaced.token)

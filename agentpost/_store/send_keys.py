@@ -17,9 +17,12 @@ class Key:
     def __init__(self, path: str, descriptor: int, store: Store, sender: str) -> None:
         self._path, self._descriptor, self._store, self._sender = path, descriptor, store, sender
 
-    def earlier_letter(self) -> Envelope | None:
+    def reserved_token(self) -> str | None:
         token = files.read_open(self._descriptor).decode(errors="replace")
-        if not is_token(token):
+        return token if is_token(token) else None
+
+    def earlier_letter(self) -> Envelope | None:
+        if not (token := self.reserved_token()):
             return None
         self._store.outbox.recover()
         return self._store.sent(self._sender, token)
@@ -28,8 +31,7 @@ class Key:
         """Name the letter before it is sent. If it then never commits, the key is simply free again."""
         os.ftruncate(self._descriptor, 0)
         files.write_all(self._descriptor, token.encode(), self._path)
-        files.sync(self._descriptor, self._path)
-        files.sync_folder(os.path.dirname(self._path))
+        files.sync_together([os.path.dirname(self._path)], {self._path: self._descriptor})
 
 
 @contextmanager

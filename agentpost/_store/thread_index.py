@@ -31,13 +31,18 @@ class Threads:
     def folder_of(self, envelope: Envelope) -> str:
         return f"{self.folder}/{token_of(envelope.thread_id)}"
 
+    def folders_of(self, envelope: Envelope) -> list[str]:
+        """Return the folders that hold a letter's entry. Many new threads share one sync of the outer one."""
+        return [self.folder_of(envelope), self.folder]
+
     def prepare(self, envelope: Envelope) -> str:
-        """Make a letter's thread folder, and return the path of its entry there."""
+        """Make a letter's thread folder, and return the path of its entry there. Sync `folders_of` next."""
         folder = self.folder_of(envelope)
-        if not files.exists(folder):
-            if not files.exists(self.folder):
-                files.make_folder(self.folder)
-            files.make_folder(folder)
+        try:
+            files.make_unsynced_folder(folder)
+        except FileNotFoundError:
+            files.make_folder(self.folder)
+            files.make_unsynced_folder(folder)
         parent = token_of(envelope.in_reply_to) if envelope.in_reply_to else ""
         return f"{folder}/{envelope.token}.{parent}.{envelope.sender}"
 
@@ -66,7 +71,7 @@ class Threads:
         if envelope.first_in_thread:
             with suppress(FileExistsError):
                 os.close(files.create(self.prepare(envelope), os.O_WRONLY | os.O_EXCL))
-                files.sync_folder(self.folder_of(envelope))
+                files.sync_together(self.folders_of(envelope))
 
     def rebuild(self) -> None:
         files.make_folder(self.folder)

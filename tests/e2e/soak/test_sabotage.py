@@ -38,15 +38,16 @@ def no_recovery(monkeypatch):
         ("send", "/outbox"),
         ("send", "/bob/unread"),
         ("send_with_a_key", "/keys"),
+        ("reply", "/threads"),
         ("claim", "/bob/read"),
         ("lock", "/tasks"),
         ("register", "/agents"),
     ],
 )
 def test_power_cuts_show_a_missing_fsync(operation, unsynced, monkeypatch, folder, seed):
-    sync = files.sync
+    sync = files.write_out
     monkeypatch.setattr(
-        files, "sync", lambda file, path: None if fnmatch(path, f"*{unsynced}") else sync(file, path)
+        files, "write_out", lambda file, path: None if fnmatch(path, f"*{unsynced}") else sync(file, path)
     )
     with caught():
         cut_power(OPERATIONS[operation], folder, Random(seed))

@@ -1,0 +1,138 @@
+"""The second half of a delivery: move the links of committed letters from the outbox to their places."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from agentpost._core.ids import token_of
+from agentpost._core.letters import Envelope, Kind
+from agentpost._core.names import is_remote
+from agentpost._store import arrivals, files
+from agentpost._store.commits import Commit
+from agentpost._store.letter_files import DamagedLetter
+from agentpost._store.mail_folder import ANYWHERE, RECEIVED, SENT, UNREAD, MailFolder
+from agentpost._store.thread_index import Threads
+
+
+class Shipment(NamedTuple):
+    """A letter in the outbox, and the mailboxes that get it."""
+
+    letter: Envelope
+    commit: Commit
+    boxes: list[MailFolder]
+
+    def link(self, purpose: str) -> str:
+        return f"{self.commit.stem}.{purpose}"
+
+    def links(self) -> list[str]:
+        purposes = [f"to.{box.name}" for box in self.boxes]
+        if self.letter.first_in_thread:
+            purposes.append("thread")
+        if not is_remote(self.letter.sender):
+            purposes += ["sent", "deadline"] if self.letter.deadline else ["sent"]
+        return list(map(self.link, purposes))
+
+
+def distribute(
+    shipments: Sequence[Shipment], box_of: Callable[[str], MailFolder], threads: Threads, *, resumed: bool
+) -> None:
+    """Move each link to its place. The commits go last, once every link is safely in its folder."""
+    by_sender: dict[MailFolder, list[Shipment]] = defaultdict(list)
+    by_recipient: dict[MailFolder, list[Shipment]] = defaultdict(list)
+    for each in shipments:
+        if not is_remote(each.letter.sender):
+            by_sender[box_of(each.letter.sender)].append(each)
+        for box in each.boxes:
+            by_recipient[box].append(each)
+
+    folders: list[str] = []
+    with files.before_sync_together():
+        for each in shipments:
+            if each.letter.first_in_thread:
+                folders += _enter_in_thread(threads, each, resumed=resumed)
+        for box, sent in by_sender.items():
+            folders += _serve_sender(box, sent, resumed=resumed)
+        for box, received in by_recipient.items():
+            folders += _serve_recipient(box, received, resumed=resumed)
+        for box, sent in by_sender.items():
+            for replaced in filter(None, (each.letter.replaces for each in sent)):
+                box.reopen(token_of(replaced))
+    if folders:
+        files.sync_together(folders)
+    for each in shipments:
+        os.unlink(each.commit.path)
+
+
+def _enter_in_thread(threads: Threads, shipment: Shipment, *, resumed: bool) -> list[str]:
+    """Like the two functions below, this returns the folders to sync."""
+    if not files.move(shipment.link("thread"), threads.prepare(shipment.letter)) and resumed:
+        threads.enter(shipment.letter)  # A power cut may have taken the new folder with the link in it.
+    return threads.folders_of(shipment.letter)
+
+
+def _serve_sender(sender: MailFolder, shipments: list[Shipment], *, resumed: bool) -> list[str]:
+    """Claim what the letters reply to, and place their sender's copies."""
+    sender.claim_many(token_of(each.letter.in_reply_to) for each in shipments if each.letter.in_reply_to)
+    if not _place(shipments, "sent", sender, SENT, resumed=resumed):
+        return []
+    folders = [f"{sender.folder}/{SENT}"]
+    for each in shipments:
+        if each.letter.deadline:
+            files.move(each.link("deadline"), f"{sender.deadlines_folder}/{each.letter.token}")
+            folders.append(sender.deadlines_folder)
+            sender.doorbells.ring()
+    return folders
+
+
+def _serve_recipient(box: MailFolder, shipments: list[Shipment], *, resumed: bool) -> list[str]:
+    for each in shipments:
+        if each.letter.replaces:
+            _retract_replaced(box, each.letter)
+    if not _place(shipments, f"to.{box.name}", box, UNREAD, resumed=resumed):
+        return []
+    for each in shipments:
+        if each.letter.kind is Kind.ERROR:  # It may take the place of an answer that a quorum needed.
+            box.reopen(each.letter.token)
+    box.doorbells.ring()
+    return [f"{box.folder}/{UNREAD}"]
+
+
+def _place(shipments: list[Shipment], purpose: str, box: MailFolder, shelf: str, *, resumed: bool) -> bool:
+    """Put copies on a shelf and in its log. False means that the mailbox is no more."""
+    shelves = (SENT,) if shelf == SENT else RECEIVED
+    placed = []
+    for each in shipments:
+        link, token = each.link(purpose), each.commit.token
+        if resumed and box.shelf_with(token, shelves):
+            files.remove(link)  # A power cut may have brought back a link that had been moved.
+        elif not _shelve(link, box, box.path(shelf, token)):
+            continue
+        if not resumed or (box.shelf_with(token, ANYWHERE) and files.exists(f"{box.folder}/{shelf}")):
+            placed.append(each.letter)
+    if len(placed) < len(shipments):
+        return False
+    if resumed and (placed := [it for it in placed if box.log_of(shelf).offset_after(it.token) is None]):
+        arrivals.survey(box, shelves)  # A power cut may have taken older letters' records too.
+    if placed:
+        arrivals.record_arrival(box, shelf, *placed)
+    return True
+
+
+def _shelve(link: str, box: MailFolder, path: str) -> bool:
+    try:
+        files.move(link, path)
+    except FileNotFoundError:
+        if files.exists(box.folder):
+            raise
+        files.remove(link)
+        return False
+    return True
+
+
+def _retract_replaced(box: MailFolder, letter: Envelope) -> None:
+    with suppress(DamagedLetter):
+        replaced = box.envelope(token_of(letter.replaces or ""), RECEIVED)
+        if replaced and replaced.sender == letter.sender and not is_remote(box.name):
+            box.retract(replaced.token)
