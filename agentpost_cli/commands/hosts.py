@@ -44,7 +44,7 @@ def join(call: Call) -> None:
     """A folder's first agent is its default. Start a later one with `agentpost HOST --agent NAME`."""
     session = hosts.calling_session(call.root)
     cli = call.options.cli or (session.host if session else None)
-    if session and call.options.trust:  # A model may run `join` unasked, and must not grant itself more.
+    if session and call.options.trust:  # A host's sandbox may let a model run `join` unasked.
         raise agentpost.InvalidInput(
             f"Leave out --trust. Only the user grants that, with `agentpost install {cli} --trust`."
         )

@@ -42,9 +42,7 @@ def read(call: Call) -> None:
 )
 def claim(call: Call) -> int:
     """It exits with 3 when there is no unread mail. A letter that cannot be printed stays unread."""
-    # A model may take `--from bob` for a filter, and bob would then never hear of the letter that it claims.
-    if call.named_agent and call.caller.session_agent:
-        call.directory.check_caller(call.named_agent)
+    _keep_session_to_its_own_mail(call)
     wanted = call.options.message_id
     letter = call.mailbox.claim_next() if wanted is None else call.mailbox.claim(wanted)
     claimed = [letter] if letter else []
@@ -56,6 +54,7 @@ def claim(call: Call) -> int:
 
 @command(AGENT, MESSAGE_ID, ACTING, examples="agentpost release ID")
 def release(call: Call) -> None:
+    _keep_session_to_its_own_mail(call)
     call.mailbox.release(call.options.id)
     letter = call.mailbox.read(call.options.id)
     call.show(letter, [("RELEASED", call.id(letter.message_id))])
@@ -109,3 +108,9 @@ def brief(call: Call) -> None:
         print_json(found)
     else:
         print(found)
+
+
+def _keep_session_to_its_own_mail(call: Call) -> None:
+    """A model may take `--from bob` for a filter, and bob would then miss a letter, or work on it twice."""
+    if call.named_agent and call.caller.session_agent:
+        call.directory.check_caller(call.named_agent)

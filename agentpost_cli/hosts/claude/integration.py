@@ -15,13 +15,12 @@ from . import EDIT_TOOLS, config_folder
 MARKETPLACE = "agentpost-local"
 PLUGIN = f"agentpost@{MARKETPLACE}"
 
-# These are all the verbs that the skill, a notice or an error suggests to a model. None of them starts a
-# program, grants a right, approves, issues a token or takes a letter back.
+# A letter can persuade a model to run any of these unasked. So none of them changes who an agent is or
+# whom an address reaches, starts a program, grants a right, approves, issues a token or takes a letter back.
 EVERYDAY_VERBS = (
     *("message", "question", "reply", "notify", "list", "read", "next", "release", "wait", "thread"),
     *("threads", "search", "brief", "panel", "trace", "whoami", "status", "status-set", "armed", "doctor"),
-    *("join", "disconnect", "profile-register", "resolve", "agents-find", "profiles", "identities"),
-    *("groups", "group-set", "group-join", "group-leave", "lock", "unlock", "locks"),
+    *("resolve", "agents-find", "profiles", "identities", "groups", "lock", "unlock", "locks"),
     *("tasks", "task-show", "task-open", "task-claim", "task-finish", "task-release"),
 )
 ALLOW_RULES = [f"Bash(agentpost {verb} *)" for verb in EVERYDAY_VERBS]

@@ -1,4 +1,4 @@
-"""After `--trust`, Claude Code may run whatever AgentPost tells a model to run."""
+"""After `--trust`, Claude Code may handle its own mail and work unasked, and do no more."""
 
 import ast
 import json
@@ -15,6 +15,8 @@ import agentpost_cli
 FOR_THE_USER = (
     r"install|claude|codex|antigravity|hook|init|migrate|token|serve|relay|hub-.*|lock-check|completion"
 )
+# With these a model could become another agent, or redirect that agent's mail.
+NEED_A_DIALOG = {"join", "disconnect", "profile-register", "group-set", "group-join", "group-leave"}
 
 
 def texts_in_the_source():
@@ -43,17 +45,18 @@ def test_every_command_in_the_skill_is_allowed(allowed, commands):
     advice = skill.read_text().partition("## Leave to the user")[0]
     suggested = set(re.findall(r"(?:`|agentpost )(?!agentpost)([a-z-]+)", advice)) & commands
     assert {"reply", "task-claim", "doctor"} <= suggested
-    assert suggested <= allowed
+    assert suggested - NEED_A_DIALOG <= allowed
 
 
 def test_every_command_in_a_notice_or_an_error_is_allowed(allowed, commands):
     suggested = set(re.findall(r"[`(]agentpost ([a-z-]+)", "\n".join(texts_in_the_source()))) & commands
     assert {"next", "task-show", "doctor"} <= suggested
-    assert {verb for verb in suggested if not re.fullmatch(FOR_THE_USER, verb)} | {"threads"} <= allowed
+    for_the_model = {verb for verb in suggested - NEED_A_DIALOG if not re.fullmatch(FOR_THE_USER, verb)}
+    assert for_the_model | {"threads"} <= allowed
 
 
 def test_nothing_is_allowed_that_is_the_users_or_cannot_be_undone(allowed, commands):
-    assert allowed <= commands
+    assert allowed <= commands - NEED_A_DIALOG
     risky = rf"{FOR_THE_USER}|uninstall|task-approve|profile-remove|retract|retention"
     assert not [verb for verb in allowed if re.fullmatch(risky, verb)]
 

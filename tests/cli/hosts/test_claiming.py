@@ -15,3 +15,5 @@ def test_a_session_does_not_claim_the_mail_of_another_folders_agent(cli, directo
     assert Mailbox("bob").count() == 1
     cli("next", "carol", status=3, **carol)
     assert token in cli("next", "bob", cwd=elsewhere).stdout
+    assert "identity_mismatch" in cli("release", "bob", token, status=1, **carol).stderr
+    assert Mailbox("bob").count() == 0

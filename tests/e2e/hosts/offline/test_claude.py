@@ -47,7 +47,7 @@ def test_the_agent_survives_clear_and_resume(stage):
     stage.set_up("claude", "default", "worker")
     conversation = str(uuid.uuid4())
     terminal = stage.start("claude", "--session-id", conversation)
-    terminal.turn(Run("agentpost join worker"))
+    terminal.approve("agentpost join worker")
     stage.becomes("worker", "idle")
     stage.becomes("default", "offline")
 

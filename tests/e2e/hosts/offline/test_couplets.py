@@ -40,7 +40,9 @@ def add_yourself(stage, host, label):
     stage.agentpost("install", host, "--trust")
     terminal = stage.start(host)
     assert "- agentpost:" in str(terminal.turn()[0].body), "The skill is not offered."
-    terminal.turn(Run(f"agentpost join '{label}' --new"))
+    join = f"agentpost join '{label}' --new"
+    # Claude Code asks before a join. Codex runs it in its sandbox.
+    terminal.approve(join) if host == "claude" else terminal.turn(Run(join))
     assert "TO-DO" not in terminal.model.hears("JOINED").news
     assert ".agentpost.toml" not in stage.run("git", "status", "--porcelain").stdout
     stage.becomes(label.lower().replace(" ", "-"), "idle")
