@@ -10,13 +10,14 @@ closed.digests  the same for good, once the relay has folded those files into it
 confirmed.log   each letter that was confirmed there, this office's name then, and the agents that got it
 epoch.out       the epoch of the pieces that go there, which only a 2.0 office asks to raise
 epoch.in        pieces from there of an earlier epoch are ignored, since 2.0 may have forgotten their letter
+rung            how far the rings in the spool's `received.log` have been sent
 retired         exists if its mail is to be returned
 """
 
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
@@ -33,7 +34,7 @@ from agentpost._core.presence import SILENT_AFTER_SECONDS, Activity, Presence
 from agentpost._core.profiles import Profile
 from agentpost._core.times import timestamp
 from agentpost._store import files
-from agentpost._store.arrival_log import records_of
+from agentpost._store.arrival_log import Position, records_of
 from agentpost._store.history import History
 from agentpost._store.mail_folder import RECEIVED, MailFolder
 from agentpost._store.toml_files import warn_of_damage
@@ -179,6 +180,16 @@ class FarOffice:
             for token, names in latest.items()
             if names and is_token(token) and all(map(is_name, names))
         }
+
+    def spool_position(self) -> Position | None:
+        offset, _, before = files.read(f"{self._folder}/rung").decode(errors="replace").partition(" ")
+        return Position(int(offset), before) if offset.isdecimal() and int(offset) >= len(before) else None
+
+    def save_spool_position(self, position: Position) -> None:
+        with suppress(OSError):  # A ring may then come twice, which must not hold mail up.
+            files.replace(
+                f"{self._folder}/rung", f"{position.offset} {position.before}".encode(), durable=False
+            )
 
     def epoch(self, direction: Literal["in", "out"]) -> Epoch:
         return Epoch(f"{self._folder}/epoch.{direction}")

@@ -2,13 +2,19 @@
 
 from datetime import datetime
 
-from agentpost._core.letters import Envelope, Letter, State
+from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, State
 from agentpost._store.commits import commits_in
 from agentpost._store.letter_files import read_letter
 from agentpost._store.mail_folder import SENT
 from agentpost._store.store import Store
 
 RESULT_METADATA = {"agentpost": "result"}
+
+
+def is_handlers_error(letter: Letter) -> bool:
+    """Say whether `serve` wrote a letter from a handler's exception, or from the refusal of its reply."""
+    is_automatic_error = letter.kind is Kind.ERROR and letter.auto_submitted is AutoSubmitted.REPLIED
+    return is_automatic_error and letter.metadata == RESULT_METADATA
 
 
 def has_sent_result(store: Store, name: str, letter: Envelope, since: datetime | None = None) -> bool:

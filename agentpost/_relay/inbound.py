@@ -154,7 +154,7 @@ class Intake:
         if unserved is not None and not is_retraction(letter):
             # The same answer as the first time, whoever has come or gone since.
             return [name for name in names if f"{name}@{self._here}" in unserved], []
-        takers = list(filter(self._is_addressable, names))
+        takers = [name for name in names if self._is_addressable(name) and not self._has_gone(name, letter)]
         unknown = [name for name in names if name not in takers]
         if unserved is not None:  # A notice goes only to those who had claimed, so the rest are not unknown.
             return unknown, []
@@ -182,6 +182,14 @@ class Intake:
         """A damaged profile raises. It may be a private one or not, so its mail waits in the far spool."""
         profile = self._store.registry.profile(name)
         return profile is not None and not profile.private
+
+    def _has_gone(self, name: str, reply: Letter) -> bool:
+        """Say whether a letter replies to an earlier agent of this name, which was deleted with its mail."""
+        if not (reply.in_reply_to and self._store.registry.removed_at(name)):
+            return False
+        spool = self._store.box(f"@{self._origin}")
+        original = arrivals.envelope_if_sound(spool, token_of(reply.in_reply_to), RECEIVED)
+        return original is not None and self._store.was_deleted_with(name, original)
 
     def _retract(self, notice: Letter, names: list[str]) -> tuple[list[str], list[Item]]:
         """Take a letter back. Only those who have claimed it need the notice."""

@@ -29,7 +29,6 @@ from agentpost._relay.wire import (
     cut,
 )
 from agentpost._store import arrivals, retention_record
-from agentpost._store.arrival_log import Position
 from agentpost._store.history import Event
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.letter_format import encode_letter
@@ -59,7 +58,8 @@ class Dispatch:
         self._spool = local.store.box(f"@{office}")
         self._queue: dict[str, None] = {}
         self._flying: dict[str, _Flight] = {}
-        self._position: Position | None = None
+        self._position = self._far.spool_position()
+        self._has_rung = False
         self._epoch = self._far.epoch("out")
         self._auditor = Auditor(self._far, here, clock)
         self._trimmed_after: object = None
@@ -124,6 +124,9 @@ class Dispatch:
         return [Clearance(gone, self._epoch.number)]
 
     def _read_journal(self) -> Iterator[Ring]:
+        if self._has_rung and self._position:  # Being asked again says that those rings have gone out.
+            self._far.save_spool_position(self._position)
+        self._has_rung = False
         news = self._position and self._spool.received_log.records_after(self._position)
         if not news:
             self._position, self._next_sweep = None, 0.0
@@ -134,6 +137,7 @@ class Dispatch:
                 case [token] if token not in self._flying:
                     self._queue[token] = None
                 case [token, "immediate" | "idle" | "silent" as mode, name]:
+                    self._has_rung = True
                     yield Ring(token, name, Notify(mode))
 
     def _trim_after_purge(self) -> None:
@@ -144,7 +148,9 @@ class Dispatch:
 
     def _sweep(self) -> None:
         survey = arrivals.survey(self._spool, (UNREAD,))
-        self._position = self._position or self._spool.received_log.position_at(survey.end)
+        if not self._position:
+            self._position = self._spool.received_log.position_at(survey.end)
+            self._far.save_spool_position(self._position)
         self._flying = {token: self._flying[token] for token in survey.tokens if token in self._flying}
         self._queue = dict.fromkeys(token for token in survey.tokens if token not in self._flying)
         self._next_sweep = self._clock() + _SWEEP_SECONDS

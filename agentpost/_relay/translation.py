@@ -1,6 +1,7 @@
 """What changes when a letter or a profile crosses between offices. On the wire every name has its office."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
 
@@ -14,6 +15,7 @@ from agentpost._core.names import is_remote, split_address
 from agentpost._core.presence import Presence
 from agentpost._core.profiles import Profile
 from agentpost._directory.addressing import check_recipient_count
+from agentpost._mail.job_results import is_handlers_error
 
 REPLACED = "replaced"
 """In the metadata of a retraction on the wire: the token of what the retracted letter replaced."""
@@ -43,7 +45,16 @@ def leaving(letter: Letter, here: str, is_shared: Callable[[str], bool]) -> Lett
     to = shown(letter.to)
     if not to:  # A letter needs somebody in `To`.
         to, cc = (sender,), tuple(name for name in cc if name != sender)
-    return attrs.evolve(letter, sender=sender, recipients=to + cc, cc=cc, capped=(), attachments=())
+    body = _without_cause(letter.body) if is_handlers_error(letter) else letter.body
+    return attrs.evolve(
+        letter, sender=sender, recipients=to + cc, cc=cc, body=body, capped=(), attachments=()
+    )
+
+
+def _without_cause(error: str) -> str:
+    """Keep only an exception's type. Nobody chose its text for strangers, and it may name local paths."""
+    exception_type = re.match(r"\w+: ", error)
+    return f"{exception_type[0] if exception_type else ''}The handler failed. Its own office has the cause."
 
 
 def check_arrival(letter: Letter, token: str, origin: str, here: str) -> None:
