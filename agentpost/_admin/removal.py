@@ -5,12 +5,16 @@ from contextlib import suppress
 from agentpost._admin import purging
 from agentpost._core.errors import InvalidInput, SecretDetected, UnknownRecipient
 from agentpost._core.letters import Envelope, Kind, Verified
+from agentpost._core.log import log
+from agentpost._directory import folder_markers
 from agentpost._directory.office import Office
 from agentpost._mail.replying import send_error
 from agentpost._mail.responses import Responses
 from agentpost._mail.sending import Sender
 from agentpost._store import arrivals
 from agentpost._store.mail_folder import READ, SERVING, UNREAD, MailFolder
+from agentpost._store.session_files import unbind_sessions
+from agentpost._store.store import Store
 from agentpost._tasks.transaction import begin_transaction
 
 _ANSWERABLE = (UNREAD, SERVING, READ)
@@ -37,6 +41,9 @@ def remove_agent(office: Office, name: str, *, delete_mail: bool) -> None:
     if store.has_board():
         _leave_board(office, name, for_good=delete_mail)
     if delete_mail:
+        _leave_folders(store, name)
+        unbind_sessions(store.root, name)
+        _end_right_to_interrupt(store, name)
         store.outbox.recover()
         _tell_askers(office, store.box(name))
         store.registry.record_removal(name)  # Those notices are the removed agent's letters too.
@@ -48,6 +55,21 @@ def _leave_board(office: Office, name: str, *, for_good: bool) -> None:
     with begin_transaction(office) as transaction:
         if for_good:
             transaction.forget(name)
+
+
+def _leave_folders(store: Store, name: str) -> None:
+    for folder in store.registry.fact(name, "folders").splitlines():
+        try:
+            folder_markers.leave(store.root, folder, name)
+        except (OSError, InvalidInput) as error:  # A project is not the office's, and must not stop it.
+            log.warning("The marker in %s may still name %s. %s", folder, name, error)
+
+
+def _end_right_to_interrupt(store: Store, name: str) -> None:
+    for profile in store.registry.profiles():
+        left = tuple(each for each in profile.interrupted_by if each.lower().removeprefix("@") != name)
+        if left != profile.interrupted_by:
+            store.registry.save(profile.name, {"interrupted_by": left})
 
 
 def _tell_askers(office: Office, box: MailFolder) -> None:

@@ -252,11 +252,7 @@ class Directory:
         # Not `require`: an agent that was removed can still be in a marker.
         name, path = check_line(name, "name").lower(), _existing_folder(folder)
         with self._changing():
-            marker = folder_markers.read_marker(self._store.root, path) or folder_markers.Marker("", ())
-            left = _without(marker.agents, name)
-            default = next(iter(left), "") if marker.default_agent == name else marker.default_agent
-            folder_markers.write_marker(self._store.root, path, folder_markers.Marker(default, left))
-        return left
+            return folder_markers.leave(self._store.root, path, name)
 
     @operation(Access.MEMBER, "list_groups: GET /groups")
     def groups(self) -> dict[str, tuple[str, ...]]:

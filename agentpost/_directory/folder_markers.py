@@ -37,6 +37,16 @@ def write_marker(root: str, folder: str, marker: Marker) -> None:
         _exclude_from_git(folder)
 
 
+def leave(root: str, folder: str, name: str) -> tuple[str, ...]:
+    """Take an agent out of a folder's marker, and return who is left."""
+    marker = read_marker(root, folder) or Marker("", ())
+    left = tuple(each for each in marker.agents if each != name)
+    if left != marker.agents:
+        default = next(iter(left), "") if marker.default_agent == name else marker.default_agent
+        write_marker(root, folder, Marker(default, left))
+    return left
+
+
 def enclosing(folder: str) -> list[str]:
     """Return a folder and those above it, nearest first, with links resolved.
 

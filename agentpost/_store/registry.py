@@ -98,7 +98,7 @@ class Registry:
 
     def remove(self, name: str) -> None:
         self.record_removal(name)
-        for fact in ("token", "note", "folders", "profile.toml", ".profile.toml.parsed"):
+        for fact in ("token", "note", "profile.toml", ".profile.toml.parsed"):
             files.remove(f"{self.folder(name)}/{fact}")
         files.sync_folder(self.folder(name))
         self._revise()

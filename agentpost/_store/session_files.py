@@ -87,11 +87,27 @@ class Sessions:
         for shelf in ("records", "open"):
             files.remove(self._path(shelf, session_id))
 
+    def unbind(self, agent: str) -> None:
+        for seen in map(self.read, files.names_in(f"{self._folder}/records")):
+            if seen and seen.agent == agent:
+                with self.locked(seen.id) as record:
+                    if record.agent == agent:
+                        unbound = record._replace(agent="", worked=None, postponed="", scanner=None)
+                        self.write(unbound, durable=True)
+                self.doorbells.ring()
+
     def watcher_lock(self, name: str) -> "WatcherLock":
         return WatcherLock(self._path("watchers", name))
 
     def _path(self, shelf: str, name: str) -> str:
         return f"{self._folder}/{shelf}/{re.sub(r'[^A-Za-z0-9-]', '_', name[:200]) or '_'}"
+
+
+def unbind_sessions(root: str, agent: str) -> None:
+    """Take a mailbox from every host's sessions, also from those that may be resumed."""
+    for host in files.names_in(f"{root}/sessions"):
+        if os.path.isdir(f"{root}/sessions/{host}"):
+            Sessions(root, host).unbind(agent)
 
 
 class WatcherLock:

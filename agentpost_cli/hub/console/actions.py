@@ -40,8 +40,10 @@ def mark_read(hub: TheHub, message_id: MessageId) -> Redirect:
 
 @post("/console/groups", sync_to_thread=True)
 def set_group(hub: TheHub, form: Form) -> Redirect:
-    hub.directory.set_group(form.get("group", ""), form.get("members", ""))
-    return see("/console/agents", "group")
+    group = form.get("group", "")
+    is_takeover = hub.directory.takeover_warning(group)
+    members = hub.directory.set_group(group, form.get("members", ""))
+    return see("/console/agents", "takeover" if is_takeover and members else "group")
 
 
 @post("/console/tasks/{task_id:str}/{step:str}", sync_to_thread=True)
