@@ -180,13 +180,13 @@ class Mailbox:
         self, after: str | None, shelves: tuple[str, ...]
     ) -> tuple[builtins.list[str], str | None]:
         """Return the candidates for a listing, and the last arrival that was considered."""
-        journal = self._box.log_of(shelves[0])
+        arrival_log = self._box.log_of(shelves[0])
         if after is None:
             survey = arrivals.survey(self._box, shelves)
-            return survey.tokens, next(iter(journal.latest(1, survey.end)), None)
+            return survey.tokens, next(iter(arrival_log.latest(1, survey.end)), None)
         if arrivals.is_sweep_due(self._box):
             arrivals.survey(self._box, shelves)
-        arrived = journal.arrivals_after(after)
+        arrived = arrival_log.arrivals_after(after)
         present = [token for token in arrived if self._box.shelf_with(token, shelves)]
         return present, arrived[-1] if arrived else after
 

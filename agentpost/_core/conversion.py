@@ -22,7 +22,8 @@ def to_data(value: object) -> Any:
 
     A `Listing`, `Hits` or `Notice` becomes a dict, so that it keeps its cursor, total or agent.
     """
-    # Not cattrs: importing it would double the running time of every command that prints JSON.
+    # Importing cattrs would double a command's running time. So this function, and the readers of what
+    # commands and hooks load (letters, profiles, sessions and other offices' files), work without it.
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, str | int | float | None):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import threading
 import time
 
 from agentpost._core.errors import InvalidInput
@@ -11,16 +10,17 @@ _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _PAIRS = [first + second for first in _ALPHABET for second in _ALPHABET]
 _SUFFIX = "@agentpost.local"
 
-# Wider than a ULID, because migrated mail keeps the ids that it came with.
+# A token need not be a ULID, because migrated mail keeps the ids that it came with.
 is_token = re.compile(r"[0-9A-Za-z][0-9A-Za-z_-]{0,63}").fullmatch
 
-_latest = threading.local()
+_latest_nanoseconds = 0
 
 
 def new_token() -> str:
     """Make a token that sorts after all that this process made before it."""
+    global _latest_nanoseconds
     # Nanoseconds in place of ULID's usual counter keep threads in order without a lock.
-    now = _latest.time = max(time.time_ns(), getattr(_latest, "time", 0) + 1)
+    now = _latest_nanoseconds = max(time.time_ns(), _latest_nanoseconds + 1)
     milliseconds, nanoseconds = divmod(now, 1_000_000)
     value = milliseconds << 80 | nanoseconds << 60 | int.from_bytes(os.urandom(8)) >> 4
     return "".join([_PAIRS[value >> shift & 1023] for shift in range(120, -1, -10)])

@@ -1,18 +1,48 @@
-"""Who am I, and may I act under this name?"""
+"""Find out which agent is acting, and check that a caller may act under an agent's name."""
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from agentpost._core.checks import check_text
-from agentpost._core.errors import IdentityMismatch, InvalidToken, TokenRequired, UnknownAgent
+from agentpost._core.errors import (
+    AmbiguousAddress,
+    IdentityMismatch,
+    InvalidToken,
+    TokenRequired,
+    UnknownAgent,
+    UnknownSender,
+)
 from agentpost._core.letters import Verified
 from agentpost._directory import folder_markers
-from agentpost._directory.folder_ownership import Ownership, choose
 from agentpost._directory.identities import Caller, Identity, IdentityRule
 from agentpost._directory.office import Office
 
 _RECHECK_FOLDER_SECONDS = 1.0
+
+
+class Ownership(NamedTuple):
+    """The agents that one folder belongs to, and the rule that says so."""
+
+    folder: str
+    rule: IdentityRule
+    agents: tuple[str, ...]
+    default: str = ""
+
+
+def choose(nearest_first: Iterable[Ownership], folder: str) -> Identity:
+    for ownership in nearest_first:
+        if ownership.default or len(ownership.agents) == 1:
+            return Identity(ownership.default or ownership.agents[0], ownership.rule, ownership.folder)
+        raise AmbiguousAddress(
+            f"{ownership.folder} belongs to {' and '.join(ownership.agents)} alike, by {ownership.rule}. "
+            "Name the agent, set AGENTPOST_AGENT, or run `agentpost join NAME` there."
+        )
+    raise UnknownSender(
+        f"Nothing says which agent is acting in {folder}. Name the agent, set AGENTPOST_AGENT, "
+        "or run `agentpost join NAME` there."
+    )
 
 
 def identify(office: Office, folder: str | None, named: str | None, session_agent: str | None) -> Identity:

@@ -2,8 +2,7 @@
 
 from agentpost._core.settings import ConnectionMode
 from agentpost._directory import folder_markers
-from agentpost._directory.folder_ownership import choose
-from agentpost._directory.identification import ownerships
+from agentpost._directory.identification import choose, ownerships
 from agentpost._directory.identities import Identity, IdentityRule
 from agentpost._directory.office import office_of
 from agentpost._store.files import reports_storage_failure

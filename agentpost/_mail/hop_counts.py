@@ -85,6 +85,7 @@ class ExplicitTurns:
     """A runtime's `turn()` blocks, of which the outermost decides. Safe for threads."""
 
     def __init__(self, box: MailFolder, adapter: str) -> None:
+
         self._box, self._adapter = box, adapter
         self._lock = threading.Lock()
         self._depth = 0

@@ -12,11 +12,11 @@ from agentpost._store import files
 
 _PAGE = 2048
 _RECORD = rb"(?m)^[?<+!~]*([\w-]+).*\n"
-"""A line of a journal, or of any log whose lines start with a token, and that token."""
+"""A line of an arrival log, or of any log whose lines start with a token, and that token."""
 
 
 class Position(NamedTuple):
-    """An offset, with the text before it, which shows whether the journal has been rebuilt since."""
+    """An offset, with the text before it, which shows whether the arrival log has been rebuilt since."""
 
     offset: int = 0
     before: str = ""
@@ -25,6 +25,7 @@ class Position(NamedTuple):
 class Order(NamedTuple):
     tokens: list[str]
     doubtful: set[str]
+    """These letters can expire or were found damaged, so a listing must open them."""
     replies: set[str]
 
 
@@ -45,7 +46,7 @@ class ArrivalLog:
         return Position(offset, self._read(max(0, offset - 32), offset))
 
     def records_after(self, position: Position) -> tuple[list[str], Position] | None:
-        """Return the newer records and the next position, or None if this journal is another."""
+        """Return the newer records and the next position, or None if the log has been rebuilt."""
         start = position.offset - len(position.before)
         text = self._read(start, self.size())
         if not text.startswith(position.before):

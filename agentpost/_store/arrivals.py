@@ -1,4 +1,4 @@
-"""Letters in order of arrival. The folders say what is there, and the journal says when it came."""
+"""Letters in order of arrival. The folders say what is there, and the arrival log says when it came."""
 
 import os
 import time
@@ -23,7 +23,7 @@ _SWEEP_SHARE = 1 / 20
 class Survey(NamedTuple):
     tokens: list[str]
     end: int
-    """The journal's size before the folder was listed: all that comes later lies past it."""
+    """The arrival log's size before the folder was listed: all that comes later lies past it."""
     foreign: set[str]
     """Files that are no letters, or not yet: somebody may still be copying them in."""
     replies: set[str]
@@ -31,22 +31,22 @@ class Survey(NamedTuple):
 
 
 def survey(box: MailFolder, shelves: tuple[str, ...]) -> Survey:
-    """List shelves in order of arrival, taking in any letter that the journal lacks."""
+    """List shelves in order of arrival, taking in any letter that the arrival log lacks."""
     started = time.monotonic()
-    journal = box.log_of(shelves[0])
-    end, present = journal.size(), box.tokens(*shelves)
-    tokens, doubtful, replies = journal.order(present, end)
+    arrival_log = box.log_of(shelves[0])
+    end, present = arrival_log.size(), box.tokens(*shelves)
+    tokens, doubtful, replies = arrival_log.order(present, end)
     foreign: set[str] = set()
     if len(tokens) < len(present):
-        strays, foreign = _sort_strays(box, shelves, present.difference(tokens))
-        if strays and adopt(box, shelves[0], strays):
-            end, present = journal.size(), box.tokens(*shelves)
-            tokens, doubtful, replies = journal.order(present, end)
+        unlogged, foreign = _read_unlogged(box, shelves, present.difference(tokens))
+        if unlogged and adopt(box, shelves[0], unlogged):
+            end, present = arrival_log.size(), box.tokens(*shelves)
+            tokens, doubtful, replies = arrival_log.order(present, end)
         else:
-            tokens += [stray.token for stray in strays]
-            replies.update(stray.token for stray in strays if stray.in_reply_to)
+            tokens += [each.token for each in unlogged]
+            replies.update(each.token for each in unlogged if each.in_reply_to)
     if doubtful:
-        tokens = [each for each in tokens if each not in doubtful or _inspect(box, each, shelves)]
+        tokens = [each for each in tokens if each not in doubtful or _is_still_sound(box, each, shelves)]
     finished = time.monotonic()
     box.next_sweep = finished + (finished - started) / _SWEEP_SHARE
     return Survey(tokens, end, foreign, replies)
@@ -87,23 +87,23 @@ def note_damage(box: MailFolder, shelf: str, token: str, damage: DamagedLetter) 
 
 def record_arrival(box: MailFolder, shelf: str, *envelopes: Envelope) -> None:
     records = [record for envelope in envelopes for record in arrival_records(envelope)]
-    # A lost journal is rebuilt first, or older letters would be listed after this one.
+    # A lost arrival log is rebuilt first, or older letters would be listed after this one.
     box.log_of(shelf).record(*records, if_missing=lambda: adopt(box, shelf, []))
 
 
-def adopt(box: MailFolder, shelf: str, strays: list[Envelope]) -> bool:
-    """Add letters to the journal by date. False means that it cannot be written."""
-    journal = box.log_of(shelf)
+def adopt(box: MailFolder, shelf: str, unlogged: list[Envelope]) -> bool:
+    """Add letters to the arrival log by date. False means that it cannot be written."""
+    arrival_log = box.log_of(shelf)
     try:
         with files.locked(f"{box.adapter_folder}/adopting"):
-            if not journal.exists():
+            if not arrival_log.exists():
                 shelves = (SENT,) if shelf == SENT else RECEIVED
-                strays, _ = _sort_strays(box, shelves, box.tokens(*shelves))
-            for stray in strays:
-                box.index(stray)
-            known = set(journal.order({stray.token for stray in strays}, journal.size()).tokens)
-            unknown = (stray for stray in strays if stray.token not in known)
-            journal.record(*(line for stray in unknown for line in arrival_records(stray)))
+                unlogged, _ = _read_unlogged(box, shelves, box.tokens(*shelves))
+            for each in unlogged:
+                box.index(each)
+            known = set(arrival_log.order({each.token for each in unlogged}, arrival_log.size()).tokens)
+            unknown = (each for each in unlogged if each.token not in known)
+            arrival_log.record(*(line for each in unknown for line in arrival_records(each)))
     except OSError:
         return False
     return True
@@ -133,22 +133,22 @@ def set_bookmark(box: MailFolder, offset: int | None) -> None:
             os.close(descriptor)
 
 
-def _sort_strays(
+def _read_unlogged(
     box: MailFolder, shelves: tuple[str, ...], tokens: set[str]
 ) -> tuple[list[Envelope], set[str]]:
-    """Split files that the journal lacks into letters, oldest first, and the rest."""
+    """Split files that the arrival log lacks into letters, oldest first, and the rest."""
     # A letter that is still in the outbox will be recorded by whoever finishes its delivery.
-    strays, foreign = [], set()
+    unlogged, foreign = [], set()
     for token in tokens.difference(entries_in(box.outbox_folder)):
         try:
             if envelope := box.envelope(token, shelves):
-                strays.append(envelope)
+                unlogged.append(envelope)
         except DamagedLetter:
             foreign.add(token)
-    return sorted(strays, key=lambda stray: (stray.date, stray.message_id)), foreign
+    return sorted(unlogged, key=lambda each: (each.date, each.message_id)), foreign
 
 
-def _inspect(box: MailFolder, token: str, shelves: tuple[str, ...]) -> bool:
+def _is_still_sound(box: MailFolder, token: str, shelves: tuple[str, ...]) -> bool:
     try:
         return _unexpired(box, box.letter(token, shelves)) is not None
     except DamagedLetter as damage:
@@ -159,7 +159,9 @@ def _inspect(box: MailFolder, token: str, shelves: tuple[str, ...]) -> bool:
 def _unexpired(box: MailFolder, envelope: Envelope | None) -> Envelope | None:
     if envelope and envelope.expires and envelope.state is State.UNREAD and envelope.has_expired(now()):
         if envelope.replaces and is_remote(box.name):
-            return envelope  # It stays in the spool, since the far office has yet to take back the original.
+            return (
+                envelope  # It stays in the spool, since the other office has yet to take back the original.
+            )
         box.expire(envelope.token)
         return None
     return envelope

@@ -11,10 +11,10 @@ from agentpost._store.store import Store
 
 
 def changed_agents(store: Store, only: str | None, stop: threading.Event) -> Iterator[set[str]]:
-    """Yield the agents whose journals may have grown. An empty set comes with each quiet quarter second."""
+    """Yield the agents whose arrival logs may have grown. Each quiet quarter second yields none."""
     while not stop.is_set():
         names = [only] if only else store.registry.folder_names()
-        # Journals lie directly in an agent's folder. A recursive watch would hear every heartbeat.
+        # Arrival logs lie directly in an agent's folder. A recursive watch would hear every heartbeat.
         folders = [store.root, *filter(files.exists, map(store.registry.folder, names))]
         yield from _watch(store, folders, stop, None if only else names)
 

@@ -1,4 +1,4 @@
-"""When each of a mailbox's letters was announced, claimed and so on. It explains; it decides nothing."""
+"""When each of a mailbox's letters was announced, claimed and so on. A letter's folder decides its state."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -63,7 +63,7 @@ def read_heartbeat(box: MailFolder) -> Heartbeat | None:
             return None
         return Heartbeat(float(moment), Activity(activity), adapter, resident == "1", locked, fault)
     except ValueError:
-        return None  # Safe to lose: it is never synced.
+        return None  # The heartbeat is never synced, so a power cut may have torn it.
     finally:
         os.close(descriptor)
 
@@ -73,7 +73,7 @@ def record_visit(box: MailFolder, adapter: str, activity: Activity = Activity.ID
     current = read_heartbeat(box)
     if not (current and current.locked):
         record = Heartbeat(timestamp(), activity, adapter, resident=False)
-        # In place, so that it cannot displace the file of a consumer that has started meanwhile.
+        # A rename could displace the file of a consumer that has just started, so this writes in place.
         descriptor = files.open_creating(f"{box.adapter_folder}/heartbeat")
         try:
             os.pwrite(descriptor, record.encode(), 0)

@@ -14,8 +14,8 @@ class OpenQuestions:
     """
 
     def __init__(self, box: MailFolder, shelves: tuple[str, ...]) -> None:
-        self._journal = box.log_of(shelves[0])
-        if not self._journal.exists():
+        self._arrival_log = box.log_of(shelves[0])
+        if not self._arrival_log.exists():
             arrivals.survey(box, shelves)
         self._reopened_path = box.reopened_path
         self._path = f"{box.adapter_folder}/{'awaited' if SENT in shelves else 'unanswered'}"
@@ -34,7 +34,7 @@ class OpenQuestions:
         whole = news[: news.rfind(b"\n") + 1]
         self._offset += len(whole)
         reopened = whole.decode(errors="replace").split() if self._last else []
-        arrived, self._last = self._journal.questions_after(self._last)
+        arrived, self._last = self._arrival_log.questions_after(self._last)
         earlier = sorted({*self._tokens, *reopened}) if reopened else self._tokens
         return list(dict.fromkeys([*earlier, *arrived]))
 

@@ -104,11 +104,11 @@ class SearchIndex:
 
 def _update(index: sqlite3.Connection, box: MailFolder) -> None:
     for shelves in (RECEIVED, (SENT,)):
-        journal, key = box.log_of(shelves[0]), f"{box.name}/{shelves[0]}"
+        arrival_log, key = box.log_of(shelves[0]), f"{box.name}/{shelves[0]}"
         last = index.execute("SELECT token FROM positions WHERE journal = ?", [key]).fetchone()
-        if last is None or not journal.exists():
+        if last is None or not arrival_log.exists():
             arrivals.survey(box, shelves)
-        tokens = journal.arrivals_after(last and last[0])
+        tokens = arrival_log.arrivals_after(last and last[0])
         for start in range(0, len(tokens), 5000):
             with index:
                 for token in (batch := tokens[start : start + 5000]):

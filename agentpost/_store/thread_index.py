@@ -15,7 +15,9 @@ from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import ANYWHERE, MailFolder
 
 
-class Turn(NamedTuple):
+class ThreadEntry(NamedTuple):
+    """A letter after the first of its thread, as its file name in the index describes it."""
+
     token: str
     parent: str
     """The token of the letter that this one replies to, or nothing."""
@@ -46,21 +48,21 @@ class Threads:
         parent = token_of(envelope.in_reply_to) if envelope.in_reply_to else ""
         return f"{folder}/{envelope.token}.{parent}.{envelope.sender}"
 
-    def turns(self, envelope: Envelope) -> list[Turn]:
-        """Return every later turn of the thread that a letter is in, whoever may see it, in id order."""
-        return _turns(self._names(envelope))
+    def turns(self, envelope: Envelope) -> list[ThreadEntry]:
+        """Return every later letter of the thread that a letter is in, whoever may see it, in id order."""
+        return _parse_entries(self._names(envelope))
 
-    def replies(self, envelope: Envelope) -> list[Turn]:
+    def replies(self, envelope: Envelope) -> list[ThreadEntry]:
         parent = f".{envelope.token}."
-        return _turns([name for name in self._names(envelope) if parent in name])
+        return _parse_entries([name for name in self._names(envelope) if parent in name])
 
     def has_reply(self, envelope: Envelope, sender: str) -> bool:
-        return any(turn.sender == sender for turn in self.replies(envelope))
+        return any(entry.sender == sender for entry in self.replies(envelope))
 
-    def later(self, envelope: Envelope) -> list[Turn]:
+    def later(self, envelope: Envelope) -> list[ThreadEntry]:
         names = self._names(envelope)
         after = f"{envelope.token}/" if envelope.first_in_thread else ""
-        return _turns([name for name in names if name > after])
+        return _parse_entries([name for name in names if name > after])
 
     def ensure_whole(self) -> None:
         if not files.exists(self._whole):
@@ -87,5 +89,5 @@ class Threads:
         return files.names_in(self.folder_of(envelope))
 
 
-def _turns(names: list[str]) -> list[Turn]:
-    return [Turn(*parts) for name in sorted(names) if len(parts := name.split(".")) == 3 and parts[0]]
+def _parse_entries(names: list[str]) -> list[ThreadEntry]:
+    return [ThreadEntry(*parts) for name in sorted(names) if len(parts := name.split(".")) == 3 and parts[0]]

@@ -1,6 +1,6 @@
-"""The relay's things in JetStream. docs/relay.md lists the permissions that they take.
+"""The relay's stream, consumers and bucket in JetStream. docs/relay.md lists the permissions that they take.
 
-agentpost.mail.TO.FROM        parcels, in the work queue AGENTPOST, with one consumer for each office
+agentpost.mail.TO.FROM        batches, in the work queue AGENTPOST, with one consumer for each office
 $KV.agentpost.OFFICE.TOPIC    bulletins, in the bucket agentpost
 
 The sender's office is always read from the subject, which is what the server's permissions guard.
@@ -19,7 +19,7 @@ from nats.js.errors import APIError, NotFoundError
 
 STREAM = "AGENTPOST"
 BUCKET = "agentpost"
-PATIENCE_SECONDS = 5.0
+TIMEOUT_SECONDS = 5.0
 
 _BUCKET_STREAM = f"KV_{BUCKET}"
 _KEPT_SECONDS = 7 * 86400
@@ -48,7 +48,7 @@ class Broker:
 
     def __init__(self, client: Client, office: str) -> None:
         self._client, self._office = client, office
-        self._js = client.jetstream(timeout=PATIENCE_SECONDS)
+        self._js = client.jetstream(timeout=TIMEOUT_SECONDS)
 
     async def prepare(self, replicas: int | None) -> None:
         """Make whatever is missing. What exists is left as its owner set it up."""
@@ -67,13 +67,13 @@ class Broker:
             )
 
     async def send(self, office: str, data: bytes) -> None:
-        await _once_there_is_room(partial(self._js.publish, f"agentpost.mail.{office}.{self._office}", data))
+        await _retry_while_full(partial(self._js.publish, f"agentpost.mail.{office}.{self._office}", data))
 
     async def post(self, topic: str, data: bytes) -> None:
-        await _once_there_is_room(partial(self._bucket.put, f"{self._office}.{topic}", data))
+        await _retry_while_full(partial(self._bucket.put, f"{self._office}.{topic}", data))
 
-    async def parcels(self) -> AsyncIterator[tuple[str, Msg]]:
-        """Yield each parcel with its office.
+    async def batches(self) -> AsyncIterator[tuple[str, Msg]]:
+        """Yield each batch with its office.
 
         Not `fetch`, which cannot tell a consumer that is gone from one that has no mail.
         """
@@ -82,7 +82,7 @@ class Broker:
         while True:
             await self._client.publish(next_subject, json.dumps(_PULL).encode(), reply=inbox.subject)
             for _ in range(_PULL["batch"]):
-                message = await inbox.next_msg(2 + PATIENCE_SECONDS)
+                message = await inbox.next_msg(2 + TIMEOUT_SECONDS)
                 address, _, origin = message.subject.rpartition(".")
                 headers = message.headers or {}
                 if address == f"agentpost.mail.{self._office}":
@@ -137,8 +137,8 @@ class Broker:
         )
 
 
-async def _once_there_is_room(publish: Callable[[], Awaitable[object]]) -> None:
-    """Only taking parcels makes room, so a full broker must not end the connection at once."""
+async def _retry_while_full(publish: Callable[[], Awaitable[object]]) -> None:
+    """Only taking batches makes room, so a full broker must not end the connection at once."""
     for _ in range(_TRIES_WHEN_FULL):
         try:
             await publish()

@@ -17,7 +17,7 @@ from nats.aio.client import Client
 from agentpost.relay import Relay
 from agentpost_cli.output import cell, note
 from agentpost_cli.relay.access import Access, without_login
-from agentpost_cli.relay.broker import PATIENCE_SECONDS, Broker, BrokerProblem
+from agentpost_cli.relay.broker import TIMEOUT_SECONDS, Broker, BrokerProblem
 
 # nats-py raises the last when the answer to a watch comes just after its time is up.
 _FAILURES = (nats.errors.Error, OSError, BrokerProblem, asyncio.InvalidStateError)
@@ -74,7 +74,7 @@ async def _stay_connected(relay: Relay, access: Access) -> None:
 
 
 class _Session:
-    """The library's calls block the loop for a parcel's worth of writes. A thread would only add latency."""
+    """The library's calls block the loop for a batch's worth of writes. A thread would only add latency."""
 
     def __init__(self, relay: Relay, access: Access, url: str) -> None:
         self._relay, self._access, self._url = relay, access, url
@@ -117,7 +117,7 @@ class _Session:
                 name=f"agentpost {self._relay.office}",
                 inbox_prefix=f"_INBOX.{self._relay.office}",
                 allow_reconnect=False,
-                connect_timeout=int(PATIENCE_SECONDS),
+                connect_timeout=int(TIMEOUT_SECONDS),
                 error_cb=self._errors.put,
                 closed_cb=self._note_close,
                 **self._access.login,
@@ -148,7 +148,7 @@ class _Session:
 
     async def _receive(self) -> None:
         await self.is_open.wait()
-        async for office, message in self._broker.parcels():
+        async for office, message in self._broker.batches():
             self._relay.receive(office, message.data)
             self._has_work.set()
             await message.ack()
@@ -168,8 +168,8 @@ class _Session:
             await self._has_work.wait()
             loop.remove_reader(self._relay.fileno())
 
-    async def _send_in_order(self, office: str, parcels: list[bytes]) -> None:
-        for data in parcels:
+    async def _send_in_order(self, office: str, batches: list[bytes]) -> None:
+        for data in batches:
             await self._broker.send(office, data)
 
 
