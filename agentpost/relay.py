@@ -6,9 +6,18 @@ A `Relay` holds every rule, and leaves to its transport only the moving of bytes
 from typing import TYPE_CHECKING
 
 from agentpost._relay.links import Link, Spool
-from agentpost._relay.status import link_status, retire_office
+from agentpost._relay.status import link_status, link_status_async, retire_office, retire_office_async
 
-__all__ = ["Link", "Parcel", "Relay", "Spool", "link_status", "retire_office"]
+__all__ = [
+    "Link",
+    "Parcel",
+    "Relay",
+    "Spool",
+    "link_status",
+    "link_status_async",
+    "retire_office",
+    "retire_office_async",
+]
 
 if TYPE_CHECKING:
     from agentpost._relay.endpoint import Parcel, Relay

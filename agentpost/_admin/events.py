@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Iterator
 
 from agentpost._admin.reports import Change, OfficeEvent
 from agentpost._core.presence import HEARTBEAT_SECONDS, Presence
@@ -79,6 +79,22 @@ def events(office: Office, only: str | None, stop: threading.Event) -> Iterator[
 
     followers = {name: _Follower(office, store.box(name), from_start=False) for name in names()}
     return follow()
+
+
+async def events_without_blocking(
+    feed: Iterator[OfficeEvent], stop: threading.Event
+) -> AsyncGenerator[OfficeEvent, None]:
+    import anyio
+
+    # A feed may sleep for hours, and must not use up one of the threads that other async calls share.
+    own_thread = anyio.CapacityLimiter(1)
+    try:
+        while event := await anyio.to_thread.run_sync(
+            lambda: next(feed, None), abandon_on_cancel=True, limiter=own_thread
+        ):
+            yield event
+    finally:
+        stop.set()
 
 
 def _gist(presence: Presence) -> tuple[str, str, str]:

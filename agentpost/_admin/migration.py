@@ -107,7 +107,9 @@ class _Migrator:
         for box in self._store.boxes():
             box.create()
             names = {shelf: files.names_in(self._in_backup(f"{box.folder}/{shelf}")) for shelf in _SHELVES}
-            names[UNREAD] = list(set(names[UNREAD]) - set(names[READ]))  # Claimed by 1.x between two runs.
+            names[UNREAD] = list(
+                set(names[UNREAD]) - set(names[READ])
+            )  # 1.x claimed these since the last run.
             yield from (_Copy(name, box, shelf) for shelf in _SHELVES for name in names[shelf])
 
     def _convert(self, copies: list[_Copy]) -> int:

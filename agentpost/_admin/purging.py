@@ -43,7 +43,7 @@ def delete_mailbox(store: Store, box: MailFolder) -> None:
     """Delete an agent's mail, with its text in both indexes. Other agents keep their own copies."""
     from agentpost._store.search_index import SearchIndex
 
-    if store.spools():  # Only then can any of it have come from another office.
+    if store.spools():  # Without a spool, no letter came from another office.
         letters = (arrivals.envelope_if_sound(box, token, RECEIVED) for token in box.tokens(*RECEIVED))
         other_offices_at(store.root).close(filter(None, letters))
     with sole_purger(store, wait=True):
@@ -82,7 +82,7 @@ def _delete_unused_turns(store: Store, deleted: Set[str]) -> None:
     listed = cache(lambda: {token for box in boxes for token in box.tokens(*ANYWHERE)})
 
     def is_kept(token: str, sender: str) -> bool:
-        # The quick answers first. A listing can miss a letter that moves, so it may only say yes.
+        # The quick checks come first. A listing can miss a letter that moves, so only its yes counts.
         return token not in deleted and (
             _is_sent(store, store.box(sender), token)
             or token in listed()
@@ -107,7 +107,7 @@ def _delete_key_if_free(store: Store, box: MailFolder, path: str) -> None:
     if is_free():
         descriptor = files.open_creating(path)
         try:
-            # Never wait: the send that holds it may be the one that set off this run.
+            # This never waits, because the lock's holder may be the send that started this run.
             if files.try_lock(descriptor) and files.is_at(descriptor, path) and is_free():
                 os.unlink(path)
         finally:

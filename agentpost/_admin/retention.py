@@ -94,7 +94,7 @@ def _idle_threads(store: Store) -> Iterator[_Thread]:
     judged: set[str] = set()
     for box in boxes:
         for letter in _old_letters(box, cutoff):
-            if letter.token not in judged:  # By letter: a power cut may bring one back without its entry.
+            if letter.token not in judged:  # A power cut may restore a letter without its index entry.
                 thread = _gather(store, letter, box, boxes)
                 judged.update(each.token for each in thread)
                 # A question is active until its deadline.

@@ -1,10 +1,11 @@
 """The office as a whole, for its owner and for observers. Nothing here consumes mail."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
+from agentpost._core.async_calls import in_thread
 from agentpost._core.checks import check_count, check_limit, suggestion
 from agentpost._core.errors import InvalidInput, NotFound
 from agentpost._core.ids import token_of
@@ -104,11 +105,13 @@ class PostOffice:
     @operation(Access.OBSERVER, "observe_overview: GET /overview")
     def overview(self, *, recent: int = 20, questions: int = 50) -> "Overview":
         """Return every agent's backlog, the oldest open questions, and the latest mail."""
-        return self._looker().overview(check_count(recent, "number"), check_count(questions, "number"))
+        return self._current_overviewer().overview(
+            check_count(recent, "number"), check_count(questions, "number")
+        )
 
     @operation(Access.OBSERVER, "observe_backlog: GET /agents/{agent}/backlog")
     def backlog(self, agent: str) -> "Backlog":
-        return self._looker().backlog(self._store.box(self._office.require(agent)))
+        return self._current_overviewer().backlog(self._store.box(self._office.require(agent)))
 
     @reports_storage_failure
     def events(
@@ -121,6 +124,13 @@ class PostOffice:
             raise NotFound(f"There is no office at {self._store.root}. Run `agentpost init`.")
         self._store.settings()
         return events(self._office, agent and self._office.require(agent), stop or threading.Event())
+
+    async def events_async(self, agent: str | None = None) -> "AsyncGenerator[OfficeEvent, None]":
+        """Return `events` for an `async for`, from this call on. Closing or cancelling it ends the feed."""
+        from agentpost._admin.events import events_without_blocking
+
+        stop = threading.Event()
+        return events_without_blocking(await in_thread(lambda: self.events(agent, stop=stop)), stop)
 
     @operation(Access.OBSERVER, "observe_letter: GET /letters/{message_id}")
     def read(self, message_id: str) -> Letter:
@@ -153,7 +163,7 @@ class PostOffice:
 
         return search(self._store, self._store.boxes(), query, check_limit(limit))
 
-    def _looker(self) -> "Overviewer":
+    def _current_overviewer(self) -> "Overviewer":
         from agentpost._admin.overview import Overviewer
 
         self._store.outbox.recover()

@@ -13,7 +13,7 @@ from agentpost._store.lease import Lease, read_heartbeat, record_visit
 from agentpost._store.session_files import Record, Sessions, read_lessee
 
 ROOM = 2000
-_MOST_NAMED = ROOM // 44  # An id with its kind and sender takes about that, or more.
+_MOST_NAMED = ROOM // 44  # An id with its kind and sender takes about 44 characters or more.
 _ANOTHER_KIND_OF_CONSUMER = ""
 
 
@@ -73,7 +73,7 @@ class Announcer:
     def announce(self, scanner: Scanner, moment: Moment, room: int = ROOM) -> str:
         # A turn that mail starts takes its hop count from every letter. One that has begun needs only names.
         notice = scanner.take(moment, most=_MOST_NAMED if moment is Moment.TURN_START else None)
-        self._set(scanner=json.loads(json.dumps(scanner.snapshot())))  # As it will read back.
+        self._set(scanner=json.loads(json.dumps(scanner.snapshot())))  # This equals what is read back.
         if notice and moment is not Moment.TURN_START:
             self._turns.begin(notice)
         return notice.text(room)
@@ -88,7 +88,7 @@ class Announcer:
         return said
 
     def _look(self, scanner: Scanner, moment: Moment) -> str:
-        if self.holder() is None:  # Then no heartbeat looks for mail that came without a ring.
+        if self.holder() is None:  # Without a holder, nobody else looks for mail that came unannounced.
             scanner.wants_a_look()
         return self.announce(scanner, moment)
 

@@ -234,7 +234,7 @@ class HostSession:
         with self._sessions.locked(self.id) as before:
             self._record = after = change(before)
             if after != before or not after.is_open:
-                # What a folder decided, it would decide again.
+                # An agent that the folder chose is not recorded, because the folder will choose it again.
                 self._sessions.write(after, durable=after.chosen and after.agent != before.agent)
         if _as_watchers_see(after) != _as_watchers_see(before):
             self._sessions.doorbells.ring()

@@ -31,11 +31,11 @@ class Watcher:
         self._sessions = Sessions(self._office.store.root, host)
         self._lock = self._sessions.watcher_lock(name)
         self._doorbell: Doorbell | None = None
-        self._posts: dict[tuple[str, str], _Post] = {}
+        self._leases: dict[tuple[str, str], _SessionLease] = {}
 
     @reports_storage_failure
     def start(self) -> bool:
-        """Return whether this watcher runs: not if its like does, or there is no office. Safe to repeat."""
+        """Return whether this watcher runs: not if another does, or there is no office. Safe to repeat."""
         if self._lock.is_intact() and self._doorbell and self._doorbell.is_intact():
             return True
         self.close()
@@ -55,12 +55,12 @@ class Watcher:
             for each in sessions
             if each.agent and self._office.has_agent(each.agent)
         }
-        for key in self._posts.keys() - wanted.keys():
-            self._posts.pop(key).close()
-        for key in wanted.keys() - self._posts.keys():
-            self._posts[key] = _Post(self._office, wanted[key].host, key[1])
+        for key in self._leases.keys() - wanted.keys():
+            self._leases.pop(key).close()
+        for key in wanted.keys() - self._leases.keys():
+            self._leases[key] = _SessionLease(self._office, wanted[key].host, key[1])
         self._office.store.outbox.recover_once_a_beat()
-        owners = [session for key, session in wanted.items() if self._posts[key].beat(session)]
+        owners = [session for key, session in wanted.items() if self._leases[key].beat(session)]
         if owners:  # The beats come first, or the sweep would take these agents for silent.
             start_housekeeping_if_due(self._office.store)
         return owners
@@ -71,8 +71,8 @@ class Watcher:
 
         With `mid_turn` off, a working session is left to its hooks.
         """
-        post = self._posts[session.id, session.agent or ""]
-        return session._tell(lambda announcer: post.notice(announcer, room, mid_turn))
+        lease = self._leases[session.id, session.agent or ""]
+        return session._tell(lambda announcer: lease.notice(announcer, room, mid_turn))
 
     def sleep(self, timeout: When = HEARTBEAT_SECONDS) -> None:
         """Sleep until mail comes, a session changes, or the next beat is due."""
@@ -80,7 +80,7 @@ class Watcher:
         if self._doorbell is None:
             time.sleep(timeout)
             return
-        doorbells = [self._doorbell, *(post.doorbell for post in self._posts.values())]
+        doorbells = [self._doorbell, *(each.doorbell for each in self._leases.values())]
         sleep_on_any(doorbells, min(timeout, HEARTBEAT_SECONDS))
         for doorbell in doorbells:
             doorbell.clear()
@@ -90,15 +90,15 @@ class Watcher:
 
     @reports_storage_failure
     def close(self) -> None:
-        while self._posts:
-            self._posts.popitem()[1].close()
+        while self._leases:
+            self._leases.popitem()[1].close()
         if self._doorbell:
             self._doorbell.close()
             self._doorbell = None
         self._lock.release()
 
 
-class _Post:
+class _SessionLease:
     """One session's place at its mailbox: the lease or the standby for it."""
 
     def __init__(self, office: Office, host: str, agent: str) -> None:
@@ -125,7 +125,7 @@ class _Post:
 
     def notice(self, announcer: Announcer, room: int, mid_turn: bool) -> str:
         record = announcer.record
-        if record.agent != self._agent:  # It has been joined to another since the last beat.
+        if record.agent != self._agent:  # The session has joined another agent since the last beat.
             return ""
         if self._scanner is None or record.scanner != self._snapshot:  # A hook has looked meanwhile.
             self._scanner = announcer.scanner()

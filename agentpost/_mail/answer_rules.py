@@ -1,4 +1,4 @@
-"""When a letter is answered. Every view of a question follows these rules, through `mail/responses.py`."""
+"""When a letter is answered. Every view of a question follows these rules, through `responses.py`."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime

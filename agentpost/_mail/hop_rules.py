@@ -15,7 +15,7 @@ STEPS_WITHOUT_WORK = 3
 
 _SHORT_BYTES = 160
 _CURT_BYTES = 20
-# A number, a path, a file name or a piece of code.
+# This pattern finds a number, a path, a file name or a piece of code.
 _SPECIFIC = r"[\d`/\\_=#<>{}\[\]]|\w\(|[A-Za-z]\.[a-z]|[a-z][A-Z]"
 
 

@@ -35,7 +35,7 @@ class PanelReader:
         """Stop watching the deadline of a question that was just seen to be settled."""
         box = self._office.store.box(self.question.sender)
         box.drop_deadline(self.question.token)
-        if not self.read().is_settled:  # It was reopened meanwhile, and found its deadline still there.
+        if not self.read().is_settled:  # The question was reopened, and needs its deadline again.
             box.restore_deadline(self.question.token)
 
     def _is_away(self, name: str) -> bool:
@@ -51,7 +51,7 @@ class PanelReader:
     def _is_open_in_mailbox(self, name: str) -> bool:
         box, token = self._office.store.box(name), self.question.token
         shelf = box.shelf_with(token)
-        if shelf is None:  # It is on its way, or was deleted with an earlier agent of this name.
+        if shelf is None:  # The copy is on its way, or was deleted with an earlier namesake.
             return bool(self._office.store.outbox.committed(token) or box.shelf_with(token))
         if shelf in (RETRACTED, EXPIRED) or box.is_withdrawn(token):
             return False

@@ -55,7 +55,7 @@ def send_error(
 
 
 def _still_known(office: Office, original: Envelope, names: tuple[str, ...]) -> list[str]:
-    # Checked by exact name, lest a removed agent's name be taken for another's label.
+    # Names are checked exactly, so that a removed agent's name is not taken for another's label.
     return [
         name for name in names if office.is_known(name) and not office.store.was_deleted_with(name, original)
     ]

@@ -5,6 +5,7 @@ from datetime import timedelta
 from agentpost._core.checks import suggestion
 from agentpost._core.errors import InvalidInput, NotFound
 from agentpost._core.findings import Finding
+from agentpost._core.operations import async_twin
 from agentpost._core.times import now
 from agentpost._directory.other_offices import LinkRecord, other_offices_at
 from agentpost._relay.links import Link, Spool
@@ -44,6 +45,10 @@ def retire_office(office: str, *, root: Root = None) -> None:
     if (link := other_offices.link()) and link.hears(office):
         raise InvalidInput(f"{office} is online. Stop its relay first.")
     other_offices.office(office).retire()
+
+
+link_status_async = async_twin(link_status)
+retire_office_async = async_twin(retire_office)
 
 
 def link_findings(store: Store) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""Models often send a list as text. Taken for one name, it would lock or address something absurd."""
+"""Read a list that a model sent as text, so that the text is not taken for one path or name."""
 
 import ast
 import json

@@ -3,7 +3,7 @@
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, Mailbox, PostOffice
-from tests.library.support import before_disk_call, bodies, crashes, let_pass, may_fork, snapshot
+from tests.library.support import before_disk_call, bodies, crashes, may_fork, snapshot
 
 
 @pytest.fixture
@@ -12,11 +12,11 @@ def office(directory):
 
 
 @pytest.fixture
-def old_question(alice, bob, root):
+def old_question(alice, bob, clock):
     """It was asked, answered and read 40 days ago."""
     question = alice.question("bob", "Old walrus?", key="old").message_id
     Mailbox("alice").claim(bob.reply(question, "Old walrus.").message_id)
-    let_pass(root, days=40)
+    clock.advance("40d")
     return question
 
 
@@ -43,9 +43,9 @@ def test_an_idle_thread_goes_whole_as_foretold(office, old_question, root):
     assert remains(root) == []
 
 
-def test_an_old_letter_that_is_claimed_during_a_purge_stays(office, old_question, root):
+def test_an_old_letter_that_is_claimed_during_a_purge_stays(office, old_question, clock):
     waiting = AgentChannel("carol").question("carol", "Still unread?").message_id
-    let_pass(root, days=40)
+    clock.advance("40d")
     office.configure(retention_days=30)
     with before_disk_call(0, lambda: Mailbox("carol").claim(waiting), {"unlink"}):
         assert office.purge().letters == 2
@@ -67,10 +67,10 @@ def test_an_old_thread_with_a_fresh_reply_is_kept_whole(office, bob, old_questio
     assert len(Mailbox("bob").thread(old_question)) == 3
 
 
-def test_a_thread_stays_while_anybody_has_not_read_it_and_for_a_while_after(office, alice, root):
+def test_a_thread_stays_while_anybody_has_not_read_it_and_for_a_while_after(office, alice, clock):
     sent = alice.message("bob, carol", "Hello").message_id
     Mailbox("bob").claim(sent)
-    let_pass(root, days=40)
+    clock.advance("40d")
     office.configure(retention_days=30)
     assert office.purge().letters == 0
     Mailbox("carol").claim(sent)
@@ -78,9 +78,9 @@ def test_a_thread_stays_while_anybody_has_not_read_it_and_for_a_while_after(offi
     assert bodies("bob", "read") == ["Hello"]
 
 
-def test_a_letter_that_expired_unread_does_not_keep_its_thread(office, alice, root):
+def test_a_letter_that_expired_unread_does_not_keep_its_thread(office, alice, clock):
     alice.message("bob", "Hello", expires="1h")
-    let_pass(root, days=40)
+    clock.advance("40d")
     office.configure(retention_days=30)
     assert office.purge().letters == 1
 

@@ -32,7 +32,7 @@ def keywords_of(method):
 def test_every_public_method_is_an_operation_or_its_twin(owner):
     methods = {name for name, each in vars(owner).items() if inspect.isfunction(each) and name[0] != "_"}
     declared = operations_of(owner).keys()
-    assert methods - {"events"} >= declared | {f"{name}_async" for name in declared}
+    assert methods >= declared | {f"{name}_async" for name in declared}
     assert {name.removesuffix("_async") for name in methods} - {"events"} == declared
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from agentpost import AgentChannel, AgentPostError, AgentRuntime, Mailbox, PostOffice
-from tests.library.support import LONG, assert_quiet, bodies, ids, let_pass, letters, refused
+from tests.library.support import LONG, assert_quiet, bodies, ids, letters, refused
 
 
 def stages(trace):
@@ -54,10 +54,10 @@ class TestTrace:
 
 class TestLifetime:
     @pytest.fixture
-    def stale(self, alice, root):
+    def stale(self, alice, clock):
         sent = alice.message("bob, carol", "Stop work", expires="1h", notify="immediate").message_id
         Mailbox("carol").claim(sent)
-        let_pass(root, hours=15)
+        clock.advance("15h")
         return sent
 
     def test_an_expired_letter_wakes_nobody(self, stale):
@@ -79,12 +79,13 @@ class TestLifetime:
         with refused("not_found", "expired"):
             Mailbox("bob").claim(stale)
 
-    def test_it_may_expire_while_a_turn_holds_it(self, alice, eventually):
+    def test_it_may_expire_while_a_turn_holds_it(self, alice, clock):
         with AgentRuntime("bob") as runtime:
             with runtime.turn():
-                sent = alice.message("bob", "Quick", expires=0.2).message_id
+                sent = alice.message("bob", "Quick", expires="1h").message_id
                 assert_quiet(runtime)
-                eventually(lambda: stages(alice.trace(sent)) == {"bob": "expired"})
+                clock.advance("2h")
+                assert stages(alice.trace(sent)) == {"bob": "expired"}
             assert_quiet(runtime)
 
 

@@ -11,7 +11,6 @@ from tests.library.support import (
     drop,
     ids,
     in_background,
-    let_pass,
     process,
     refused,
 )
@@ -175,12 +174,12 @@ class TestOneWake:
             assert ids(runtime.get(LONG)) == ids(responses)
 
     @pytest.mark.parametrize("deadline", ["4m", None])
-    def test_the_hold_and_its_deadline_survive_a_restart(self, alice, bob, dave, root, deadline):
+    def test_the_hold_and_its_deadline_survive_a_restart(self, alice, bob, dave, deadline, clock):
         question = alice.question("team", "Ship it?", deadline=deadline).message_id
         answer = bob.reply(question, "Yes")
         with AgentRuntime("alice") as runtime:
             assert_quiet(runtime)
-        let_pass(root, minutes=6)
+        clock.advance("6m")
         with AgentRuntime("alice") as runtime:
             notice = runtime.get(LONG)
             assert (ids(notice), notice.missing) == ([answer.message_id], {question: ("carol", "dave")})
@@ -195,9 +194,9 @@ class TestOneWake:
         with AgentRuntime("alice") as runtime:
             assert_quiet(runtime)
 
-    def test_a_deadline_that_was_met_wakes_nobody(self, alice, bob, root):
+    def test_a_deadline_that_was_met_wakes_nobody(self, alice, bob, clock):
         bob.reply(alice.question("bob", "Ship it?", deadline="1h").message_id, "Yes")
         Mailbox("alice").claim_next()
-        let_pass(root, hours=2)
+        clock.advance("2h")
         with AgentRuntime("alice") as runtime:
             assert_quiet(runtime)

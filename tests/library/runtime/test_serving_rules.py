@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from agentpost import AgentRuntime, Mailbox, PostOffice, TaskBoard
-from tests.library.support import LONG, bodies, ids, let_pass, process
+from tests.library.support import LONG, bodies, ids, process
 
 
 @pytest.fixture
@@ -129,7 +129,7 @@ def test_answers_are_left_for_a_wait_however_late_it_begins(alice, carol, serve)
     assert (not_from_carol(by_alice), bodies("alice")) == ([], [])
 
 
-def test_an_answer_that_its_handler_raised_on_is_kept_in_sight(alice, bob, root, cli, serve, eventually):
+def test_an_answer_that_its_handler_raised_on_is_kept_in_sight(alice, bob, cli, serve, eventually, clock):
     answer = alice.reply(bob.question("alice", "Why?").message_id, "Because.")
     with AgentRuntime("bob").serve_in_background(fail, responses=True):
         (failed,) = eventually(Mailbox("bob").failed)
@@ -138,7 +138,7 @@ def test_an_answer_that_its_handler_raised_on_is_kept_in_sight(alice, bob, root,
     assert answer.token in cli("doctor", status=None).stdout
     assert [finding.check for finding in PostOffice().check() if not finding.ok] == ["failed letters"]
 
-    let_pass(root, days=9)
+    clock.advance("9d")
     PostOffice().configure(retention_days=1)
     assert PostOffice().purge().letters == 0
 
