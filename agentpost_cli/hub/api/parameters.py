@@ -1,15 +1,17 @@
 """Parameters that several routes share, and the frame that every API route is declared in."""
 
 from collections.abc import Sequence
+from functools import cache
 from inspect import Parameter
 from typing import Annotated, Any, NamedTuple
 
 from litestar import Router
 from litestar.di import NamedDependency
+from litestar.handlers import BaseRouteHandler
 from litestar.params import PathParameter, QueryParameter
 
-from agentpost import AgentClient
-from agentpost_cli.hub.access.guard import Access
+from agentpost import AgentClient, InvalidInput
+from agentpost_cli.hub.access.guard import Access, Connection
 from agentpost_cli.hub.office import Hub
 
 
@@ -50,4 +52,23 @@ SHARED_PARAMETERS: dict[str, tuple[Any, Any]] = {
 
 def routes(path: str, tag: str, access: Access, handlers: Sequence[Any]) -> Router:
     security: list[dict[str, list[str]]] | None = None if access is Access.PUBLIC else [{"token": []}]
-    return Router(path, route_handlers=handlers, tags=[tag], opt={"access": access}, security=security)
+    guards = [] if access is Access.PUBLIC else [_refuse_unknown_parameters]
+    return Router(
+        path, route_handlers=handlers, tags=[tag], opt={"access": access}, security=security, guards=guards
+    )
+
+
+async def _refuse_unknown_parameters(connection: Connection, _: BaseRouteHandler) -> None:
+    """A misspelt filter would otherwise be ignored, and the caller get a wrong result."""
+    known = _query_names(connection.route_handler, tuple(connection.path_params))
+    if unknown := set(connection.query_params).difference(known):
+        takes = ", ".join(known) or "none"
+        raise InvalidInput(
+            f"There is no query parameter {min(unknown)!r:.80} here. This route takes {takes}."
+        )
+
+
+@cache
+def _query_names(handler: BaseRouteHandler, in_path: tuple[str, ...]) -> list[str]:
+    definitions: dict[str, Any] = dict.fromkeys(in_path)
+    return sorted(each.field_alias for each in handler.create_kwargs_model(definitions).expected_query_params)
