@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from agentpost._core.checks import check_choice
-from agentpost._core.errors import InvalidInput
+from agentpost._core.checks import check_choice, check_plain_function
 from agentpost._core.ids import new_token
 from agentpost._core.letters import Kind, Notify, NotifyChoice
 from agentpost._core.operations import Access, Pending, async_twin, operation, waiting_operation
@@ -167,8 +166,8 @@ class AgentChannel:
         from agentpost._mail.waiting import Wait, after_sending
 
         options = notify, cc, attachments, metadata, key, subject, expires, replaces, quorum, deadline
-        if on_sent is not None and not callable(on_sent):
-            raise InvalidInput(f"The option on_sent must be a function, not {type(on_sent).__name__}.")
+        if on_sent is not None:
+            check_plain_function(on_sent, "option on_sent")
         token = new_token()
         waiting = Wait(self._office, self.name, token, timeout)  # It is armed before any answer can come.
         try:

@@ -131,6 +131,15 @@ def check_flag(value: bool, what: str) -> bool:
     return value
 
 
+def check_plain_function(value: object, what: str) -> None:
+    from inspect import iscoroutinefunction
+
+    if not callable(value):
+        raise InvalidInput(f"The {what} must be a function, not {type(value).__name__}.")
+    if iscoroutinefunction(value):
+        raise InvalidInput(f"The {what} must be a plain function. An async one would never be awaited.")
+
+
 def check_fields(value: object, checks: Mapping[str, Callable[[Any, str], object]]) -> None:
     """Check and normalise a frozen value's fields as it is built."""
     # attrs' own converters import `inspect`, which would add a fifteenth to every command's running time.

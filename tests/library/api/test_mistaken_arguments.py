@@ -1,5 +1,7 @@
 """A mistaken argument is refused before anything is sent or deleted."""
 
+import asyncio
+
 import pytest
 
 from agentpost import AgentChannel, InvalidInput, Letter, Mailbox, from_data
@@ -29,9 +31,10 @@ def test_a_question_cannot_take_the_key_of_a_plain_letter(directory):
         alice.ask("bob", "Safe?", key="review-7", timeout=0)
 
 
-def test_on_sent_is_checked_before_the_send(directory):
-    with pytest.raises(InvalidInput, match="on_sent must be a function"):
-        AgentChannel("alice").ask("bob", "Safe?", on_sent=[1], timeout=0)
+@pytest.mark.parametrize("on_sent", [[1], asyncio.Queue().put])
+def test_on_sent_is_checked_before_the_send(directory, on_sent):
+    with pytest.raises(InvalidInput, match=r"on_sent must be a (plain )?function"):
+        AgentChannel("alice").ask("bob", "Safe?", on_sent=on_sent, timeout=0)
     assert Mailbox("bob").count() == 0
 
 
