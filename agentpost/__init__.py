@@ -41,7 +41,7 @@ _HOMES = {
     "_mail.receipts": "Delivery DeliveryState Receipt",
     "_core.settings": "ConnectionMode Settings",
     "_tasks.tasks": "Task TaskAction TaskStatus TaskStep",
-    "_core.times": "describe_age",
+    "_core.times": "now describe_age",
     "_mail.traces": "Progress Stage Trace",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
@@ -111,6 +111,7 @@ if TYPE_CHECKING:
     from agentpost._core.settings import ConnectionMode as ConnectionMode
     from agentpost._core.settings import Settings as Settings
     from agentpost._core.times import describe_age as describe_age
+    from agentpost._core.times import now as now
     from agentpost._directory.colleagues import Colleague as Colleague
     from agentpost._directory.identities import Caller as Caller
     from agentpost._directory.identities import Identity as Identity

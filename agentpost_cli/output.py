@@ -6,7 +6,7 @@ Users' text stays text in each: control characters are spelt out, and nothing is
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 import agentpost
 
@@ -34,7 +34,7 @@ def harmless(text: str) -> str:
 
 
 def age(moment: datetime | None) -> str:
-    return agentpost.describe_age(datetime.now(UTC) - moment) if moment else ""
+    return agentpost.describe_age(agentpost.now() - moment) if moment else ""
 
 
 def note(text: str) -> None:

@@ -2,8 +2,8 @@
 
 from difflib import get_close_matches
 
+from agentpost_cli.address_takeover import warning_of_takeover
 from agentpost_cli.frame import ACTING, AGENT, LIMIT, Call, argument, command
-from agentpost_cli.naming import naming
 from agentpost_cli.output import note
 
 _GROUP = argument("group", metavar="GROUP")
@@ -16,7 +16,7 @@ _GROUP = argument("group", metavar="GROUP")
 )
 def set_group(call: Call) -> None:
     members = ",".join(call.options.members)
-    with naming(call.directory, call.options.group if members.strip(", ") else ""):
+    with warning_of_takeover(call.directory, call.options.group if members.strip(", ") else ""):
         _show(call, call.directory.set_group(call.options.group, members))
 
 
@@ -24,7 +24,7 @@ def set_group(call: Call) -> None:
 def join(call: Call) -> None:
     """It makes the group if there is none, and says so."""
     group, known = call.options.group, call.directory.groups()
-    with naming(call.directory, group):
+    with warning_of_takeover(call.directory, group):
         _show(call, call.directory.join_group(group, call.agent))
     if len(call.directory.groups()) > len(known):
         hint = "".join(f" Did you mean {name!r}?" for name in get_close_matches(group, known, n=1))

@@ -1,7 +1,5 @@
 """Commands that say who is there."""
 
-from datetime import UTC, datetime
-
 import agentpost
 from agentpost.inputs import is_remote
 from agentpost_cli.frame import ACTING, AGENT, DONE, FAILED, LIMIT, Call, argument, command
@@ -47,7 +45,7 @@ def set_status(call: Call) -> None:
 def armed(call: Call) -> int:
     """It exits with 1 if mail would only be queued."""
     presence = call.directory.presence(call.agent)
-    why = agentpost.describe_presence(presence, datetime.now(UTC))
+    why = agentpost.describe_presence(presence, agentpost.now())
     why = ". ".join(filter(None, [why, arming_advice(call.agent, presence)]))
     is_armed = presence.is_live and not presence.fault
     call.show(

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import agentpost
 from agentpost.inputs import is_remote
+from agentpost_cli.address_takeover import warning_of_takeover
 from agentpost_cli.frame import ACTING, AGENT, LIMIT, Call, argument, command
-from agentpost_cli.naming import naming
 from agentpost_cli.output import NOBODY, note
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def register(call: Call) -> None:
     fields |= {name: ",".join(given[name]) for name in _LISTS if given[name]}
     if "project_roots" in fields:
         fields["project_roots"] = fields["project_roots"].split(",")
-    with naming(call.directory, call.options.name):
+    with warning_of_takeover(call.directory, call.options.name):
         profile = call.directory.register(call.options.name, **fields)
     call.show(profile, [("REGISTERED", profile.name)])
     if "interrupted_by" in fields:

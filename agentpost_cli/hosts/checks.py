@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
+import agentpost
 from agentpost import AgentPostError, Directory, Finding, InvalidInput, Presence, describe_presence
 from agentpost.hosting import connecting_agents
 from agentpost.inputs import absolute_path
@@ -105,7 +105,7 @@ def _check_folder(directory: Directory, agent: str | None, folder: Path) -> Chec
 
 def _check_consumer(directory: Directory, agent: str, cli: str) -> Check:
     presence = directory.presence(agent)
-    state = f"{agent}: {describe_presence(presence, datetime.now(UTC))}."
+    state = f"{agent}: {describe_presence(presence, agentpost.now())}."
     if presence.is_live and presence.adapter != cli:
         fix = f"Close that consumer; until then {cli} is only a standby."
         return Check("consumer", f"{agent} is held by {presence.adapter}.", fix)

@@ -16,7 +16,7 @@ from agentpost import (
 )
 from agentpost.hosting import folder_identity
 from agentpost.inputs import absolute_path
-from agentpost_cli.naming import naming
+from agentpost_cli.address_takeover import warning_of_takeover
 
 _CANDIDATES_SHOWN = 10
 
@@ -61,7 +61,7 @@ def register(directory: Directory, label: str | None, folder: Path) -> str:
     try:
         known = directory.get(name)
     except UnknownAgent:
-        with naming(directory, name):
+        with warning_of_takeover(directory, name):
             return directory.register(name, display_name=label if label and label != name else "").name
     # "C# Dev" and "C++ Dev" both come out as c-dev.
     if label and _plain(label) not in (_plain(known.name), _plain(known.display_name)):

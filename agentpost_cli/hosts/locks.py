@@ -1,8 +1,8 @@
 """The edit guard that the hosts' hooks share."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
 
+import agentpost
 from agentpost import AgentPostError, blocking_locks
 from agentpost.hosting import HostSession, folder_identity
 
@@ -18,6 +18,6 @@ def refusal(session: HostSession, paths: list[str], folder: str, launched_as: st
     if not locks:
         return ""
     return (
-        f"AgentPost: {locks[0].describe(datetime.now(UTC))}. Do not change it, by any means. "
+        f"AgentPost: {locks[0].describe(agentpost.now())}. Do not change it, by any means. "
         f"Work on something else, or ask: `agentpost question {locks[0].owner}`."
     )

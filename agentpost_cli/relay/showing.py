@@ -1,13 +1,12 @@
 """The link and the spools, as rows under the columns of `status`."""
 
-from datetime import UTC, datetime
-
+import agentpost
 from agentpost.relay import Link
 from agentpost_cli.output import Output, Row
 
 
 def link_rows(output: Output, link: Link) -> list[Row]:
-    now = datetime.now(UTC)
+    now = agentpost.now()
     here = (
         f"@{link.office}",
         _state(link.is_connected),

@@ -13,6 +13,7 @@ from collections import deque
 from contextlib import closing, suppress
 from pathlib import Path
 
+import agentpost
 from agentpost import AgentPostError
 from agentpost.hosting import HostSession, Watcher, is_watcher_running
 
@@ -99,7 +100,7 @@ class _Vigil:
 
     def _was_interrupted(self, worked: float) -> bool:
         """Esc fires no hook. Claude Code's own status shows it; failing that, only a long silence does."""
-        status, silence = self._state().get("status"), time.time() - worked
+        status, silence = self._state().get("status"), agentpost.now().timestamp() - worked
         if status is None:
             return silence > _SILENT_TURN_SECONDS
         # At rest it says "idle" or, while a monitor runs, "shell".

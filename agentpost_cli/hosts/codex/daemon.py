@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+import agentpost
+
 from ..processes import HostFailed
 from .app_server import AppServer, Message, connect
 from .home import daemon_socket
@@ -65,7 +67,7 @@ class Daemon:
 
     def _note(self, thread: Message | None) -> None:
         if thread and (status := thread["status"]["type"]) != "notLoaded":
-            seen = Thread(os.path.realpath(thread["cwd"]), status == "active", time.time())
+            seen = Thread(os.path.realpath(thread["cwd"]), status == "active", agentpost.now().timestamp())
             self._publish({thread["id"]: seen} | self.threads)
 
     def _publish(self, threads: dict[str, Thread]) -> None:

@@ -4,6 +4,7 @@ import argparse
 import os
 import time
 
+import agentpost
 from agentpost.hosting import HostSession, is_watcher_running
 
 from ..host import Root
@@ -37,7 +38,7 @@ def announce_launch(agent: str, arguments: list[str], root: Root) -> list[str]:
 
 
 def _is_starting_in(folder: str, launch: HostSession) -> bool:
-    return launch.folder == folder and time.time() - launch.prompted < _START_SECONDS
+    return launch.folder == folder and agentpost.now().timestamp() - launch.prompted < _START_SECONDS
 
 
 def _options(arguments: list[str]) -> argparse.Namespace:

@@ -2,12 +2,12 @@
 
 import hmac
 import math
-import time
 from pathlib import Path
 
 import argon2
 import pyotp
 
+import agentpost
 from agentpost import InvalidInput
 from agentpost_cli.hub.access.sessions import links_of, sessions_of
 from agentpost_cli.hub.access.vault import Table, Vault
@@ -54,11 +54,12 @@ class Login:
         with self._vault.changing() as table:
             if "password" not in table:
                 raise SignInFailed("No login is enrolled. Run `agentpost hub-login` on the hub's machine.")
-            if (left := math.ceil(table["paused_until"] - time.time())) > 0:
+            if (left := math.ceil(table["paused_until"] - agentpost.now().timestamp())) > 0:
                 raise Throttled(f"Too many attempts. Try again in {left} seconds.")
             table["failures"] += 1
             if (excess := table["failures"] - _FREE_ATTEMPTS) >= 0:
-                table["paused_until"] = time.time() + min(_FIRST_PAUSE * 2**excess, _LONGEST_PAUSE)
+                pause = min(_FIRST_PAUSE * 2**excess, _LONGEST_PAUSE)
+                table["paused_until"] = agentpost.now().timestamp() + pause
             return str(table["password"])
 
     def _replace(self, login: Table) -> None:
@@ -90,7 +91,7 @@ def _fits(hashed: str, password: str) -> bool:
 def _step_of(seed: str, code: str) -> int | None:
     """Return the time step that a code belongs to. The clocks may differ by one."""
     totp, typed = pyotp.TOTP(seed), "".join(code.split()).encode(errors="replace")
-    now = int(time.time()) // totp.interval
+    now = int(agentpost.now().timestamp()) // totp.interval
     steps = (now + 1, now, now - 1)
     return next(
         (step for step in steps if hmac.compare_digest(totp.generate_otp(step).encode(), typed)), None

@@ -1,9 +1,9 @@
 """Secrets that lapse: one-time sign-in links, and the console's sessions."""
 
 import secrets
-import time
 from pathlib import Path
 
+import agentpost
 from agentpost_cli.hub.access.vault import Vault, digest
 
 LINK_SECONDS = 15 * 60
@@ -18,7 +18,7 @@ class Passes:
         self._lifetime = lifetime
 
     def issue(self) -> str:
-        secret, now = secrets.token_urlsafe(32), time.time()
+        secret, now = secrets.token_urlsafe(32), agentpost.now().timestamp()
         with self._vault.changing() as table:
             for key in [key for key, expiry in table.items() if expiry <= now]:
                 del table[key]
@@ -26,7 +26,7 @@ class Passes:
         return secret
 
     def is_valid(self, secret: str) -> bool:
-        return bool(self._vault.read().get(digest(secret), 0) > time.time())
+        return bool(self._vault.read().get(digest(secret), 0) > agentpost.now().timestamp())
 
     def spend(self, secret: str) -> bool:
         """End a pass. Of several callers, only the first is told that it was valid."""

@@ -2,12 +2,13 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 
 import attrs
 
+import agentpost
 from agentpost import Directory, InvalidInput, InvalidToken, NotFound, to_data
 from agentpost_cli.hub.access.vault import Table, Vault, digest
 
@@ -47,7 +48,7 @@ class Tokens:
             raise InvalidInput("Name the agents that the token is for, or ask for an invitation or observer.")
         if len(label) > _MAX_LABEL or not label.isprintable():
             raise InvalidInput(f"A token's label is one line of at most {_MAX_LABEL} characters.")
-        grant = Grant(f"k-{secrets.token_hex(4)}", role, names, label.strip(), datetime.now(UTC))
+        grant = Grant(f"k-{secrets.token_hex(4)}", role, names, label.strip(), agentpost.now())
         token = f"apt_{secrets.token_urlsafe(32)}"
         with self._vault.changing() as table:
             table[digest(token)] = to_data(grant)
@@ -71,7 +72,7 @@ class Tokens:
         with self._vault.changing() as table:
             grant = self._grant_in(table, token)
             if grant.role is Role.INVITATION:
-                grant = attrs.evolve(grant, role=Role.AGENT, agents=(register(),), issued=datetime.now(UTC))
+                grant = attrs.evolve(grant, role=Role.AGENT, agents=(register(),), issued=agentpost.now())
                 table[digest(token)] = to_data(grant)
             return grant
 

@@ -1,11 +1,12 @@
 """What the console shows. Looking consumes nothing."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Literal
 
 from litestar import get
 from litestar.params import FromQuery
 
+import agentpost
 from agentpost import AgentClient, Letter, TaskStatus
 from agentpost.inputs import is_remote
 from agentpost_cli.hub.access.guard import WebRequest, origin_of
@@ -27,7 +28,7 @@ View = FromQuery[Literal["threads", "unread"]]
 @get("/", sync_to_thread=True)
 def overview(request: WebRequest, hub: TheHub) -> Html:
     seen = hub.office.overview(recent=10, questions=_ROWS)
-    long_ago = datetime.now(UTC) - _OLD_BACKLOG
+    long_ago = agentpost.now() - _OLD_BACKLOG
     return render(
         request,
         "overview",

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -45,7 +45,7 @@ def _render_markdown(text: str) -> Markup:
 
 
 def _age(moment: datetime) -> str:
-    return agentpost.describe_age(datetime.now(UTC) - moment)
+    return agentpost.describe_age(agentpost.now() - moment)
 
 
 _templates = jinja2.Environment(

@@ -8,7 +8,7 @@ from agentpost_cli.output import note
 
 
 @contextmanager
-def naming(directory: Directory, name: str) -> Iterator[None]:
+def warning_of_takeover(directory: Directory, name: str) -> Iterator[None]:
     """Wrap a block that may make an agent or a group. The warning comes only if the block succeeds."""
     warning = directory.takeover_warning(name)
     yield
