@@ -6,12 +6,12 @@ import os
 import re
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
 import httpx
 import pyotp
 
+import agentpost
 from agentpost import Directory, PostOffice
 from agentpost_cli.hub.access.login import Login, new_seed
 from agentpost_cli.hub.access.sessions import links_of
@@ -115,7 +115,7 @@ def unserved_hub(root):
 
 
 def next_code(authenticator):
-    return authenticator.at(int(time.time()) + authenticator.interval)
+    return authenticator.at(int(agentpost.now().timestamp()) + authenticator.interval)
 
 
 class Client(httpx.Client):

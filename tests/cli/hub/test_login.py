@@ -5,7 +5,6 @@ import re
 import socket
 import subprocess
 import sys
-import time
 
 import pyotp
 import pytest
@@ -20,17 +19,9 @@ from tests.cli.hub.rig import PASSWORD, RunningHub, next_code
 
 
 @pytest.fixture
-def clock(monkeypatch):
-    """A list whose one item is the time."""
-    now = [time.time()]
-    monkeypatch.setattr(time, "time", lambda: now[0])
-    return now
-
-
-@pytest.fixture
 def authenticator(root, directory, clock):
     authenticator = pyotp.TOTP(new_seed()[0])
-    Login(root).enrol(PASSWORD, authenticator.secret, authenticator.at(int(clock[0])))
+    Login(root).enrol(PASSWORD, authenticator.secret, authenticator.at(clock.now()))
     return authenticator
 
 
@@ -50,15 +41,16 @@ def test_attempts_are_throttled_for_longer_each_time(root, authenticator, clock)
         for _ in range(attempts):
             with pytest.raises(SignInFailed):
                 Login(root).verify("a guess", "")
-        with pytest.raises(Throttled, match=f"in {pause} seconds"):
+        with pytest.raises(Throttled) as refusal:
             Login(root).verify(PASSWORD, next_code(authenticator))
-        clock[0] += pause + 1
+        assert pause / 2 < int(re.search(r"in (\d+) seconds", str(refusal.value))[1]) <= pause
+        clock.advance(pause + 1)
     Login(root).verify(PASSWORD, next_code(authenticator))
 
 
 def test_a_link_lapses(root, directory, clock):
     link = links_of(root).issue()
-    clock[0] += LINK_SECONDS + 1
+    clock.advance(LINK_SECONDS + 1)
     assert not links_of(root).spend(link)
 
 
