@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import agentpost
 from agentpost_cli.catalogue import COMMANDS
-from agentpost_cli.output import Output, Row, note, report_failure
+from agentpost_cli.output import Row, note, report_failure
+from agentpost_cli.showing import Output
 
 if TYPE_CHECKING:
     from agentpost import AgentChannel, AgentClient, Caller, Directory, Identity, Letter, Mailbox, PostOffice

@@ -5,7 +5,7 @@ Users' text stays text in each: control characters are spelt out, and nothing is
 
 import sys
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from datetime import datetime
 
 import agentpost
@@ -64,40 +64,3 @@ def print_json(value: object) -> None:
 
 def print_rows(rows: Iterable[Row]) -> None:
     sys.stdout.write("".join(["\t".join(map(cell, row)) + "\n" for row in rows]))
-
-
-class Output:
-    def __init__(self, *, as_json: bool) -> None:
-        self.as_json = as_json
-        self.on_terminal = not as_json and sys.stdout.isatty()
-
-    def show(self, value: object, rows: Iterable[Row], columns: Sequence[str] = (), empty: str = "") -> None:
-        """Print `value` as JSON, or `rows` as a table or as lines. A terminal shows `empty` for no rows."""
-        if self.as_json:
-            print_json(value)
-        elif self.on_terminal:
-            from agentpost_cli import terminal
-
-            terminal.print_table(list(rows), columns, empty)
-        else:
-            print_rows(rows)
-
-    def id(self, message_id: str) -> str:
-        """People get the short form of an id, and programs the whole one."""
-        return agentpost.token_of(message_id) if self.on_terminal else message_id
-
-    def time(self, moment: datetime | None) -> object:
-        return f"{age(moment)} ago" if self.on_terminal and moment else moment
-
-    def busy(self, label: str) -> AbstractContextManager[object]:
-        """Show on a terminal that something which may take long is under way."""
-        if not self.on_terminal:
-            return nullcontext()
-
-        from agentpost_cli import terminal
-
-        return terminal.console().status(label)
-
-    def note_cut(self, shown: int, total: int) -> None:
-        if shown < total:
-            note(f"showing {shown} of {total}. Pass --limit N for more, or --limit 0 for all.")

@@ -1,12 +1,53 @@
-"""How the values that several commands share are printed."""
+"""The choice among the three kinds of output, and how the values that several commands share are printed."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from agentpost_cli.output import Output, Row, harmless, note, print_json, print_rows
+import agentpost
+from agentpost_cli.output import Row, age, harmless, note, print_json, print_rows
 
 if TYPE_CHECKING:
     from agentpost import Envelope, Letter, Panel, Receipt
+
+
+class Output:
+    def __init__(self, *, as_json: bool) -> None:
+        self.as_json = as_json
+        self.on_terminal = not as_json and sys.stdout.isatty()
+
+    def show(self, value: object, rows: Iterable[Row], columns: Sequence[str] = (), empty: str = "") -> None:
+        """Print `value` as JSON, or `rows` as a table or as lines. A terminal shows `empty` for no rows."""
+        if self.as_json:
+            print_json(value)
+        elif self.on_terminal:
+            from agentpost_cli import terminal
+
+            terminal.print_table(list(rows), columns, empty)
+        else:
+            print_rows(rows)
+
+    def id(self, message_id: str) -> str:
+        """People get the short form of an id, and programs the whole one."""
+        return agentpost.token_of(message_id) if self.on_terminal else message_id
+
+    def time(self, moment: datetime | None) -> object:
+        return f"{age(moment)} ago" if self.on_terminal and moment else moment
+
+    def busy(self, label: str) -> AbstractContextManager[object]:
+        """Show on a terminal that something which may take long is under way."""
+        if not self.on_terminal:
+            return nullcontext()
+
+        from agentpost_cli import terminal
+
+        return terminal.console().status(label)
+
+    def note_cut(self, shown: int, total: int) -> None:
+        if shown < total:
+            note(f"showing {shown} of {total}. Pass --limit N for more, or --limit 0 for all.")
 
 
 def show_receipt(out: Output, receipt: "Receipt") -> None:

@@ -2,7 +2,8 @@
 
 import agentpost
 from agentpost.relay import Link
-from agentpost_cli.output import Output, Row
+from agentpost_cli.output import Row
+from agentpost_cli.showing import Output
 
 
 def link_rows(output: Output, link: Link) -> list[Row]:

@@ -1,14 +1,12 @@
 """Claude Code's hooks. They speak during a turn; between turns the watcher does."""
 
 import os
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agentpost.hosting import HostSession, is_watcher_running
 
 from .. import SESSION_VARIABLES
 from ..host import (
-    DATA_FOLDER,
     NOTICE_START,
     Host,
     Payload,
@@ -19,13 +17,12 @@ from ..host import (
     launched_agent,
 )
 from ..processes import start_watcher
+from .process import EDIT_TOOLS, doorbell_file, host_process, remove_doorbell, sessions_of_this_process
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from ..integration import Integration
-
-EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
 # UserPromptSubmit also fires when a monitor, a background task or the doorbell wakes the model.
 _NOT_THE_USER = ("<task-notification>", NOTICE_START)
@@ -68,30 +65,6 @@ class Claude(Host):
 
 
 HOST = Claude()
-
-
-def config_folder() -> str:
-    return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
-
-
-def host_process() -> int | None:
-    pid = os.environ.get("CLAUDE_PID", "")
-    return int(pid) if pid.isdecimal() else None
-
-
-def doorbell_file() -> str:
-    """Claude Code watches it from the start, when there may be neither a mailbox nor an office yet."""
-    return os.path.expanduser(f"{DATA_FOLDER}/doorbells/{host_process()}")
-
-
-def remove_doorbell() -> None:
-    with suppress(FileNotFoundError):
-        os.unlink(doorbell_file())
-
-
-def sessions_of_this_process(root: Root) -> list[HostSession]:
-    pid = host_process()
-    return [each for each in HostSession.all_open("claude", root=root) if each.process == pid] if pid else []
 
 
 def _is_interactive() -> bool:

@@ -10,7 +10,7 @@ from ..edits import Changes, Settings, to_json
 from ..host import DATA_FOLDER
 from ..integration import Check, Integration, covers, skill
 from ..processes import HostFailed, HostTimedOut, on_path, run
-from . import EDIT_TOOLS, config_folder
+from .process import EDIT_TOOLS, config_folder
 
 MARKETPLACE = "agentpost-local"
 PLUGIN = f"agentpost@{MARKETPLACE}"

@@ -19,7 +19,7 @@ from agentpost.hosting import HostSession, Watcher, is_watcher_running
 
 from ..host import Root, launched_agent
 from ..processes import is_running
-from . import config_folder, doorbell_file, host_process, remove_doorbell, sessions_of_this_process
+from .process import config_folder, doorbell_file, host_process, remove_doorbell, sessions_of_this_process
 
 _LINE_ROOM = 500
 # Claude Code drops lines that keep coming faster than one in two seconds.

@@ -1,0 +1,34 @@
+"""The Claude Code process that runs this one: its settings folder, its doorbell and its sessions."""
+
+import os
+from contextlib import suppress
+
+from agentpost.hosting import HostSession
+
+from ..host import DATA_FOLDER, Root
+
+EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+
+
+def config_folder() -> str:
+    return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+
+
+def host_process() -> int | None:
+    pid = os.environ.get("CLAUDE_PID", "")
+    return int(pid) if pid.isdecimal() else None
+
+
+def doorbell_file() -> str:
+    """Claude Code watches it from the start, when there may be neither a mailbox nor an office yet."""
+    return os.path.expanduser(f"{DATA_FOLDER}/doorbells/{host_process()}")
+
+
+def remove_doorbell() -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(doorbell_file())
+
+
+def sessions_of_this_process(root: Root) -> list[HostSession]:
+    pid = host_process()
+    return [each for each in HostSession.all_open("claude", root=root) if each.process == pid] if pid else []
