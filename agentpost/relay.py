@@ -5,8 +5,14 @@ A `Relay` holds every rule, and leaves to its transport only the moving of bytes
 
 from typing import TYPE_CHECKING
 
-from agentpost._relay.links import Link, Spool
-from agentpost._relay.status import link_status, link_status_async, retire_office, retire_office_async
+from agentpost._relay.status import (
+    Link,
+    Spool,
+    link_status,
+    link_status_async,
+    retire_office,
+    retire_office_async,
+)
 
 __all__ = [
     "Link",

@@ -25,7 +25,7 @@ from agentpost._store.arrival_log import arrival_records
 from agentpost._store.letter_format import encode_letter
 from agentpost._store.mail_folder import READ, SENT, UNREAD, MailFolder
 from agentpost._store.store import Store
-from agentpost._store.toml_files import Document
+from agentpost._store.toml_files import TomlFile
 
 Progress = Callable[[int, int], object]
 
@@ -54,7 +54,7 @@ def _is_1x(store: Store) -> bool:
 
 
 def _table(path: str) -> dict[str, Any]:
-    return Document(path, dict).load() or {}
+    return TomlFile(path, dict).load() or {}
 
 
 def _without_unknown(table: dict[str, Any], kind: type[attrs.AttrsInstance]) -> dict[str, None]:
@@ -145,7 +145,7 @@ class _Migrator:
             files.remove(copy.box.path(UNREAD, letter.token))
 
     def _convert_profile(self, box: MailFolder) -> None:
-        profile = Document(f"{box.folder}/profile.toml", dict)
+        profile = TomlFile(f"{box.folder}/profile.toml", dict)
         try:
             if changes := _without_unknown(profile.load() or {}, Profile):
                 profile.update(changes)

@@ -113,7 +113,7 @@ def _old_letters(box: MailFolder, cutoff: datetime) -> Iterator[Envelope]:
 
 
 def _gather(store: Store, member: Envelope, found_in: MailFolder, everywhere: list[MailFolder]) -> _Thread:
-    senders = {turn.token: [store.box(turn.sender)] for turn in store.threads.turns(member)}
+    senders = {entry.token: [store.box(entry.sender)] for entry in store.threads.entries(member)}
     thread: _Thread = {}
     for token in {token_of(member.thread_id), member.token, *senders}:
         if found := arrivals.find_anywhere(chain(senders.get(token, ()), [found_in], everywhere), token):

@@ -205,7 +205,7 @@ class Directory:
         if self._registry.fact(name, "token") or not self._store.settings().strict_senders:
             self._verify(name, "token")
         token = f"apt_{secrets.token_urlsafe(32)}"
-        self._registry.save_fact(name, "token", identification.hash_token(token))
+        self._registry.save_fact(name, "token", identification.hash_credential(token))
         return token
 
     @operation(Access.LOCAL)

@@ -1,7 +1,6 @@
 """Project folders: their `.agentpost.toml` markers, and how a Git worktree relates to its repository."""
 
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 from agentpost._core.checks import check_line, check_list
 from agentpost._core.errors import InvalidInput
 from agentpost._store import files
-from agentpost._store.toml_files import Document
+from agentpost._store.toml_files import TomlFile
 
 MARKER = ".agentpost.toml"
 
@@ -62,11 +61,13 @@ def enclosing(folder: str) -> list[str]:
     return own
 
 
-def _document(root: str, path: str) -> Document[Marker]:
-    return Document(path, _build_marker, _parsed_path(root, path))
+def _document(root: str, path: str) -> TomlFile[Marker]:
+    return TomlFile(path, _build_marker, _parsed_path(root, path))
 
 
 def _parsed_path(root: str, path: str) -> str:
+    import zlib  # Most folders have no marker.
+
     # The parsed copy stays in the office: a project may be a stranger's, and marshal trusts its input.
     return f"{root}/.markers/{zlib.crc32(os.fsencode(path)):08x}.parsed"
 

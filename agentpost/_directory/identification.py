@@ -89,7 +89,7 @@ def _registered(office: Office, identity: Identity) -> Identity:
         raise UnknownAgent(f"{error} (That name was chosen by: {identity.how}.)") from None
 
 
-def hash_token(token: str) -> str:
+def hash_credential(token: str) -> str:
     import hashlib
 
     return hashlib.sha256(check_text(token, "token").strip().encode()).hexdigest()
@@ -121,7 +121,7 @@ class SenderCheck:
         if caller and caller.authenticated:
             return Verified.TOKEN
         if token := self._token or os.environ.get("AGENTPOST_TOKEN"):
-            return self._verify_token(token)
+            return self._verify_credential(token)
         started_as = (caller and caller.session_agent) or os.environ.get("AGENTPOST_AGENT", "")
         folder = self._folder()
         if started_as.strip().lower() == name or self._owns(folder):
@@ -139,11 +139,11 @@ class SenderCheck:
             )
         return Verified.NONE
 
-    def _verify_token(self, token: str) -> Verified:
+    def _verify_credential(self, token: str) -> Verified:
         import hmac
 
         stored = self._office.store.registry.fact(self._name, "token").strip()
-        if not hmac.compare_digest(hash_token(token).encode(), stored.encode()):
+        if not hmac.compare_digest(hash_credential(token).encode(), stored.encode()):
             raise InvalidToken(
                 f"The token is not {self._name}'s, or has been replaced. Unset AGENTPOST_TOKEN, "
                 f"or get a new one with `agentpost token {self._name}`."

@@ -6,7 +6,7 @@ presence.json   their presence, which counts while `relay/link.json` says that t
 progress/NAME   what that office has reported of NAME's letters, in the form of a `history.log`
 closed/TOKEN    a letter from there that no mailbox holds, and that must not be delivered (again);
                 it lists the recipients that got no copy here
-closed.digests  the same for good, once the relay has folded those files into it
+closed.digests  the same for good, once the relay has compacted those files into it
 confirmed.log   each letter that was confirmed there, this office's name then, and the agents that got it
 epoch.out       the epoch of the pieces that go there, which only a 2.0 office asks to raise
 epoch.in        pieces from there of an earlier epoch are ignored, since 2.0 may have forgotten their letter
@@ -113,7 +113,7 @@ class LinkRecord(NamedTuple):
         return datetime.fromtimestamp(self.heard[office], UTC) if office in self.heard else None
 
 
-class FarOffice:
+class RemoteOffice:
     """Another office. Agents' names are bare here, as that office writes them."""
 
     def __init__(self, root: str, name: str) -> None:
@@ -161,7 +161,7 @@ class FarOffice:
         names = filter(is_name, files.names_in(f"{self._folder}/progress"))
         paths = [spool.received_log.path, spool.history.path, self._confirmed]
         paths += [self.history(name).path for name in names]
-        # The logs first: a letter is on its shelf before it has a record.
+        # The logs are read first, because a letter is on its shelf before it has a record.
         logs = {path: files.read(path) for path in paths}
         held = {token.encode() for token in spool.tokens(*RECEIVED)}
         for path, data in logs.items():
@@ -241,11 +241,11 @@ class OtherOffices:
         self._link = _Cached[LinkRecord | None](f"{root}/relay/link.json", _build_link, None)
         self._reported = _Cached[dict[str, int] | None](f"{root}/relay/reported.json", _build_offsets, None)
         self._installation = f"{root}/relay/installation"
-        self._offices: dict[str, FarOffice] = {}
+        self._offices: dict[str, RemoteOffice] = {}
 
-    def office(self, name: str) -> FarOffice:
+    def office(self, name: str) -> RemoteOffice:
         if name not in self._offices:
-            self._offices[name] = FarOffice(self._root, name)
+            self._offices[name] = RemoteOffice(self._root, name)
         return self._offices[name]
 
     def office_names(self) -> list[str]:
@@ -284,10 +284,10 @@ class OtherOffices:
     def _colleagues(self, office: str, only: str | None = None) -> "Iterator[Colleague]":
         from agentpost._directory.colleagues import Colleague
 
-        far, link = self.office(office), self.link()
-        if far.is_retired:
+        remote, link = self.office(office), self.link()
+        if remote.is_retired:
             return
-        profiles, presence = far.profiles(), far.presence()
+        profiles, presence = remote.profiles(), remote.presence()
         for name in [only] if only else sorted({*profiles, *presence}):
             if name in profiles or name in presence:
                 address, state = f"{name}@{office}", presence.get(name, Presence())
@@ -347,7 +347,6 @@ def _words(data: bytes) -> dict[str, None]:
 
 
 def _build_presence(data: bytes) -> dict[str, Presence]:
-    # Not `from_data`: every send to another office reads this, and has no time to import cattrs.
     def build(state: str, last_seen: str | None, **rest: Any) -> Presence:
         return Presence(Activity(state), datetime.fromisoformat(last_seen) if last_seen else None, **rest)
 

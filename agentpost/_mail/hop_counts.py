@@ -4,7 +4,6 @@ A handler's count belongs to its own call, so the agent's other threads and hand
 count of an explicit turn or a host's turn belongs to the whole agent, whose tools may be other processes.
 """
 
-import threading
 from collections.abc import Iterable
 from contextvars import ContextVar
 
@@ -85,6 +84,7 @@ class ExplicitTurns:
     """A runtime's `turn()` blocks, of which the outermost decides. Safe for threads."""
 
     def __init__(self, box: MailFolder, adapter: str) -> None:
+        import threading  # Commands have no runtime, and save 0.4 ms without this module.
 
         self._box, self._adapter = box, adapter
         self._lock = threading.Lock()

@@ -27,8 +27,8 @@ class Responses:
     def sent_by(self, names: Container[str]) -> dict[str, list[Letter]]:
         """Return all the responses of those agents that have any, oldest first, standing or not."""
         found = defaultdict(list)
-        for turn in self._store.threads.replies(self._original):
-            reply = self._open(turn.token, turn.sender) if turn.sender in names else None
+        for entry in self._store.threads.replies(self._original):
+            reply = self._open(entry.token, entry.sender) if entry.sender in names else None
             if reply and answer_rules.is_response_to(reply, self._original):
                 found[reply.sender].append(reply)
         return {name: answer_rules.in_order(letters) for name, letters in found.items()}
@@ -66,8 +66,8 @@ class Responses:
         """A replacement leaves a spool's copy alone, because the far office retracts its own."""
         if not is_remote(self._original.sender):
             return False
-        turns = self._store.threads.turns(letter)
-        later = (turn.token for turn in turns if turn.sender == letter.sender and not turn.parent)
+        entries = self._store.threads.entries(letter)
+        later = (entry.token for entry in entries if entry.sender == letter.sender and not entry.parent)
         return any(_replaced_by(self._box, token) == letter.token for token in later)
 
 

@@ -1,4 +1,4 @@
-"""Threads as one agent sees them: only the turns that it sent or received."""
+"""Threads as one agent sees them: only the letters that it sent or received."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,11 @@ def thread(store: Store, boxes: Sequence[MailFolder], member: Envelope) -> Threa
 
 
 def thread_tokens(store: Store, member: Envelope) -> set[str]:
-    return {token_of(member.thread_id), member.token, *(turn.token for turn in store.threads.turns(member))}
+    return {
+        token_of(member.thread_id),
+        member.token,
+        *(entry.token for entry in store.threads.entries(member)),
+    }
 
 
 def summarise(store: Store, box: MailFolder, limit: int | None) -> tuple[ThreadSummary, ...]:
@@ -46,11 +50,11 @@ def summarise(store: Store, box: MailFolder, limit: int | None) -> tuple[ThreadS
 
 
 def summary_of(envelopes: Iterable[Envelope]) -> ThreadSummary:
-    turns = sorted({each.message_id: each for each in envelopes}.values(), key=_by_date)
-    participants = dict.fromkeys(chain.from_iterable((each.sender, *each.recipients) for each in turns))
-    unread = sum(each.state is State.UNREAD for each in turns)
+    letters = sorted({each.message_id: each for each in envelopes}.values(), key=_by_date)
+    participants = dict.fromkeys(chain.from_iterable((each.sender, *each.recipients) for each in letters))
+    unread = sum(each.state is State.UNREAD for each in letters)
     return ThreadSummary(
-        turns[0].thread_id, turns[0].subject, tuple(participants), len(turns), unread, turns[-1].date
+        letters[0].thread_id, letters[0].subject, tuple(participants), len(letters), unread, letters[-1].date
     )
 
 

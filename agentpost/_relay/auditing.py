@@ -9,16 +9,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from agentpost._directory.other_offices import FarOffice
+from agentpost._directory.other_offices import RemoteOffice
 from agentpost._relay.wire import MAX_AUDITED, Audit, AuditResult, Confirmation, Item, Recall
 from agentpost._store.history import Event
 
-_PATIENCE_SECONDS = 10.0
+_TIMEOUT_SECONDS = 10.0
 
 
 class Auditor:
-    def __init__(self, far: FarOffice, here: str, clock: Callable[[], float]) -> None:
-        self._far, self._here, self._clock = far, here, clock
+    def __init__(self, remote: RemoteOffice, here: str, clock: Callable[[], float]) -> None:
+        self._remote, self._here, self._clock = remote, here, clock
         self._run = ""
         self._unchecked: dict[str, str] = {}
         self._next_audit = 0.0
@@ -31,7 +31,7 @@ class Auditor:
         """A 2.0 office is never audited: it forgets purged letters, and would take them again."""
         if not confirmation.run:
             return
-        self._far.note_confirmed(confirmation.token, self._here, confirmation.holders)
+        self._remote.note_confirmed(confirmation.token, self._here, confirmation.holders)
         if confirmation.holders and confirmation.run != self._run:  # It may be from before a restore.
             self._unchecked[confirmation.token] = confirmation.holders[0]
 
@@ -41,13 +41,13 @@ class Auditor:
             return []
         items: list[Item] = []
         if run != self._run or self._must_recall:
-            confirmed = self._far.confirmed(self._here)
+            confirmed = self._remote.confirmed(self._here)
             items += self._recalls(confirmed)
             if run != self._run:
                 self._unchecked = {token: holders[0] for token, holders in confirmed.items()}
             self._run, self._must_recall, self._next_audit = run, False, 0.0
         if self._unchecked and self._clock() >= self._next_audit:
-            self._next_audit = self._clock() + _PATIENCE_SECONDS
+            self._next_audit = self._clock() + _TIMEOUT_SECONDS
             items.append(Audit(dict(islice(self._unchecked.items(), MAX_AUDITED))))
         return items
 
@@ -66,7 +66,7 @@ class Auditor:
             for name in holders:
                 tokens_of[name].append(token)
         for name, tokens in tokens_of.items():
-            events, _ = self._far.history(name).since(0)
+            events, _ = self._remote.history(name).since(0)
             counts = Counter(token for token, _, _ in events)
             latest = {token: event for token, event, _ in events}
             unread = (token for token in tokens if latest.get(token) not in (Event.CLAIMED, Event.RETRACTED))

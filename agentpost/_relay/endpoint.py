@@ -12,8 +12,8 @@ from agentpost._core.log import log
 from agentpost._core.times import timestamp
 from agentpost._directory.office import office_of
 from agentpost._directory.other_offices import LinkRecord
-from agentpost._relay.inbound import Intake
-from agentpost._relay.outbound import Dispatch
+from agentpost._relay.inbound import Inbound
+from agentpost._relay.outbound import Outbound
 from agentpost._relay.reports import Reporter
 from agentpost._relay.roster import NameTaken, Roster
 from agentpost._relay.translation import check_office
@@ -35,18 +35,20 @@ from agentpost._store.doorbells import Doorbell
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root, open_store
 
-_ROUND_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 
 
 class Parcel(NamedTuple):
+    """A batch of mail and confirmations for one office."""
+
     office: str
     data: bytes
     """At most 512 KiB."""
 
 
 class _Peer(NamedTuple):
-    dispatch: Dispatch
-    intake: Intake
+    outbound: Outbound
+    inbound: Inbound
 
 
 class Relay:
@@ -64,12 +66,12 @@ class Relay:
         self._local = office_of(self._store)
         self._clock = clock
         self._peers: dict[str, _Peer] = {}
-        self._bells: dict[str, Doorbell] = {}
+        self._doorbells: dict[str, Doorbell] = {}
         self._replies: dict[str, list[Item]] = defaultdict(list)
-        self._stirred: set[str] = set()
+        self._offices_due: set[str] = set()
         self._server, self._problem = "", "it is starting"
-        self._next_round = 0.0
-        self._complaints: dict[str, float] = {}
+        self._next_poll = 0.0
+        self._next_warnings: dict[str, float] = {}
 
     @reports_storage_failure
     def __enter__(self) -> Self:
@@ -99,11 +101,11 @@ class Relay:
 
     def connected(self, server: str) -> None:
         """Begin with a broker that may have lost everything. `server` is shown by `status`."""
-        self._server, self._problem, self._next_round = server, "", 0.0
+        self._server, self._problem, self._next_poll = server, "", 0.0
         self._roster.start_over()
         self._reporter.start_over()
         for peer in self._peers.values():
-            peer.dispatch.start_over()
+            peer.outbound.start_over()
         self.beat()
 
     def disconnected(self, problem: str) -> None:
@@ -112,42 +114,42 @@ class Relay:
 
     def beat(self) -> None:
         """Show `status` and senders how the link stands. Call this each second, connected or not."""
-        with self._surviving("The link's state could not be written"):
+        with self._logging_errors("The link's state could not be written"):
             self._save_link(timestamp())
 
     def outgoing(self) -> list[Parcel]:
         """Return what to send, in order. Call it each second, after `receive`, and on `fileno`."""
-        if self._clock() >= self._next_round:
-            self._next_round = self._clock() + _ROUND_SECONDS
-            with self._surviving("The office could not be read"):
-                self._make_round()
+        if self._clock() >= self._next_poll:
+            self._next_poll = self._clock() + _POLL_SECONDS
+            with self._logging_errors("The office could not be read"):
+                self._poll()
         for key, _ in self._selector.select(0):
-            self._bells[key.data].clear()
-            self._stirred.add(key.data)
-        stirred, self._stirred = self._stirred, set()
-        for office in stirred:
-            with self._surviving(f"The spool for {office} is held up"):
+            self._doorbells[key.data].clear()
+            self._offices_due.add(key.data)
+        offices, self._offices_due = self._offices_due, set()
+        for office in offices:
+            with self._logging_errors(f"The spool for {office} is held up"):
                 peer, run = self._peer(office), self._roster.runs.get(office, "")
-                self._replies[office] += peer.dispatch.due(run, is_online=self._roster.is_online(office))
-                peer.intake.tidy()
+                self._replies[office] += peer.outbound.due(run, is_online=self._roster.is_online(office))
+                peer.inbound.compact_if_due()
         items, self._replies = self._replies, defaultdict(list)
         return [Parcel(office, data) for office in items for data in pack(items[office])]
 
     def receive(self, office: str, data: bytes) -> None:
         """Take in a parcel. What cannot be understood is logged and dropped."""
-        with self._surviving(f"A parcel from {office!r:.80} was dropped"):
+        with self._logging_errors(f"A parcel from {office!r:.80} was dropped"):
             if check_office(office) == self.office:
                 raise InvalidInput("It bears this office's own name.")
             self._store.settings()
             for line in data.splitlines():
-                with self._surviving(f"Something from {office} was not taken in"):
-                    item = read_item(line)  # First, so that junk does not make an office known.
-                    self._stirred.add(office)
+                with self._logging_errors(f"Something from {office} was not taken in"):
+                    item = read_item(line)  # Parsing comes first, so that junk creates no office.
+                    self._offices_due.add(office)
                     self._replies[office] += _handle(self._peer(office), item)
 
     def bulletins(self) -> dict[str, bytes]:
         """Return what to tell all offices, by topic, each in place of the last. Call it each second."""
-        with self._surviving("The agents could not be read"):
+        with self._logging_errors("The agents could not be read"):
             return self._roster.due()
         return {}
 
@@ -156,7 +158,7 @@ class Relay:
 
         Raises `InvalidInput` if another running office has this one's name.
         """
-        with self._surviving(f"A bulletin from {office!r:.80} was dropped"):
+        with self._logging_errors(f"A bulletin from {office!r:.80} was dropped"):
             was_online = self._roster.is_online(check_office(office))
             self._roster.hear(office, topic, data, is_fresh=is_fresh)
             if office != self.office:
@@ -164,52 +166,54 @@ class Relay:
             if self._roster.is_online(office) and not was_online:
                 self.beat()
 
-    def _make_round(self) -> None:
-        """Do what no doorbell asks for."""
+    def _poll(self) -> None:
+        """Do the work that no doorbell announces: recover sends, find new offices, and collect reports."""
         self._store.outbox.recover()
-        self._stirred.update(name for name in self._local.other_offices.office_names() if name != self.office)
-        for office in [office for office, bell in self._bells.items() if not bell.is_intact()]:
+        self._offices_due.update(
+            name for name in self._local.other_offices.office_names() if name != self.office
+        )
+        for office in [office for office, doorbell in self._doorbells.items() if not doorbell.is_intact()]:
             self._disarm(office)
         for office, report in self._reporter.due():
             self._replies[office].append(report)
 
     def _peer(self, office: str) -> _Peer:
-        if office not in self._bells:
+        if office not in self._doorbells:
             self._local.other_offices.office(office).create()
-            bell = self._bells[office] = self._store.box(f"@{office}").doorbells.arm()
-            self._selector.register(bell.descriptor, selectors.EVENT_READ, office)
-            self._stirred.add(office)
+            doorbell = self._doorbells[office] = self._store.box(f"@{office}").doorbells.arm()
+            self._selector.register(doorbell.descriptor, selectors.EVENT_READ, office)
+            self._offices_due.add(office)
         if office not in self._peers:
-            dispatch = Dispatch(self._local, self.office, office, self._clock)
-            intake = Intake(self._local, self.office, office, self._roster.run, self._clock)
-            self._peers[office] = _Peer(dispatch, intake)
+            outbound = Outbound(self._local, self.office, office, self._clock)
+            inbound = Inbound(self._local, self.office, office, self._roster.run, self._clock)
+            self._peers[office] = _Peer(outbound, inbound)
         return self._peers[office]
 
     def _disarm(self, office: str) -> None:
-        bell = self._bells.pop(office)
-        self._selector.unregister(bell.descriptor)
-        bell.close()
+        doorbell = self._doorbells.pop(office)
+        self._selector.unregister(doorbell.descriptor)
+        doorbell.close()
 
     def _save_link(self, moment: float) -> None:
         record = LinkRecord(self.office, self._server, moment, self._problem, self._roster.heard)
         self._local.other_offices.save_link(record)
 
     def _stop(self) -> None:
-        for office in list(self._bells):
+        for office in list(self._doorbells):
             self._disarm(office)
         with suppress(OSError):
             self._save_link(0)
 
     @contextmanager
-    def _surviving(self, what: str) -> Iterator[None]:
+    def _logging_errors(self, what: str) -> Iterator[None]:
         """One bad parcel or mailbox must stop no other, and not fill the log: each is named once a minute."""
         try:
             yield
         except NameTaken:
             raise
         except (AgentPostError, OSError) as error:
-            if self._clock() >= self._complaints.get(what, 0):
-                self._complaints[what] = self._clock() + 60
+            if self._clock() >= self._next_warnings.get(what, 0):
+                self._next_warnings[what] = self._clock() + 60
                 log.warning(
                     "%s. %s", what, files.storage_failure(error) if isinstance(error, OSError) else error
                 )
@@ -218,19 +222,19 @@ class Relay:
 def _handle(peer: _Peer, item: Item) -> list[Item]:
     match item:
         case Piece():
-            return peer.intake.take(item)
+            return peer.inbound.take(item)
         case Ring():
-            peer.intake.ring(item)
+            peer.inbound.ring(item)
         case Confirmation():
-            peer.dispatch.confirm(item)
+            peer.outbound.confirm(item)
         case Report():
-            peer.dispatch.record(item)
+            peer.outbound.record(item)
         case Inquiry():
-            return peer.dispatch.answer(item)
+            return peer.outbound.answer(item)
         case Audit():
-            return [peer.intake.audit(item)]
+            return [peer.inbound.audit(item)]
         case Recall():
-            return peer.intake.report_again(item)
+            return peer.inbound.report_again(item)
         case AuditResult():
-            peer.dispatch.send_again(item)
+            peer.outbound.send_again(item)
     return []

@@ -40,25 +40,27 @@ from agentpost._store.history import Event
 from agentpost._store.letter_format import decode_letter
 from agentpost._store.mail_folder import ANYWHERE, RECEIVED, UNREAD, MailFolder
 
-_FOLD_SECONDS = 60.0
+_COMPACT_SECONDS = 60.0
 
 
 class _IdTaken(Exception):
     pass
 
 
-class Intake:
+class Inbound:
+    """The receiving side of the link to one office."""
+
     def __init__(self, local: Office, here: str, origin: str, run: str, clock: Callable[[], float]) -> None:
         self._local, self._store, self._here, self._origin = local, local.store, here, origin
-        self._far = local.other_offices.office(origin)
+        self._remote = local.other_offices.office(origin)
         self._pieces: list[Piece] = []
-        self._epoch = self._far.epoch("in")
-        self._closed = ClosedLetters(self._far)
-        self._run, self._clock, self._next_fold = run, clock, 0.0
+        self._epoch = self._remote.epoch("in")
+        self._closed = ClosedLetters(self._remote)
+        self._run, self._clock, self._next_compaction = run, clock, 0.0
 
-    def tidy(self) -> None:
-        if self._clock() >= self._next_fold and not self._closed.fold():
-            self._next_fold = self._clock() + _FOLD_SECONDS
+    def compact_if_due(self) -> None:
+        if self._clock() >= self._next_compaction and not self._closed.compact():
+            self._next_compaction = self._clock() + _COMPACT_SECONDS
 
     def audit(self, audit: Audit) -> AuditResult:
         """A letter that is wrongly called lost only comes again, and is dropped as a repeat."""
@@ -85,7 +87,7 @@ class Intake:
         its message holds local paths, and the letter will come again.
         """
         if piece.epoch < self._epoch.number:
-            return [Inquiry((), self._epoch.number)]  # In case that office has lost its count.
+            return [Inquiry((), self._epoch.number)]  # That office may have lost its epoch.
         try:
             letter = self._checked_letter(piece)
         except (InvalidInput, TooLarge) as refusal:
@@ -131,14 +133,14 @@ class Intake:
 
     def _accept(self, letter: Letter) -> list[Item]:
         token, named = letter.token, translation.names_at(self._here, letter)
-        # The outbox first: a delivery that somebody is finishing leaves it only for a mailbox.
+        # Letters move from the outbox to mailboxes, so looking there first cannot miss one.
         if self._store.outbox.committed(token):
             self._store.outbox.recover()
             if self._store.outbox.committed(token):  # Its delivery is unfinished, so it must come again.
                 return []
         replaced = [name for name in named if self._closed.is_replaced(letter, name)]
         wanted = [name for name in named if name not in replaced]
-        unknown, reports = self._serve(letter, wanted)
+        unknown, reports = self._deliver_unless_repeat(letter, wanted)
         if is_retraction(letter) or not wanted:  # There may be no copy by which to know it again.
             self._closed.add(token)
         if letter.replaces and not is_retraction(letter):
@@ -147,20 +149,20 @@ class Intake:
         reports += [Report(token, name, Event.RETRACTED, now()) for name in replaced]
         return [Confirmation(token, tuple(unknown), holders=holders, run=self._run), *reports]
 
-    def _serve(self, letter: Letter, names: list[str]) -> tuple[list[str], list[Item]]:
+    def _deliver_unless_repeat(self, letter: Letter, names: list[str]) -> tuple[list[str], list[Item]]:
         """Deliver a letter unless it is a repeat. Return the names that are unknown here, and reports."""
         earlier = self._earlier_copy(letter, names)
         unserved = earlier.recipients if earlier else self._closed.unserved(letter)
         if unserved is not None and not is_retraction(letter):
-            # The same answer as the first time, whoever has come or gone since.
+            # A repeat gets the first answer again, even if agents have come or gone since.
             return [name for name in names if f"{name}@{self._here}" in unserved], []
-        takers = [name for name in names if self._is_addressable(name) and not self._has_gone(name, letter)]
-        unknown = [name for name in names if name not in takers]
+        accepted = [name for name in names if self._is_addressable(name) and not self._has_gone(name, letter)]
+        unknown = [name for name in names if name not in accepted]
         if unserved is not None:  # A notice goes only to those who had claimed, so the rest are not unknown.
             return unknown, []
-        takers, reports = self._retract(letter, takers) if is_retraction(letter) else (takers, [])
-        if takers:
-            self._deliver(letter, takers)
+        accepted, reports = self._retract(letter, accepted) if is_retraction(letter) else (accepted, [])
+        if accepted:
+            self._deliver(letter, accepted)
         return unknown, reports
 
     def _replace(self, token: str, sender: str, names: list[str]) -> None:
@@ -179,7 +181,7 @@ class Intake:
         return next(filter(None, copies), None)
 
     def _is_addressable(self, name: str) -> bool:
-        """A damaged profile raises. It may be a private one or not, so its mail waits in the far spool."""
+        """A damaged profile raises. It may be a private one or not, so its mail waits in the other spool."""
         profile = self._store.registry.profile(name)
         return profile is not None and not profile.private
 
@@ -197,7 +199,7 @@ class Intake:
         self._store.outbox.recover()
         if holders := self._holders(token, notice.sender, names):
             return [box.name for box in holders if not box.retract(token) and box.is_claimed(token)], []
-        # The notice has overtaken it, or it never left.
+        # No mailbox has the letter: the notice overtook it, or it was never sent.
         if replaced := notice.metadata.get(translation.REPLACED):
             self._replace(replaced, notice.sender, names)
         self._closed.add(token)
@@ -207,16 +209,16 @@ class Intake:
         boxes = map(self._store.box, names)
         return [box for box in boxes if (copy := box.envelope(token)) and copy.sender == sender]
 
-    def _deliver(self, letter: Letter, takers: list[str]) -> None:
-        letter = translation.arrived(letter, self._here, takers, now())
+    def _deliver(self, letter: Letter, accepted: list[str]) -> None:
+        letter = translation.arrived(letter, self._here, accepted, now())
         if letter.in_reply_to:
-            boxes = map(self._store.box, takers)
+            boxes = map(self._store.box, accepted)
             if found := arrivals.find_anywhere(boxes, token_of(letter.in_reply_to)):
                 letter = translation.dated_after(letter, found[1])
         screen_letter(self._store, letter.sender, letter.body, letter.subject, (), letter.metadata)
         # The letter may be ahead of the news of its sender, who must be known before anybody replies.
-        self._far.note_names([split_address(letter.sender)[0]])
+        self._remote.note_names([split_address(letter.sender)[0]])
         if letter.notify is Notify.IMMEDIATE:
-            asked = [name for name in takers if name not in letter.cc]
+            asked = [name for name in accepted if name not in letter.cc]
             letter = attrs.evolve(letter, capped=capped_by_policy(self._local, letter.sender, asked))
         self._store.outbox.deliver(letter)

@@ -35,50 +35,50 @@ from agentpost._store.letter_format import encode_letter
 from agentpost._store.mail_folder import READ, RECEIVED, UNREAD
 from agentpost._store.toml_files import warn_of_damage
 
-# What may be unconfirmed at once. It bounds both the broker's store and the cost of sending again.
+# At most this much is unconfirmed at once, which bounds the broker's store and the cost of sending again.
 _WINDOW_LETTERS = 256
 _WINDOW_BYTES = 8 * 1024 * 1024
-_FIRST_PATIENCE_SECONDS = 4.0
-_LONGEST_PATIENCE_SECONDS = 60.0
+_FIRST_TIMEOUT_SECONDS = 4.0
+_LONGEST_TIMEOUT_SECONDS = 60.0
 _SWEEP_SECONDS = 30.0
 
 
-class _Flight(NamedTuple):
+class _Attempt(NamedTuple):
     sent: float
-    patience: float
+    timeout: float
     size: int
 
 
-class Dispatch:
-    """Everything in memory here is rebuilt from the disk."""
+class Outbound:
+    """The sending side of the link to one office. Its state in memory can be rebuilt from the spool."""
 
     def __init__(self, local: Office, here: str, office: str, clock: Callable[[], float]) -> None:
         self._local, self._here, self._office, self._clock = local, here, office, clock
-        self._far = local.other_offices.office(office)
+        self._remote = local.other_offices.office(office)
         self._spool = local.store.box(f"@{office}")
         self._queue: dict[str, None] = {}
-        self._flying: dict[str, _Flight] = {}
-        self._position = self._far.spool_position()
+        self._unconfirmed: dict[str, _Attempt] = {}
+        self._position = self._remote.spool_position()
         self._has_rung = False
-        self._epoch = self._far.epoch("out")
-        self._auditor = Auditor(self._far, here, clock)
+        self._epoch = self._remote.epoch("out")
+        self._auditor = Auditor(self._remote, here, clock)
         self._trimmed_after: object = None
         self._next_sweep = 0.0
         self._last_confirmed_sent = self._last_confirmed_at = 0.0
 
     def start_over(self) -> None:
         """Count nothing as sent, because the broker may have lost it."""
-        self._queue = dict.fromkeys([*self._flying, *self._queue])
-        self._flying.clear()
+        self._queue = dict.fromkeys([*self._unconfirmed, *self._queue])
+        self._unconfirmed.clear()
         self._auditor.start_over()
 
     def due(self, run: str, *, is_online: bool) -> list[Item]:
         """Return what to send now. To an office that is offline a letter goes once, to wait in the broker."""
-        rings = list(self._read_journal())
+        rings = list(self._read_arrival_log())
         if self._clock() >= self._next_sweep:
             self._trim_after_purge()
             self._sweep()
-        if not is_online and self._far.is_retired:
+        if not is_online and self._remote.is_retired:
             self._return_everything()
             return []
         audits = self._auditor.due(run) if is_online else []
@@ -86,8 +86,8 @@ class Dispatch:
 
     def confirm(self, confirmation: Confirmation) -> None:
         token = confirmation.token
-        if flight := self._flying.get(token):
-            self._last_confirmed_sent, self._last_confirmed_at = flight.sent, self._clock()
+        if attempt := self._unconfirmed.get(token):
+            self._last_confirmed_sent, self._last_confirmed_at = attempt.sent, self._clock()
         if confirmation.refusal:
             refusal = check_text(confirmation.refusal[:MAX_LINE], "refusal")
             self._bounce(token, f"{self._office} refused it: {refusal}")
@@ -107,25 +107,25 @@ class Dispatch:
         event = check_choice(Event, report.event, "event")
         letter = self._spool.envelope(report.token, RECEIVED)
         if letter and report.name in translation.names_at(self._office, letter):
-            self._far.history(report.name).record(event, report.token, at=report.time)
+            self._remote.history(report.name).record(event, report.token, at=report.time)
 
     def answer(self, inquiry: Inquiry) -> list[Item]:
-        if inquiry.epoch > self._epoch.number:  # All that is on its way will be ignored.
+        if inquiry.epoch > self._epoch.number:  # That office will ignore the pieces already sent.
             self._epoch.raise_to(inquiry.epoch)
             self.start_over()
-        # The outbox first, since that is the way in which a letter moves.
+        # Letters move out of the outbox, so looking there first cannot miss one.
         pending = {letter.token for letter in self._local.store.outbox.on_the_way()}
         pending |= self._spool.tokens(UNREAD)
         if not (gone := tuple(token for token in inquiry.tokens if token not in pending)):
             return []
         with suppress(FileNotFoundError):
-            self._spool.sync(UNREAD)  # No power cut may bring them back now.
+            self._spool.sync(UNREAD)  # A power cut must not return these letters to the spool.
         self._epoch.raise_to(self._epoch.number + 1)
         return [Clearance(gone, self._epoch.number)]
 
-    def _read_journal(self) -> Iterator[Ring]:
+    def _read_arrival_log(self) -> Iterator[Ring]:
         if self._has_rung and self._position:  # Being asked again says that those rings have gone out.
-            self._far.save_spool_position(self._position)
+            self._remote.save_spool_position(self._position)
         self._has_rung = False
         news = self._position and self._spool.received_log.records_after(self._position)
         if not news:
@@ -134,7 +134,7 @@ class Dispatch:
         records, self._position = news
         for record in records:
             match record[1:].split():
-                case [token] if token not in self._flying:
+                case [token] if token not in self._unconfirmed:
                     self._queue[token] = None
                 case [token, "immediate" | "idle" | "silent" as mode, name]:
                     self._has_rung = True
@@ -144,30 +144,32 @@ class Dispatch:
         """A record that a sender adds meanwhile may be lost. The sweep puts it back."""
         if (purge := retention_record.last_run(self._local.store)) != self._trimmed_after:
             self._trimmed_after, self._position = purge, None
-            self._far.trim_logs(self._spool)
+            self._remote.trim_logs(self._spool)
 
     def _sweep(self) -> None:
         survey = arrivals.survey(self._spool, (UNREAD,))
         if not self._position:
             self._position = self._spool.received_log.position_at(survey.end)
-            self._far.save_spool_position(self._position)
-        self._flying = {token: self._flying[token] for token in survey.tokens if token in self._flying}
-        self._queue = dict.fromkeys(token for token in survey.tokens if token not in self._flying)
+            self._remote.save_spool_position(self._position)
+        self._unconfirmed = {
+            token: self._unconfirmed[token] for token in survey.tokens if token in self._unconfirmed
+        }
+        self._queue = dict.fromkeys(token for token in survey.tokens if token not in self._unconfirmed)
         self._next_sweep = self._clock() + _SWEEP_SECONDS
 
     def _overdue(self) -> Iterator[Piece]:
         moment = self._clock()
-        for token, flight in list(self._flying.items()):
+        for token, attempt in list(self._unconfirmed.items()):
             # A letter is not late while a slow office is still confirming those ahead of it.
-            is_in_line = flight.sent >= self._last_confirmed_sent
-            if moment - max(flight.sent, self._last_confirmed_at if is_in_line else 0) >= flight.patience:
-                del self._flying[token]
+            is_in_line = attempt.sent >= self._last_confirmed_sent
+            if moment - max(attempt.sent, self._last_confirmed_at if is_in_line else 0) >= attempt.timeout:
+                del self._unconfirmed[token]
                 if letter := self._read(token):
-                    yield from self._send(letter, min(2 * flight.patience, _LONGEST_PATIENCE_SECONDS))
+                    yield from self._send(letter, min(2 * attempt.timeout, _LONGEST_TIMEOUT_SECONDS))
 
     def _fresh(self) -> Iterator[Piece]:
-        room = _WINDOW_BYTES - sum(flight.size for flight in self._flying.values())
-        for token in list(islice(self._queue, _WINDOW_LETTERS - len(self._flying))):
+        room = _WINDOW_BYTES - sum(attempt.size for attempt in self._unconfirmed.values())
+        for token in list(islice(self._queue, _WINDOW_LETTERS - len(self._unconfirmed))):
             if room <= 0:
                 return
             letter = self._read(token)
@@ -176,12 +178,12 @@ class Dispatch:
             del self._queue[token]
             if letter:
                 room -= letter.size
-                yield from self._send(letter, _FIRST_PATIENCE_SECONDS)
+                yield from self._send(letter, _FIRST_TIMEOUT_SECONDS)
 
     def _would_overtake(self, letter: Letter) -> bool:
         """A replacement that arrived first would find nothing to replace, and both would be read."""
         return any(
-            (token in self._flying or token in self._queue) and self._spool.has(UNREAD, token)
+            (token in self._unconfirmed or token in self._queue) and self._spool.has(UNREAD, token)
             for token in (_replaced(letter), self._replaced_by_retracted(letter))
         )
 
@@ -191,8 +193,8 @@ class Dispatch:
             return ""
         return _replaced(arrivals.envelope_if_sound(self._spool, _replaced(notice), RECEIVED))
 
-    def _send(self, letter: Letter, patience: float) -> list[Piece]:
-        self._flying[letter.token] = _Flight(self._clock(), patience, letter.size)
+    def _send(self, letter: Letter, timeout: float) -> list[Piece]:
+        self._unconfirmed[letter.token] = _Attempt(self._clock(), timeout, letter.size)
         if replaced := self._replaced_by_retracted(letter):
             letter = attrs.evolve(letter, metadata={**letter.metadata, translation.REPLACED: replaced})
         shown = translation.leaving(letter, self._here, partial(is_shared, self._local))
@@ -207,7 +209,7 @@ class Dispatch:
 
     def _return_everything(self) -> None:
         reason = f"{self._office} was retired before it confirmed the letter. It may get it if it returns."
-        for token in [*self._flying, *self._queue]:
+        for token in [*self._unconfirmed, *self._queue]:
             self._bounce(token, reason)
             self._settle(token)
 
@@ -220,14 +222,14 @@ class Dispatch:
         for name in translation.names_at(self._office, letter):
             if only is None or name in only:
                 error = translation.bounce(letter, f"{name}@{self._office}", reason, now())
-                # The outbox first, since that is the way in which a letter moves.
+                # Letters move out of the outbox, so looking there first cannot miss one.
                 if not (store.outbox.committed(error.token) or sender.shelf_with(error.token)):
                     store.outbox.deliver(error)
 
     def _settle(self, token: str) -> None:
         # Not synced: if a power cut undoes this, the letter is sent again, and dropped as a repeat.
         self._spool.move(token, UNREAD, READ)
-        self._flying.pop(token, None)
+        self._unconfirmed.pop(token, None)
         self._queue.pop(token, None)
 
 

@@ -13,8 +13,8 @@ class Reporter:
     """Follows every mailbox's history."""
 
     def __init__(self, local: Office) -> None:
-        self._store, self._fleet = local.store, local.other_offices
-        saved = self._fleet.reported()
+        self._store, self._other_offices = local.store, local.other_offices
+        saved = self._other_offices.reported()
         if saved is None:
             saved = {box.name: box.history.size() for box in self._store.boxes()}
         self._sent = self._collected = saved
@@ -25,7 +25,7 @@ class Reporter:
     def due(self) -> list[tuple[str, Report]]:
         """Return new reports, each with its office. Asking again says that the last ones have gone out."""
         self._sent = self._collected
-        self._fleet.save_reported(self._sent)
+        self._other_offices.save_reported(self._sent)
         offsets: dict[str, int] = {}
         reports = [report for box in self._store.boxes() for report in self._news(box, offsets)]
         self._collected = offsets

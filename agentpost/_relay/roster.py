@@ -10,13 +10,13 @@ from agentpost._core.profiles import Profile
 from agentpost._core.times import timestamp
 from agentpost._directory.office import Office
 from agentpost._directory.other_offices import OFFLINE_AFTER_SECONDS, is_recent
-from agentpost._directory.shared_profiles import MAX_AGENTS, Profiles, Pulse, decode_bulletin, encode_bulletin
 from agentpost._relay import translation
-from agentpost._relay.wire import MAX_PARCEL_BYTES
+from agentpost._relay.bulletins import MAX_AGENTS, Profiles, Pulse, decode_bulletin, encode_bulletin
+from agentpost._relay.wire import MAX_BATCH_BYTES
 
 _PROFILES, _PULSE = "profiles", "pulse"
 _PULSE_SECONDS = 1.9
-"""Just under two looks, which come each second."""
+"""`due` is called each second, so a little under two seconds sends a pulse on every second call."""
 
 
 class NameTaken(InvalidInput):
@@ -24,6 +24,8 @@ class NameTaken(InvalidInput):
 
 
 class Roster:
+    """Makes this office's bulletins, stores those of the others, and knows which offices are online."""
+
     def __init__(self, local: Office, here: str, clock: Callable[[], float]) -> None:
         self._local, self._here, self._clock = local, here, clock
         self._installation = local.other_offices.installation()
@@ -33,8 +35,8 @@ class Roster:
         self._first_heard: dict[str, float] = {}
         link = local.other_offices.link()
         self.heard = dict(link.heard) if link else {}
-        self._told_profiles: list[Profile] | None = None
-        self._told_pulse: tuple[Pulse, float] | None = None
+        self._sent_profiles: list[Profile] | None = None
+        self._sent_pulse: tuple[Pulse, float] | None = None
         self._kept: dict[tuple[str, str], bytes] = {}
         self._quiet_until = 0.0
 
@@ -47,27 +49,27 @@ class Roster:
         return is_recent(self.heard.get(office, 0))
 
     def start_over(self) -> None:
-        self._told_profiles = self._told_pulse = None
+        self._sent_profiles = self._sent_pulse = None
         self._kept.clear()
 
     def due(self) -> dict[str, bytes]:
         names = self._local.store.registry.folder_names()
         profiles = [profile for name in names if (profile := _profile_if_shared(self._local, name))]
         bulletins = {}
-        if profiles != self._told_profiles:
-            self._told_profiles, bulletins[_PROFILES] = profiles, _encode_profiles(profiles)
+        if profiles != self._sent_profiles:
+            self._sent_profiles, bulletins[_PROFILES] = profiles, _encode_profiles(profiles)
         agents = {
             each.name: translation.shared_presence(self._local.presence(each.name)) for each in profiles
         }
-        pulse, told = Pulse(self._installation, agents, self.run), self._told_pulse
-        if not told or told[0] != pulse or self._clock() - told[1] >= _PULSE_SECONDS:
-            self._told_pulse, bulletins[_PULSE] = (pulse, self._clock()), encode_bulletin(pulse)
+        pulse, sent = Pulse(self._installation, agents, self.run), self._sent_pulse
+        if not sent or sent[0] != pulse or self._clock() - sent[1] >= _PULSE_SECONDS:
+            self._sent_pulse, bulletins[_PULSE] = (pulse, self._clock()), encode_bulletin(pulse)
         return bulletins
 
     def hear(self, office: str, topic: str, data: bytes, *, is_fresh: bool) -> None:
         if office == self._here:
             if topic == _PULSE:
-                self._mind_namesake(decode_bulletin(data, Pulse), is_fresh=is_fresh)
+                self._check_name_clash(decode_bulletin(data, Pulse), is_fresh=is_fresh)
             return
         if self._kept.get((office, topic)) != data:
             self._keep(office, topic, data)
@@ -77,13 +79,13 @@ class Roster:
             self._local.other_offices.office(office).reinstate()
 
     def _keep(self, office: str, topic: str, data: bytes) -> None:
-        far = self._local.other_offices.office(office)
+        remote = self._local.other_offices.office(office)
         if topic == _PROFILES:
             profiles = decode_bulletin(data, Profiles).profiles
             _check_count(len(profiles))
             profiles = list(map(translation.shared_profile, profiles))
-            far.create()
-            far.save_profiles(profiles)
+            remote.create()
+            remote.save_profiles(profiles)
         elif topic == _PULSE:
             pulse = decode_bulletin(data, Pulse)
             _check_count(len(pulse.agents))
@@ -91,12 +93,12 @@ class Roster:
                 check_name(name): translation.shared_presence(each) for name, each in pulse.agents.items()
             }
             self.runs[office] = pulse.run
-            far.create()
-            far.save_presence(agents)
+            remote.create()
+            remote.save_presence(agents)
         else:
             raise InvalidInput("It is nothing that this version knows.")
 
-    def _mind_namesake(self, pulse: Pulse, *, is_fresh: bool) -> None:
+    def _check_name_clash(self, pulse: Pulse, *, is_fresh: bool) -> None:
         """Two offices of one name would each get some of the mail, and return the other's.
 
         The relay that is still waiting gives way or, if neither is, the one that started later.
@@ -137,7 +139,7 @@ def _profile_if_shared(local: Office, name: str) -> Profile | None:
 
 def _encode_profiles(profiles: list[Profile]) -> bytes:
     shared = list(map(translation.shared_profile, profiles))
-    while len(data := encode_bulletin(Profiles(shared))) > MAX_PARCEL_BYTES:
+    while len(data := encode_bulletin(Profiles(shared))) > MAX_BATCH_BYTES:
         shared = shared[: len(shared) * 3 // 4]
     if len(shared) < len(profiles):
         log.warning("Only %d profiles fit a bulletin. Other offices see the rest by name alone.", len(shared))

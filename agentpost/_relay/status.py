@@ -1,20 +1,60 @@
 """The link and the spools, as `status` and `doctor` show them."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+
+import attrs
 
 from agentpost._core.checks import suggestion
 from agentpost._core.errors import InvalidInput, NotFound
 from agentpost._core.findings import Finding
 from agentpost._core.operations import async_twin
-from agentpost._core.times import now
+from agentpost._core.times import describe_age, now
 from agentpost._directory.other_offices import LinkRecord, other_offices_at
-from agentpost._relay.links import Link, Spool
 from agentpost._store import arrivals
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.mail_folder import UNREAD
 from agentpost._store.store import Root, Store, open_store
 
 _OVERDUE = timedelta(minutes=5)
+
+
+@attrs.frozen
+class Spool:
+    """Another office, and the mail that it has not confirmed yet."""
+
+    office: str
+    is_online: bool
+    last_heard: datetime | None
+    letters: int
+    size: int
+    """In bytes."""
+    oldest: datetime | None
+
+    def describe(self, now: datetime) -> str:
+        if not self.letters:
+            return "the spool is empty"
+        age = f", the oldest {describe_age(now - self.oldest)} old" if self.oldest else ""
+        return f"{self.letters:,} in the spool, {self.size:,} bytes{age}"
+
+
+@attrs.frozen
+class Link:
+    """The relay of this office."""
+
+    office: str
+    server: str
+    is_running: bool
+    is_connected: bool
+    problem: str
+    """Why a running relay is not connected."""
+    spools: tuple[Spool, ...]
+
+    def describe(self) -> str:
+        if not self.is_running:
+            return "the relay is not running"
+        if self.is_connected:
+            return f"the relay is connected to {self.server}"
+        return f"the relay is not connected: {self.problem}"
 
 
 @reports_storage_failure

@@ -75,9 +75,9 @@ def check_arrival(letter: Letter, token: str, origin: str, here: str) -> None:
     checks.check_metadata(letter.metadata)
 
 
-def arrived(letter: Letter, here: str, takers: Collection[str], now: datetime) -> Letter:
-    """Return a checked letter as this office keeps it. Only `takers` lose their `@`, and so get a copy."""
-    local = {f"{name}@{here}": name for name in takers}
+def arrived(letter: Letter, here: str, accepted: Collection[str], now: datetime) -> Letter:
+    """Return a checked letter as this office keeps it. Only `accepted` lose their `@`, and so get a copy."""
+    local = {f"{name}@{here}": name for name in accepted}
     return attrs.evolve(
         letter,
         recipients=tuple(local.get(name, name) for name in letter.recipients),

@@ -1,4 +1,4 @@
-"""What relays say to each other. A parcel is lines of JSON, each `[KIND, FIELDS]`."""
+"""What relays say to each other. A batch, the data of one `Parcel`, is lines of `[KIND, FIELDS]`."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator
@@ -13,17 +13,17 @@ from agentpost._core.errors import InvalidInput
 from agentpost._core.ids import is_token
 from agentpost._core.letters import Notify
 
-MAX_PARCEL_BYTES = 512 * 1024
-"""Half of what a default NATS server takes."""
+MAX_BATCH_BYTES = 512 * 1024
+"""This is half of the largest message that a default NATS server takes."""
 PIECE_CHARACTERS = 64 * 1024
-"""JSON spends at most six bytes on a character, so a piece always fits a parcel."""
+"""JSON spends at most six bytes on a character, so a piece always fits a batch."""
 MAX_PIECES = 32
 MAX_AUDITED = 1024
-"""So many of the longest tokens fit a parcel, each with a name."""
+"""This many of the longest tokens, each with a name, fit in a batch."""
 _MAX_TOKENS = 4096
 _MAX_EPOCH = 2**53
-_PIECES_IN_A_PARCEL = 32
-"""A relay takes in a parcel at one go, and must get back to its connection soon even on a slow disk."""
+_PIECES_PER_BATCH = 32
+"""A relay takes in a batch at one go, and must get back to its connection soon even on a slow disk."""
 
 
 @attrs.frozen
@@ -40,7 +40,7 @@ class Piece:
 
 @attrs.frozen
 class Confirmation:
-    """The letter is on the far office's disk, for all of its recipients there but these."""
+    """The letter is on the other office's disk, for all of its recipients there but these."""
 
     token: str
     unknown: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ class Confirmation:
     holders: tuple[str, ...] = ()
     """Those who got it."""
     run: str = ""
-    """As in that office's pulse."""
+    """The id of that office's running relay, as its `Pulse` gives it."""
 
 
 @attrs.frozen
@@ -129,16 +129,16 @@ def cut(token: str, text: str, epoch: int) -> list[Piece]:
 
 
 def pack(items: Iterable[Item]) -> Iterator[bytes]:
-    parcel, pieces = bytearray(), 0
+    batch, pieces = bytearray(), 0
     for item in items:
         line = json.dumps([type(item).__name__.lower(), to_data(item)], ensure_ascii=False).encode() + b"\n"
-        if pieces == _PIECES_IN_A_PARCEL or len(parcel) + len(line) > MAX_PARCEL_BYTES:
-            yield bytes(parcel)
-            parcel, pieces = bytearray(), 0
-        parcel += line
+        if pieces == _PIECES_PER_BATCH or len(batch) + len(line) > MAX_BATCH_BYTES:
+            yield bytes(batch)
+            batch, pieces = bytearray(), 0
+        batch += line
         pieces += isinstance(item, Piece)
-    if parcel:
-        yield bytes(parcel)
+    if batch:
+        yield bytes(batch)
 
 
 def read_item(line: bytes) -> Item:

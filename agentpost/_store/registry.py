@@ -14,7 +14,7 @@ from agentpost._core.errors import AgentPostError, InvalidInput
 from agentpost._core.names import label_of, names_for, needs_spelling
 from agentpost._core.times import now
 from agentpost._store import files
-from agentpost._store.toml_files import Document, known_fields, warn_of_damage
+from agentpost._store.toml_files import TomlFile, known_fields, warn_of_damage
 
 if TYPE_CHECKING:
     from agentpost._core.profiles import Profile
@@ -30,8 +30,8 @@ class Registry:
         self._agents = f"{root}/agents"
         self._removed = f"{root}/removed"
         self._revision_path = f"{root}/.revision"
-        self._groups = Document(f"{root}/groups.toml", _build_groups)
-        self._profiles: dict[str, Document[Profile]] = {}
+        self._groups = TomlFile(f"{root}/groups.toml", _build_groups)
+        self._profiles: dict[str, TomlFile[Profile]] = {}
 
     def locked(self) -> AbstractContextManager[int]:
         return files.locked(self._lock_path)
@@ -84,7 +84,7 @@ class Registry:
         """Change these fields. A file that is not even TOML is set aside, and the profile starts afresh."""
         document = self._document(name)
         try:
-            table = Document(document.path, dict).load() or {}
+            table = TomlFile(document.path, dict).load() or {}
         except InvalidInput as problem:
             os.rename(document.path, f"{document.path}.damaged")
             warn_of_damage(document.path, f"{problem} It is kept as profile.toml.damaged, and begun afresh.")
@@ -128,10 +128,10 @@ class Registry:
     def _revise(self) -> None:
         files.replace(self._revision_path, os.urandom(8).hex().encode(), durable=False)
 
-    def _document(self, name: str) -> "Document[Profile]":
+    def _document(self, name: str) -> "TomlFile[Profile]":
         if name not in self._profiles:
             path = f"{self._agents}/{name}/profile.toml"
-            self._profiles[name] = Document(path, partial(_build_profile, name, path))
+            self._profiles[name] = TomlFile(path, partial(_build_profile, name, path))
         return self._profiles[name]
 
 

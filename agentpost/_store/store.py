@@ -21,7 +21,7 @@ from agentpost._store.mail_folder import ANYWHERE, SENT, MailFolder
 from agentpost._store.outbox import Outbox
 from agentpost._store.registry import Registry
 from agentpost._store.thread_index import Threads
-from agentpost._store.toml_files import Document, known_fields
+from agentpost._store.toml_files import TomlFile, known_fields
 
 Root = str | os.PathLike[str] | None
 
@@ -32,7 +32,7 @@ class Store:
         self.registry = Registry(root)
         self.threads = Threads(root, self.boxes)
         self.outbox = Outbox(root, self.box, self.threads)
-        self.config = Document(f"{root}/config.toml", self._build_settings)
+        self.config = TomlFile(f"{root}/config.toml", self._build_settings)
         self._boxes: dict[str, MailFolder] = {}
 
     def box(self, name: str) -> MailFolder:

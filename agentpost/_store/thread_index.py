@@ -48,7 +48,7 @@ class Threads:
         parent = token_of(envelope.in_reply_to) if envelope.in_reply_to else ""
         return f"{folder}/{envelope.token}.{parent}.{envelope.sender}"
 
-    def turns(self, envelope: Envelope) -> list[ThreadEntry]:
+    def entries(self, envelope: Envelope) -> list[ThreadEntry]:
         """Return every later letter of the thread that a letter is in, whoever may see it, in id order."""
         return _parse_entries(self._names(envelope))
 

@@ -20,7 +20,7 @@ class MalformedFile(InvalidInput):
     """The fault lies in a file that somebody must mend, not in what the caller gave."""
 
 
-class Document(Generic[Built]):
+class TomlFile(Generic[Built]):
     """One TOML file, and the value that was last built from it.
 
     `update` also saves the parsed table with marshal, at `parsed_path` or beside the file. While the text is
