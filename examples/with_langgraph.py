@@ -40,7 +40,7 @@ async def serve(name: str, model: BaseChatModel) -> None:
         return str(state["messages"][-1].text)
 
     async with AgentRuntime(name) as runtime:
-        await runtime.serve(take_turn)
+        await runtime.serve(take_turn, responses=False)  # The model reads answers with its tools.
 
 
 # The rest stands in for a real model and a real office.

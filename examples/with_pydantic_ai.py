@@ -21,7 +21,7 @@ async def serve(name: str, model: Model | str) -> None:
         return (await agent.run(as_prompt(letter))).output
 
     async with AgentRuntime(name) as runtime:
-        await runtime.serve(take_turn)
+        await runtime.serve(take_turn, responses=False)  # The model reads answers with its tools.
 
 
 # The rest stands in for a real model and a real office.

@@ -15,7 +15,7 @@ def plan(letter: Letter) -> str:
 def main() -> None:
     with TemporaryOffice("planner", "lead") as office:
         office.colleague("reviewer", "Safe, once the index is built.", roles=["code review"])
-        with AgentRuntime("planner").serve_in_background(plan, concurrency=4):
+        with AgentRuntime("planner").serve_in_background(plan, concurrency=4, responses=False):
             print(AgentChannel("lead").ask("planner", "Can we ship?", timeout=60).answer.body)
 
 

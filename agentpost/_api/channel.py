@@ -133,6 +133,7 @@ class AgentChannel:
 
         It also ends at the question's deadline, when nobody is left to answer, and when the other side
         is itself waiting for this agent, directly or through others (see `Panel.owed`).
+        While this agent serves, the responses to a `question` are left for its handler to claim.
         """
         from agentpost._mail.waiting import Wait
 
@@ -171,7 +172,7 @@ class AgentChannel:
         token = new_token()
         waiting = Wait(self._office, self.name, token, timeout)  # It is armed before any answer can come.
         try:
-            receipt = self._send(Draft(Kind.QUESTION, address, body, *options, token=token))
+            receipt = self._send(Draft(Kind.QUESTION, address, body, *options, token=token, awaited=True))
             with after_sending(receipt.message_id):
                 waiting.follow(self._sender.own(receipt.message_id), None)
         except BaseException:

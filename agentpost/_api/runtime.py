@@ -72,7 +72,7 @@ class AgentRuntime:
     @property
     def is_standby(self) -> bool:
         """Whether another consumer holds the mailbox, so that this one is told of nothing yet."""
-        return self._consumer.is_open and not self._consumer.is_owner
+        return self._consumer.is_open and not self._consumer.lease.is_held
 
     def start(self) -> Self:
         """Return once the doorbell is armed and the first scan is done. Starting twice does nothing."""
@@ -83,7 +83,7 @@ class AgentRuntime:
     def close(self) -> None:
         """Go offline and release every waiter. A background failure that nobody has seen is raised here."""
         self._stop()
-        self._consumer.raise_failure()
+        self._consumer.failure.raise_if_any()
 
     def __enter__(self) -> Self:
         return self.start()
@@ -107,11 +107,11 @@ class AgentRuntime:
 
     def get(self, timeout: When | None = None) -> Notice:
         """Wait for the next notice, a tuple of envelopes. It claims nothing. Raises `TimeoutError`."""
-        return self._consumer.wait_for(self._take, timeout)
+        return self._consumer.sleeper.wait_for(self._take, timeout)
 
     async def get_async(self, timeout: When | None = None) -> Notice:
         """`get`, without blocking the event loop. If it is cancelled, no notice is lost."""
-        return await self._consumer.wait_for_async(self._take, self._feed.put_back, timeout)
+        return await self._consumer.sleeper.wait_for_async(self._take, self._feed.put_back, timeout)
 
     def __aiter__(self) -> AsyncIterator[Envelope]:
         return self
@@ -120,17 +120,20 @@ class AgentRuntime:
         """Wait for one envelope. The loop ends when the runtime closes."""
         self._require_started()
         try:
-            return (await self._consumer.keep_waiting_for(partial(self._take, 1), self._feed.put_back))[0]
+            return (
+                await self._consumer.sleeper.keep_waiting_for(partial(self._take, 1), self._feed.put_back)
+            )[0]
         except RuntimeClosed:
             raise StopAsyncIteration from None
 
-    async def serve(self, handler: "Handler", concurrency: int = 1, *, responses: bool = False) -> None:
+    async def serve(self, handler: "Handler", concurrency: int = 1, *, responses: bool = True) -> None:
         """Claim each letter, run `handler` on it inside a turn, and reply with the text that it returns.
 
         A sync handler runs in a thread. None sends nothing, and an exception becomes an `error` reply.
         If the handler is cancelled or its process dies, the letter is served again: at least once.
-        Answers, errors and automatic replies stay unread for `wait`, unless `responses` gives them to the
-        handler too. This outlives a full disk or a malformed file, and returns when the runtime closes.
+        The handler also gets answers, errors and automatic replies, but for those to `ask`. With `responses`
+        off, they all stay unread for `wait`.
+        This outlives a full disk or a malformed file, and returns when the runtime closes.
         """
         from agentpost._runtime.serving import Server
 
@@ -139,19 +142,22 @@ class AgentRuntime:
         await Server(self._consumer, self._feed, self._sender, handler, responses).run(concurrency)
 
     def serve_in_background(
-        self, handler: "Handler", concurrency: int = 1, *, responses: bool = False
+        self, handler: "Handler", concurrency: int = 1, *, responses: bool = True
     ) -> Self:
         """Start the runtime, and `serve` on a thread of its own. `close` waits for the running handlers."""
         import anyio
 
+        from agentpost._runtime.serving import Server
+
         check_count(concurrency, "concurrency", 1)
         consumer = self.start()._consumer
+        server = Server(consumer, self._feed, self._sender, handler, responses)
 
         def serve() -> None:
             try:
-                anyio.run(partial(self.serve, handler, concurrency, responses=responses))
+                anyio.run(server.run, concurrency)
             except BaseException as failure:
-                consumer.give_up(failure)
+                consumer.close_after_crash(failure)
 
         thread = threading.Thread(target=serve, name=f"agentpost-{self.name}-serve", daemon=True)
         thread.start()
@@ -179,13 +185,13 @@ class AgentRuntime:
 
         That is by default the mail just handed over. Pass `()` for a turn that a human started.
         """
-        self._consumer.explicit_turns.begin(started_by)
-        self._consumer.begin_turn()
+        self._consumer.lease.explicit_turns.begin(started_by)
+        self._consumer.turns.begin()
 
     @reports_storage_failure
     def end_work(self) -> None:
-        self._consumer.end_turn()
-        self._consumer.explicit_turns.end()
+        self._consumer.turns.end()
+        self._consumer.lease.explicit_turns.end()
 
     def _prepare(self) -> None:
         self._consumer = Consumer(self._office, self.name, self._adapter)
@@ -210,7 +216,7 @@ class AgentRuntime:
             if on_mail:
                 self._dispatcher = Dispatcher(self._consumer, on_mail, self._attempts)
                 self._dispatcher.start()
-            elif self._consumer.is_owner:
+            elif self._consumer.lease.is_held:
                 self._feed.scan()
         except BaseException:
             self._stop()
@@ -227,9 +233,9 @@ class AgentRuntime:
 
     def _require_started(self) -> None:
         if not self._was_started:
-            self._consumer.require_open()
+            self._consumer.sleeper.require_open()
 
     def _take(self, limit: int | None = None) -> Notice:
         notice = self._feed.take(limit)
-        self._consumer.explicit_turns.hand_over(notice)
+        self._consumer.lease.explicit_turns.hand_over(notice)
         return notice

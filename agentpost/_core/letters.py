@@ -94,6 +94,8 @@ class Envelope:
     """Set on an automatic letter, which must not be answered automatically."""
     chatter: int = 0
     """How long coding agents have traded short letters that name nothing. Past 10, it wakes nobody."""
+    awaited: bool = False
+    """Whether `ask` sent this question. Its answers then belong to a wait, and reach no `serve` handler."""
 
     @property
     def path(self) -> "Path":
@@ -123,7 +125,7 @@ class Envelope:
 
     @property
     def ends_exchange(self) -> bool:
-        """Whether this is a response or an automatic reply. `serve` leaves those for `wait` by default."""
+        """Whether this is a response or an automatic reply. `serve` sends nothing back for those."""
         return self.is_response or self.auto_submitted is AutoSubmitted.REPLIED
 
     def expects_reply_from(self, name: str) -> bool:

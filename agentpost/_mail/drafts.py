@@ -31,6 +31,7 @@ class Draft(NamedTuple):
     replying_to: Envelope | None = None
     token: str | None = None
     """For a sender that must know the letter's id before it is sent."""
+    awaited: bool = False
 
 
 class ReplyOptions(TypedDict, total=False):

@@ -122,6 +122,7 @@ class Sender:
             deadline=None if deadline is None else future_moment(deadline, date, "deadline"),
             quorum=check_quorum(draft.quorum, len(to)),
             capped=capped_by_policy(self._office, self.name, to) if notify is Notify.IMMEDIATE else (),
+            awaited=draft.awaited,
             auto_submitted=self._auto_submitted(draft),
         )
 

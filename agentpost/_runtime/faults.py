@@ -11,6 +11,7 @@ PASSING_FAULTS = (StorageFailed, MalformedFile, UnsupportedFormat)
 """The errors that somebody can mend from outside, such as a full disk or a typo in `config.toml`."""
 
 RETRY_SECONDS = 0.25
+LOOKING = "looking for mail"
 
 
 class Faults:

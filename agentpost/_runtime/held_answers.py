@@ -1,4 +1,4 @@
-"""Ask a group, wake once: responses are held for their question's quorum or deadline, or for a blocked wait.
+"""Hold responses back: a group's until its quorum or deadline, and any that a blocked wait will claim.
 
 Nothing here is stored but the questions and their responses, so a hold survives a restart.
 """
@@ -15,6 +15,7 @@ from agentpost._core.letters import Envelope, Kind, Notify, State
 from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._mail import attention
+from agentpost._mail.answer_owners import answers_go_to_handler
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import UNREAD
 
@@ -41,7 +42,8 @@ class HeldAnswers:
 
     @property
     def next_look(self) -> float:
-        # While something is held: a wait may be killed, or a pending agent removed, and neither rings.
+        """When to judge again, as `time.time()` counts."""
+        # A wait may be killed, or a pending agent removed, and neither rings. So a hold is always checked.
         return 0 if self._holding else self._next_deadline
 
     def judge(
@@ -56,14 +58,18 @@ class HeldAnswers:
         verdicts: Verdicts = {}
         missing = {}
         for token, group in by_question.items():
-            if token in awaited:
+            question = self._question(token)
+            is_served = question is not None and answers_go_to_handler(self._box, question)
+            if token in awaited and not is_served:
                 verdicts.update({each.token: None for each in group})
-            elif (question := self._question(token)) and (len(question.to) > 1 or question.deadline):
+            elif question and (len(question.to) > 1 or question.deadline):
                 panel = self._panel(question)
-                verdicts.update(self._judge_group(question, panel, group))
+                found = self._judge_group(question, panel, group)
+                # A handler gets every answer, so none is silenced for coming after the quorum.
+                verdicts.update({key: mode for key, mode in found.items() if not (is_served and mode)})
                 if panel.pending:
                     missing[question.message_id] = panel.pending
-            elif question and len(self._office.store.threads.replies(question)) > 1:
+            elif question and not is_served and len(self._office.store.threads.replies(question)) > 1:
                 verdicts.update(dict.fromkeys(_superseded(self._panel(question), group), Notify.SILENT))
         self._holding = None in verdicts.values()
         return verdicts, missing
@@ -85,7 +91,7 @@ class HeldAnswers:
             else:
                 question = self._question(token)
                 if question and not any(each.in_reply_to == question.message_id for each in responses):
-                    wrote |= self._report_silence(question)
+                    wrote |= self._report_missed_deadline(question)
                 self._box.drop_deadline(token)
         return wrote
 
@@ -108,7 +114,7 @@ class HeldAnswers:
         tokens = {each.token for letters in sent.values() for each in letters}
         responses = [each for each in replies if each.token in tokens]
         may_hold = now() < attention.hold_ends(question, self._office.store.settings())
-        if may_hold and (not panel.is_settled or self._is_ahead(panel, responses)):
+        if may_hold and (not panel.is_settled or self._has_unscanned_response(panel, responses)):
             return {each.token: None for each in responses if not self._corrects_a_claimed(each, sent)}
         firsts = [each for each in responses if each.token == sent[each.sender][0].token]
         silent = [*(each.token for each in surplus(firsts, panel)), *_superseded(panel, responses)]
@@ -118,13 +124,13 @@ class HeldAnswers:
         earlier = (each for each in sent[response.sender] if each.date < response.date)
         return any(self._box.is_claimed(each.token) for each in earlier)
 
-    def _is_ahead(self, panel: "Panel", responses: list[Envelope]) -> bool:
+    def _has_unscanned_response(self, panel: "Panel", responses: list[Envelope]) -> bool:
         """Say whether the panel counts a response that came after the scan. Its ring is still to come."""
         counted = {each.token for each in panel.responses}
         others = counted - {each.token for each in responses}
         return any(self._box.has(UNREAD, token) and self._is_unscanned(token) for token in others)
 
-    def _report_silence(self, question: Envelope) -> bool:
+    def _report_missed_deadline(self, question: Envelope) -> bool:
         from agentpost._mail.drafts import Draft
         from agentpost._mail.sending import Sender
 

@@ -38,7 +38,7 @@ def take_over_from_earlier_cells(consumer: Consumer, stop: Callable[[], None]) -
 
 def warn_of_standby(consumer: Consumer) -> None:
     """A cell that ends without a word looks as if it had worked."""
-    if _running_cell() is not None and not consumer.is_owner:
+    if _running_cell() is not None and not consumer.lease.is_held:
         warnings.warn(
             f"Another consumer holds the mailbox of {consumer.name}, so this runtime stands by. "
             "It gets mail once that one has closed.",

@@ -20,12 +20,12 @@ class NoticeFeed:
     def __init__(self, consumer: Consumer) -> None:
         self._consumer = consumer
         self._lock = threading.Lock()
-        self._term = consumer.term
+        self._lease_wins = consumer.lease.wins
         self._scanner = Scanner(consumer.office, consumer.name)
         self._ready: deque[Envelope] = deque()
         self._missing: dict[str, tuple[str, ...]] = {}
         self._is_in_use = False
-        consumer.watchers.append(lambda: self._is_in_use and self._scanner.wants_a_look())
+        consumer.wake_checks.append(lambda: self._is_in_use and self._scanner.wants_a_look())
 
     def scan(self) -> None:
         with self._lock:
@@ -33,7 +33,7 @@ class NoticeFeed:
 
     def take(self, limit: int | None = None, *, has_capacity: bool = False) -> Notice:
         """`has_capacity` is for a waiter that can start another turn beside the running ones."""
-        busy = self._consumer.turns and not has_capacity
+        busy = self._consumer.turns.running and not has_capacity
         with self._lock:
             scanner = self._current()
             envelopes = list(islice(self._still_unread(), limit))
@@ -61,8 +61,8 @@ class NoticeFeed:
 
     def _current(self) -> Scanner:
         self._is_in_use = True
-        if self._term != self._consumer.term:
-            self._term = self._consumer.term
+        if self._lease_wins != self._consumer.lease.wins:
+            self._lease_wins = self._consumer.lease.wins
             self._scanner = Scanner(self._consumer.office, self._consumer.name)
             self._ready.clear()
         return self._scanner

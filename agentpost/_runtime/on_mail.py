@@ -11,8 +11,8 @@ from agentpost._core.log import log
 from agentpost._core.presence import HEARTBEAT_SECONDS
 from agentpost._mail.hop_counts import enter_handler
 from agentpost._mail.notices import Notice
-from agentpost._runtime.consumer import LOOKING, Consumer
-from agentpost._runtime.faults import PASSING_FAULTS, RETRY_SECONDS
+from agentpost._runtime.consumer import Consumer
+from agentpost._runtime.faults import LOOKING, PASSING_FAULTS, RETRY_SECONDS
 from agentpost._runtime.notice_feed import NoticeFeed
 
 _FIRST_PAUSE_SECONDS = 0.05
@@ -53,6 +53,8 @@ class OnLoop:
 
 
 class Dispatcher:
+    """Calls `on_mail` with each notice, and tries again when it raises."""
+
     def __init__(self, consumer: Consumer, on_mail: Callable[[Notice], object], attempts: int) -> None:
         self._consumer, self._on_mail, self._attempts = consumer, on_mail, attempts
         self._feed = NoticeFeed(consumer)
@@ -61,7 +63,7 @@ class Dispatcher:
         self._thread = threading.Thread(target=self._run, name=f"agentpost-{consumer.name}", daemon=True)
 
     def start(self) -> None:
-        if self._consumer.is_owner:
+        if self._consumer.lease.is_held:
             self._feed.scan()
         self._thread.start()
 
@@ -75,17 +77,17 @@ class Dispatcher:
     def _run(self) -> None:
         while not self._stopping.is_set():
             try:
-                self._hand_over(self._consumer.wait_for(self._feed.take, None, is_owners_call=False))
+                self._hand_over(self._consumer.sleeper.wait_for(self._feed.take, None, is_background=True))
             except RuntimeClosed:
                 return
             except PASSING_FAULTS as fault:
                 self._consumer.faults.note(LOOKING, fault)
                 self._stopping.wait(RETRY_SECONDS)
             except Exception as failure:
-                self._consumer.fail(failure)
+                self._consumer.failure.keep(failure)
                 self._stopping.wait(0 if isinstance(failure, CallbackFailed) else HEARTBEAT_SECONDS)
             except BaseException as cause:
-                self._consumer.give_up(cause)
+                self._consumer.close_after_crash(cause)
                 return
 
     def _hand_over(self, notice: Notice) -> None:
@@ -102,7 +104,7 @@ class Dispatcher:
             try:
                 self._deliver(self._still_unread(self._given_up.popleft()))
             except CallbackFailed as failure:
-                self._consumer.fail(failure)
+                self._consumer.failure.keep(failure)
 
     def _deliver(self, notice: Notice) -> None:
         pause = _FIRST_PAUSE_SECONDS

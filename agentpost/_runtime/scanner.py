@@ -35,15 +35,16 @@ class Scanner:
         """Those of the waiting letters that may be held."""
         self._backlog: set[str] = set()
         """Those of the waiting letters that were there at the start, and have not been opened."""
-        self._swept_revision: int | None = None
+        self._listed_revision: int | None = None
         self._foreign: set[str] = set()
-        self._sweep_wanted = False
+        """The files in `unread/` that were no letters at the last listing, as during a `cp`."""
+        self._must_list = False
 
     def scan(self) -> None:
         """Learn of new mail. Arm the doorbell first."""
         if self._position is not None:
-            if self._sweep_wanted:
-                self._sweep()
+            if self._must_list:
+                self._list_folder()
             if news := self._box.received_log.records_after(self._position):
                 records, position = news
                 for record in records:
@@ -73,11 +74,11 @@ class Scanner:
 
     def wants_a_look(self) -> bool:
         """For the heartbeat, from any thread: say cheaply whether something happened that did not ring."""
-        changed = self._swept_revision is None or self._box.revision(UNREAD) != self._swept_revision
-        if (changed and arrivals.is_sweep_due(self._box)) or self._has_foreign_ripened():
-            self._sweep_wanted = True
+        changed = self._listed_revision is None or self._box.revision(UNREAD) != self._listed_revision
+        if (changed and arrivals.is_sweep_due(self._box)) or self._has_copy_finished():
+            self._must_list = True
         unread_records = self._position is None or self._box.received_log.size() != self._position.offset
-        return self._sweep_wanted or unread_records or time.time() >= self._held_answers.next_look
+        return self._must_list or unread_records or time.time() >= self._held_answers.next_look
 
     @property
     def next_look(self) -> float | None:
@@ -92,21 +93,21 @@ class Scanner:
             "position": self._position,
             "waiting": waiting,
             "replies": replies,
-            "swept": self._swept_revision,
+            "swept": self._listed_revision,
         }
 
     @classmethod
     def resume(cls, office: Office, name: str, snapshot: dict[str, Any]) -> Self:
         scanner = cls(office, name)
         scanner._position = snapshot["position"] and Position(*snapshot["position"])
-        scanner._swept_revision = snapshot["swept"]
+        scanner._listed_revision = snapshot["swept"]
         scanner._waiting = {token: _MODES[mode] for token, mode in snapshot["waiting"].items()}
         for token in snapshot["replies"]:
             scanner._note(token, scanner._waiting[token])
         return scanner
 
     def _catch_up(self) -> None:
-        survey = self._sweep()
+        survey = self._list_folder()
         self._position = self._box.received_log.position_at(survey.end)
         self._waiting = dict.fromkeys(survey.tokens, Notify.IDLE)
         self.caught_up_on = set(self._waiting)
@@ -114,13 +115,13 @@ class Scanner:
         for token in self._backlog & survey.replies:
             self._note(token, None, at_start=True)
 
-    def _sweep(self) -> arrivals.Survey:
+    def _list_folder(self) -> arrivals.Survey:
         """List the folder. Letters that came by `cp` enter the journal, and are found there like any."""
-        self._sweep_wanted = False
+        self._must_list = False
         self._store.outbox.recover()
         revision = self._box.revision(UNREAD)
         survey = arrivals.survey(self._box, (UNREAD,))
-        self._swept_revision, self._foreign = revision, survey.foreign
+        self._listed_revision, self._foreign = revision, survey.foreign
         self._forget(self._waiting.keys() - survey.tokens)
         return survey
 
@@ -128,7 +129,7 @@ class Scanner:
         offset = self._box.received_log.offset_after(token)
         return offset is None or self._position is None or offset > self._position.offset
 
-    def _has_foreign_ripened(self) -> bool:
+    def _has_copy_finished(self) -> bool:
         return any(arrivals.is_letter(self._box, token, UNREAD) for token in self._foreign)
 
     def _note(self, token: str, mode: Notify | None, *, at_start: bool = False) -> None:

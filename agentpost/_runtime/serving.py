@@ -10,9 +10,10 @@ import anyio
 
 from agentpost._core.async_calls import despite_cancellation
 from agentpost._core.errors import InvalidInput, RuntimeClosed, SecretDetected, TooLarge, UnknownRecipient
-from agentpost._core.letters import Kind, Letter
+from agentpost._core.letters import Envelope, Kind, Letter
 from agentpost._core.log import log
 from agentpost._core.times import now
+from agentpost._mail.answer_owners import is_kept_from_handler
 from agentpost._mail.drafts import Draft
 from agentpost._mail.failure_marks import clear_failed, mark_failed
 from agentpost._mail.hop_counts import enter_handler
@@ -50,8 +51,10 @@ class Server:
         self._consumer, self._feed, self._sender, self._handler = consumer, feed, sender, handler
         self._box, self._takes_responses = consumer.box, takes_responses
         self._abandoned: set[str] = set()
-        self._term = 0
-        self._mark = ServerMark(self._box.adapter_folder)
+        self._lease_wins = 0
+        self._mark = ServerMark(self._box.adapter_folder, of_responses=takes_responses)
+        if consumer.lease.is_held:  # At once, so that a wait which begins next sees it.
+            self._mark.hold()
         self._limiter = anyio.CapacityLimiter(float("inf"))
 
     async def run(self, concurrency: int) -> None:
@@ -62,7 +65,7 @@ class Server:
                 while True:
                     await slots.acquire()
                     try:
-                        letter = await self._consumer.keep_waiting_for(self._begin, self._give_back)
+                        letter = await self._consumer.sleeper.keep_waiting_for(self._begin, self._give_back)
                     except RuntimeClosed:
                         break
                     tasks.start_soon(self._work_on, letter, slots)
@@ -70,6 +73,12 @@ class Server:
             raise failures.exceptions[0] from failures.exceptions[0].__cause__
         finally:
             self._mark.release()
+
+    def _is_left_for_a_wait(self, envelope: Envelope) -> bool:
+        store, name = self._consumer.office.store, self._box.name
+        return envelope.ends_exchange and (
+            not self._takes_responses or is_kept_from_handler(store, name, envelope)
+        )
 
     async def _work_on(self, letter: Letter, slots: anyio.Semaphore) -> None:
         enter_handler(self._box, [letter])
@@ -96,14 +105,14 @@ class Server:
         return await result if inspect.isawaitable(result) else result
 
     def _begin(self) -> Letter | None:
-        self._mark.hold()  # Only the mailbox's owner gets here, so a standby never holds the mark.
-        serving, suspects = self._consumer.serving, self._suspects()
+        self._mark.hold()  # A standby never gets here, so it never holds the mark.
+        serving, suspects = self._consumer.lease.serving, self._suspects()
         if not suspects.isdisjoint(serving.copy()):
             return None
         # A turn that the application began itself holds `idle` mail back, as it does for `get`.
-        while notice := self._feed.take(1, has_capacity=self._consumer.turns <= len(serving)):
+        while notice := self._feed.take(1, has_capacity=self._consumer.turns.running <= len(serving)):
             (envelope,) = notice
-            if envelope.ends_exchange and not self._takes_responses:
+            if self._is_left_for_a_wait(envelope):
                 continue
             if serving and envelope.token in suspects:
                 self._feed.put_back(notice, wake=False)
@@ -114,21 +123,24 @@ class Server:
                 self._feed.put_back(notice, wake=False)
                 raise
             if letter:
-                self._consumer.begin_turn()
+                self._consumer.turns.begin()
                 return letter
         return None
 
     def _suspects(self) -> set[str]:
         """Return the letters that were in hand at a death. Each runs alone, to find the culprit."""
-        if self._term != self._consumer.term:
-            self._abandoned, self._term = self._box.history.tokens_with(Event.ABANDONED), self._consumer.term
+        if self._lease_wins != self._consumer.lease.wins:
+            self._abandoned, self._lease_wins = (
+                self._box.history.tokens_with(Event.ABANDONED),
+                self._consumer.lease.wins,
+            )
         return self._abandoned
 
     def _claim(self, token: str) -> Letter | None:
-        self._consumer.serving.add(token)
+        self._consumer.lease.serving.add(token)
         letter = None
         try:
-            self._consumer.require_open()  # Only now: a close from here on keeps the lease for this letter.
+            self._consumer.sleeper.require_open()  # A close from here on keeps the lease for this letter.
             claimed = try_claim(self._box, token, SERVING)
             if claimed and not self._is_job(claimed):
                 self._box.move(token, SERVING, READ)
@@ -218,7 +230,7 @@ class Server:
         return has_sent_result(self._consumer.office.store, self._box.name, letter, since)
 
     def _end(self, letter: Letter) -> None:
-        self._consumer.end_turn()
+        self._consumer.turns.end()
         self._consumer.stop_serving(letter.token)
         if self._abandoned:  # A suspect may be waiting for this handler to end, or the reverse.
             self._consumer.wake()

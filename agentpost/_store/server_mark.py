@@ -1,42 +1,31 @@
 """A lock that says to every process that a `serve` handler answers a mailbox's questions."""
 
-import fcntl
-import os
 from contextlib import suppress
 
 from agentpost._store import files
+from agentpost._store.life_locks import LifeLock, lock_new_file
 
 
 class ServerMark:
-    """The lock is shared, because one runtime may serve more than once. It ends with its process."""
+    """Each server has its own file, so that two who test the locks never mistake each other for one."""
 
-    def __init__(self, adapter_folder: str) -> None:
-        self._path = f"{adapter_folder}/server"
-        self._descriptor: int | None = None
+    def __init__(self, adapter_folder: str, *, of_responses: bool = False) -> None:
+        """The mark `of_responses` adds that the handler takes the answers to the agent's own questions."""
+        self._folder = f"{adapter_folder}/servers"
+        self._prefix = "responses." if of_responses else ""
+        self._lock: LifeLock | None = None
 
     def hold(self) -> None:
         """A failure is left for the next call, because mail can still be served on a full disk."""
-        if self._descriptor is None:
+        if self._lock is None:
             with suppress(OSError):
-                descriptor = files.open_creating(self._path)
-                try:
-                    fcntl.flock(descriptor, fcntl.LOCK_SH)
-                except BaseException:
-                    os.close(descriptor)
-                    raise
-                self._descriptor = descriptor
+                self._lock = lock_new_file(self._folder, self._prefix)
 
     def release(self) -> None:
-        descriptor, self._descriptor = self._descriptor, None
-        if descriptor is not None:
-            files.unlock(descriptor)
+        lock, self._lock = self._lock, None
+        if lock:
+            lock.release()
 
     def is_held_by_anybody(self) -> bool:
-        try:
-            descriptor = os.open(self._path, os.O_RDONLY)
-        except FileNotFoundError:
-            return False
-        try:
-            return not files.try_lock(descriptor)
-        finally:
-            files.unlock(descriptor)
+        names = (name for name in files.names_in(self._folder) if name.startswith(self._prefix))
+        return any(files.is_locked(f"{self._folder}/{name}") for name in names)

@@ -46,10 +46,12 @@ def test_each_plain_letter_gets_one_reply_and_no_more():
         office.colleague("reviewer", "Safe.", roles=["code review"])
         with (
             AgentRuntime("readme").serve_in_background(lambda letter: f"Looks fine: {letter.subject}"),
-            AgentRuntime("planner").serve_in_background(example("threads")["plan"]),
+            AgentRuntime("planner").serve_in_background(example("threads")["plan"], responses=False),
         ):
             asyncio.run(greet_each_other(office))
         sent = [each for name in NAMES for each in office.mailbox(name).list("sent")]
+        for name in ("pydantic", "langgraph", "openai"):  # A letter is claimed before a model sees it.
+            assert not [each for each in office.mailbox(name).list("read") if each.auto_submitted]
     replies = [
         (each.sender, *each.to, each.kind) for each in sent if each.in_reply_to and each.to != ("lead",)
     ]

@@ -95,7 +95,7 @@ def test_two_handlers_that_reply_by_hand_start_no_chatter(alice, bob, carol, ser
     by_bob = serve("bob", lambda letter: bob.reply(letter.message_id, "On it.") and "Done")
     alice.message("bob", "FYI")
     settle(carol, "bob", "alice")
-    assert not_from_carol(by_bob + by_alice) == ["FYI"]
+    assert not_from_carol(by_bob + by_alice) == ["FYI", "On it.", "Done"]
 
 
 def test_an_agent_in_cc_handles_the_letter_and_sends_nothing(alice, carol, serve):
@@ -111,7 +111,7 @@ def test_a_retraction_is_no_job_and_an_assignment_is_one(alice, carol, serve):
             alice.retract(letter.message_id)
         return "Fine"
 
-    handled = serve("bob", handler, responses=True)
+    handled = serve("bob", handler)
     alice.message("bob", "Deploy")
     TaskBoard("alice").open("Rename the column", assignee="bob")
     settle(carol, "bob")
@@ -120,8 +120,37 @@ def test_a_retraction_is_no_job_and_an_assignment_is_one(alice, carol, serve):
     assert (marks, bodies("bob")) == (["auto-generated"], [])
 
 
-def test_answers_are_left_for_a_wait_however_late_it_begins(alice, carol, serve):
+@pytest.mark.parametrize("is_late", [True])
+def test_the_answer_to_a_question_reaches_the_handler_and_a_wait_sees_it(alice, serve, eventually, is_late):
     by_alice, _ = serve("alice"), serve("bob")
+    for count in range(1, 11):
+        question = alice.question("bob", "Why?").message_id
+        if is_late:
+            eventually(lambda count=count: len(by_alice) == count)
+        panel = alice.wait(question, LONG)
+        assert (panel.answer.body, panel.claimed) == ("Fine", ())
+    eventually(lambda: len(by_alice) == 10)
+
+
+def test_an_answer_past_the_quorum_reaches_the_handler(alice, bob, carol, serve, eventually):
+    handled = serve("alice")
+    question = alice.question("bob, carol", "Why?", quorum=1).message_id
+    for count, agent in enumerate((bob, carol), 1):
+        agent.reply(question, "Because.")
+        eventually(lambda count=count: len(handled) == count)
+
+
+def test_the_answer_to_ask_never_reaches_the_handler_even_after_a_timeout(alice, bob, carol, serve):
+    handled = serve("alice")
+    question = alice.ask("bob", "Why?", timeout=0).message_id
+    answer = bob.reply(question, "Because.")
+    settle(carol, "alice")
+    assert alice.wait(question, LONG).claimed == (answer.message_id,)
+    assert not_from_carol(handled) == []
+
+
+def test_without_responses_answers_are_left_for_a_wait_however_late_it_begins(alice, carol, serve):
+    by_alice, _ = serve("alice", responses=False), serve("bob")
     question = alice.question("bob", "Why?").message_id
     settle(carol, "bob", "alice")
     assert bodies("alice") == ["Fine"]
@@ -131,7 +160,7 @@ def test_answers_are_left_for_a_wait_however_late_it_begins(alice, carol, serve)
 
 def test_an_answer_that_its_handler_raised_on_is_kept_in_sight(alice, bob, cli, serve, eventually, clock):
     answer = alice.reply(bob.question("alice", "Why?").message_id, "Because.")
-    with AgentRuntime("bob").serve_in_background(fail, responses=True):
+    with AgentRuntime("bob").serve_in_background(fail):
         (failed,) = eventually(Mailbox("bob").failed)
     assert (failed.reason, failed.is_reported) == ("its handler raised KeyError", False)
     assert answer.token in str(Mailbox("bob").brief())
@@ -142,7 +171,7 @@ def test_an_answer_that_its_handler_raised_on_is_kept_in_sight(alice, bob, cli, 
     PostOffice().configure(retention_days=1)
     assert PostOffice().purge().letters == 0
 
-    handled = serve("bob", responses=True)
+    handled = serve("bob")
     cli("release", "bob", answer.token)
     assert ids(eventually(lambda: handled)) == [answer.message_id]
     assert not Mailbox("bob").brief()

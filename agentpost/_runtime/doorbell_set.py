@@ -5,7 +5,7 @@ import threading
 from agentpost._store.doorbells import Doorbell, Doorbells
 
 
-class DoorbellPool:
+class DoorbellSet:
     def __init__(self, doorbells: Doorbells) -> None:
         self._doorbells = doorbells
         self._lock = threading.Lock()

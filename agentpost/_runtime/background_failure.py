@@ -1,0 +1,23 @@
+"""A failure on one of a runtime's own threads, which has no caller to raise it to."""
+
+from collections.abc import Callable
+
+from agentpost._core.log import log
+
+
+class BackgroundFailure:
+    """Keeps the first failure for the application's next call on the runtime."""
+
+    def __init__(self, name: str, wake_waiters: Callable[[], object]) -> None:
+        self._name, self._wake_waiters = name, wake_waiters
+        self._failure: Exception | None = None
+
+    def keep(self, failure: Exception) -> None:
+        log.error("The runtime of %s failed in the background.", self._name, exc_info=failure)
+        self._failure = self._failure or failure
+        self._wake_waiters()
+
+    def raise_if_any(self) -> None:
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure

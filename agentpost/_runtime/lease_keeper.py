@@ -1,0 +1,83 @@
+"""Win a mailbox's lease, keep it, and publish the agent's presence while it is held."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from agentpost._core.log import log
+from agentpost._core.presence import Activity
+from agentpost._directory.office import Office
+from agentpost._mail.hop_counts import ExplicitTurns
+from agentpost._runtime.abandoned_jobs import recover_abandoned
+from agentpost._store.lease import Lease
+
+
+class LeaseKeeper:
+    """Safe for threads. Without the lease, its runtime is a standby. `status` gives activity and fault."""
+
+    def __init__(
+        self,
+        office: Office,
+        name: str,
+        adapter: str,
+        status: Callable[[], tuple[Activity, str]],
+        on_win: Callable[[], object],
+    ) -> None:
+        self._office, self._box = office, office.store.box(name)
+        self._status, self._on_win = status, on_win
+        self.is_wanted = False
+        """Whether the runtime is open."""
+        self.wins = 0
+        """How often the lease was won. After each win, all unread mail is announced anew."""
+        self.serving: set[str] = set()
+        """The tokens of the letters that this runtime's handlers are working on."""
+        self.explicit_turns = ExplicitTurns(self._box, adapter)
+        self._lease = Lease(self._box, adapter)
+        self._lock = threading.RLock()
+        self._must_recover = False
+
+    @property
+    def is_held(self) -> bool:
+        return self._lease.is_held
+
+    def try_to_hold(self) -> bool:
+        """Take the lease if it is free, with the letters that its last holder left unfinished."""
+        with self._lock:
+            if self.is_wanted and not self.is_held and self._lease.try_acquire(self._status()[0]):
+                log.debug("%s holds its mailbox's lease.", self._box.name)
+                self.wins += 1
+                self.explicit_turns.set_owner(True)
+                self._on_win()
+                self._must_recover = True
+            if self._must_recover and self.is_held:
+                recover_abandoned(self._office, self._box.name, self.serving)
+                self._must_recover = False
+            return self.is_held
+
+    def renew(self) -> None:
+        """Write a heartbeat, unless the lease's files were deleted and another may hold it by now."""
+        with self._lock:
+            if self.is_held and not self._lease.is_intact():
+                log.warning("The lease of %s was deleted. Contending for it again.", self._box.name)
+                self._release()
+                self._office.require(self._box.name)
+            self._lease.beat(*self._status())
+
+    def publish_presence(self) -> None:
+        with self._lock, suppress(OSError):  # The next heartbeat tries again, and reports a lasting failure.
+            self._lease.beat(*self._status())
+
+    def release_if_unneeded(self) -> bool:
+        """A closed runtime keeps the lease while a handler runs, or a standby would serve its letter too."""
+        with self._lock:
+            if self.is_wanted or self.serving:
+                return False
+            was_held = self.is_held
+            self._release()
+        if was_held:
+            self._box.doorbells.ring()
+        return True
+
+    def _release(self) -> None:
+        self.explicit_turns.set_owner(False)
+        self._lease.release()

@@ -1,0 +1,53 @@
+"""Files that show that a process is alive: it locks each, and its locks end with it."""
+
+import os
+from contextlib import suppress
+from weakref import WeakSet
+
+from agentpost._store import files
+
+
+class LifeLock:
+    """An exclusive lock on a file that is removed on release. Test it with `files.is_locked`."""
+
+    def __init__(self, path: str, descriptor: int) -> None:
+        self.path = path
+        self.descriptor: int | None = descriptor
+        _held.add(self)
+
+    def release(self) -> None:
+        descriptor, self.descriptor = self.descriptor, None
+        if descriptor is not None:
+            with suppress(OSError):  # A file that nobody has locked means nothing.
+                if files.is_at(descriptor, self.path):
+                    os.unlink(self.path)
+            files.unlock(descriptor)
+
+
+def lock_new_file(folder: str, prefix: str = "") -> LifeLock:
+    """Lock a file of a new name, and clear away those of dead owners."""
+    remove_unlocked(folder)
+    path = f"{folder}/{prefix}{os.urandom(6).hex()}"
+    return LifeLock(path, files.lock(path))
+
+
+def remove_unlocked(folder: str) -> None:
+    for name in files.names_in(folder):
+        with suppress(FileNotFoundError), open(f"{folder}/{name}", "rb", buffering=0) as file:
+            # The lock is shared, so that nobody takes this process for the owner.
+            if files.try_lock(file.fileno(), shared=True):
+                os.unlink(file.name)
+
+
+_held: WeakSet[LifeLock] = WeakSet()
+
+
+def _drop_inherited_locks() -> None:
+    """A forked child shares its parent's locks, and would make a dead parent look alive."""
+    for lock in list(_held):
+        descriptor, lock.descriptor = lock.descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+os.register_at_fork(after_in_child=_drop_inherited_locks)
