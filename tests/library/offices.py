@@ -2,10 +2,12 @@
 
 import time
 from contextlib import ExitStack
+from functools import partial
 from unittest.mock import patch
 
 from agentpost import AgentChannel, Directory, Mailbox, PostOffice
 from agentpost.relay import Relay
+from agentpost.testing import Clock
 
 
 class Office:
@@ -59,8 +61,8 @@ class Fleet(ExitStack):
         super().__init__()
         self.time = 1000.0
         # Being online goes by the wall clock. It stands still, so that a slow machine takes nobody offline.
-        self._wall_time = time.time()
-        self.enter_context(patch("time.time", lambda: self._wall_time))
+        self.enter_context(patch("time.time", partial(float, time.time())))
+        self._clock = self.enter_context(Clock())
         staff = {"east": ["alice", "erin"], "west": ["bob", "carol"], "north": ["nina"]}
         self.offices = {name: Office(self, name, folder / name, agents) for name, agents in staff.items()}
         self.east, self.west, self.north = self.offices.values()
@@ -70,7 +72,7 @@ class Fleet(ExitStack):
 
     def fall_silent(self):
         """Let every office count as offline in the others, until the next `gossip`."""
-        self._wall_time += 11
+        self._clock.advance(11)
         for office in self.offices.values():
             office.relay.beat()
 
