@@ -4,7 +4,7 @@ import itertools
 import re
 import time
 
-from .model import Say
+from .model import Run, Say
 from .waiting import PATIENCE, until
 
 _numbers = itertools.count(1)
@@ -49,6 +49,14 @@ class Terminal:
         self.enter(f"Prompt {number}.")
         self.shows(f"Finished {number}.")
         return self.model.requests[before:]
+
+    def approve(self, command):
+        """A turn with one command, which the host asks the user about."""
+        number = next(_numbers)
+        self.model.will(Run(command), Say(f"Finished {number}."))
+        self.enter(f"Prompt {number}.")
+        self.choose("Yes")
+        self.shows(f"Finished {number}.")
 
     def choose(self, option):
         """Answer a dialog. The hosts ignore keys for a moment after they open one, so look before each."""
