@@ -29,7 +29,7 @@ _HOMES = {
     "_mail.failed_letters": "FailedLetter",
     "_directory.identities": "Caller Identity IdentityRule",
     "_core.findings": "Finding",
-    "_runtime.serving": "Handler",
+    "_mail.job_results": "Handler",
     "_core.ids": "token_of",
     "_core.letters": "AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
     "_tasks.locks": "Lock",
@@ -121,6 +121,7 @@ if TYPE_CHECKING:
     from agentpost._mail.drafts import QuestionOptions as QuestionOptions
     from agentpost._mail.drafts import ReplyOptions as ReplyOptions
     from agentpost._mail.failed_letters import FailedLetter as FailedLetter
+    from agentpost._mail.job_results import Handler as Handler
     from agentpost._mail.notices import Notice as Notice
     from agentpost._mail.panels import Panel as Panel
     from agentpost._mail.receipts import Delivery as Delivery
@@ -132,7 +133,6 @@ if TYPE_CHECKING:
     from agentpost._mail.traces import Progress as Progress
     from agentpost._mail.traces import Stage as Stage
     from agentpost._mail.traces import Trace as Trace
-    from agentpost._runtime.serving import Handler as Handler
     from agentpost._tasks.lock_check import blocking_locks as blocking_locks
     from agentpost._tasks.locks import Lock as Lock
     from agentpost._tasks.tasks import Task as Task

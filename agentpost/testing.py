@@ -19,7 +19,7 @@ from agentpost._core.errors import InvalidInput
 from agentpost._core.letters import Letter
 from agentpost._core.times import When, seconds_until
 from agentpost._directory.identities import Caller
-from agentpost._runtime.serving import Handler
+from agentpost._mail.job_results import Handler
 
 __all__ = ["Clock", "ScriptedColleague", "TemporaryOffice"]
 

@@ -8,8 +8,7 @@ from functools import partial
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from agentpost._api.channel import AgentChannel
-from agentpost._api.mailbox import Mailbox
+from agentpost._client import AgentClient
 from agentpost._core.async_calls import despite_cancellation, in_thread
 from agentpost._core.checks import check_count, check_name
 from agentpost._core.errors import InvalidInput, RuntimeClosed
@@ -30,7 +29,7 @@ from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
 
 if TYPE_CHECKING:
-    from agentpost._runtime.serving import Handler
+    from agentpost._mail.job_results import Handler
 
 
 class AgentRuntime:
@@ -55,8 +54,8 @@ class AgentRuntime:
         caller: Caller | None = None,
     ) -> None:
         self._office = office_at(root)
-        self.mailbox = Mailbox(name, root=self._office.store.root)
-        self.channel = AgentChannel(name, root=self._office.store.root, token=token, caller=caller)
+        client = AgentClient(name, root=self._office.store.root, token=token, caller=caller)
+        self.mailbox, self.channel = client.mailbox, client.channel
         self.name = self.mailbox.name
         self._check = SenderCheck(self._office, self.name, token, caller)
         self._sender = Sender(self._office, self.name, SenderCheck(self._office, self.name, token, caller))

@@ -1,5 +1,6 @@
 """The reply that ends the work on a served letter. Its mark tells it from a reply such as "On it."."""
 
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, State
@@ -7,6 +8,9 @@ from agentpost._store.commits import commits_in
 from agentpost._store.letter_files import read_letter
 from agentpost._store.mail_folder import SENT
 from agentpost._store.store import Store
+
+Handler = Callable[[Letter], str | Awaitable[str | None] | None]
+"""What `serve` runs on each letter. The text that it returns is the reply."""
 
 RESULT_METADATA = {"agentpost": "result"}
 

@@ -42,7 +42,7 @@ class HeldAnswers:
 
     @property
     def next_look(self) -> float:
-        """When to judge again, as `time.time()` counts."""
+        """When to judge again, in seconds since 1970."""
         # A wait may be killed, or a pending agent removed, and neither rings. So a hold is always checked.
         return 0 if self._holding else self._next_deadline
 

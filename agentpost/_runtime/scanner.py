@@ -1,12 +1,11 @@
 """Find the mail that a consumer has not announced yet. After the first look, its cost follows new mail."""
 
 import math
-import time
 from collections.abc import Iterable
 from typing import Any, Self
 
 from agentpost._core.letters import Envelope, Notify
-from agentpost._core.times import now
+from agentpost._core.times import now, timestamp
 from agentpost._directory.office import Office
 from agentpost._mail import attention, hop_rules
 from agentpost._mail.attention import Moment
@@ -78,11 +77,11 @@ class Scanner:
         if (changed and arrivals.is_sweep_due(self._box)) or self._has_copy_finished():
             self._must_list = True
         unread_records = self._position is None or self._box.received_log.size() != self._position.offset
-        return self._must_list or unread_records or time.time() >= self._held_answers.next_look
+        return self._must_list or unread_records or timestamp() >= self._held_answers.next_look
 
     @property
     def next_look(self) -> float | None:
-        """When a hold or a deadline next needs a look, as `time.time()` counts."""
+        """When a hold or a deadline next needs a look, in seconds since 1970."""
         return None if self._held_answers.next_look == math.inf else self._held_answers.next_look
 
     def snapshot(self) -> dict[str, Any]:

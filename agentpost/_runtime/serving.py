@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
 
@@ -17,7 +16,7 @@ from agentpost._mail.answer_owners import is_kept_from_handler
 from agentpost._mail.drafts import Draft
 from agentpost._mail.failure_marks import clear_failed, mark_failed
 from agentpost._mail.hop_counts import enter_handler
-from agentpost._mail.job_results import RESULT_METADATA, has_sent_result
+from agentpost._mail.job_results import RESULT_METADATA, Handler, has_sent_result
 from agentpost._mail.lookup import try_claim
 from agentpost._mail.replying import being_served, reply_draft
 from agentpost._mail.retracting import is_retraction
@@ -33,7 +32,6 @@ from agentpost._store.mail_folder import READ, SERVING, UNREAD
 from agentpost._store.server_mark import ServerMark
 from agentpost._store.toml_files import MalformedFile
 
-Handler = Callable[[Letter], str | Awaitable[str | None] | None]
 Outcome = str | BaseException | None
 
 _REFUSED_TEXT = (InvalidInput, TooLarge, SecretDetected)

@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from agentpost import InvalidInput, Mailbox, PostOffice
+from agentpost import AgentRuntime, InvalidInput, Mailbox, PostOffice
 from agentpost.testing import Clock
+from tests.library.support import LONG, in_background
 
 
 def test_a_letter_expires_when_the_clock_passes_its_lifetime(alice, clock):
@@ -25,6 +26,16 @@ def test_a_letter_bears_the_time_that_was_set(alice, clock):
 def test_a_wait_that_has_begun_ends_when_the_clock_passes_the_deadline(alice, clock):
     panel = alice.ask("bob,carol", "Ship it?", deadline="1d", on_sent=lambda _: clock.advance("2d"))
     assert panel.pending == ("bob", "carol")
+
+
+def test_a_sleeping_runtime_notices_that_a_deadline_has_passed(alice, clock):
+    with AgentRuntime("alice") as runtime:
+        asked = alice.question("bob", "Ship it?", deadline="1d")
+        with pytest.raises(TimeoutError):
+            runtime.get(timeout=0.05)
+        waiting = in_background(runtime.get, LONG)
+        clock.advance("2d")
+        assert waiting.result(LONG).missing == {asked.message_id: ("bob",)}
 
 
 def test_retention_follows_the_clock(alice, clock):
