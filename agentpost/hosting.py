@@ -4,7 +4,6 @@ An adapter's hooks tell a `HostSession` where the turn stands, and show the mode
 host can be woken, a resident process runs a `Watcher` too.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from agentpost._hosting.session import HostSession, is_watcher_running
@@ -21,4 +20,4 @@ else:
         if name not in __all__:
             raise AttributeError(f"module 'agentpost.hosting' has no attribute {name!r}")
         home = "watcher" if name == "Watcher" else "folders"
-        return getattr(import_module(f"agentpost._hosting.{home}"), name)
+        return getattr(__import__(f"agentpost._hosting.{home}", fromlist=[name]), name)

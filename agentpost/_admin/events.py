@@ -1,4 +1,4 @@
-"""The feed of events for observers. A file watch is the hint; the journals are the truth."""
+"""The feed of events for observers. A file watch is the hint; the arrival logs are the truth."""
 
 import threading
 import time
@@ -19,21 +19,21 @@ class _Follower:
 
     def __init__(self, office: Office, box: MailFolder, *, from_start: bool) -> None:
         self._office, self._box = office, box
-        journal = box.received_log
+        arrival_log = box.received_log
         if not from_start:
             arrivals.survey(box, (UNREAD,))
-        self._position = Position() if from_start else journal.position_at(journal.size())
+        self._position = Position() if from_start else arrival_log.position_at(arrival_log.size())
         self._history_offset = 0 if from_start else box.history.size()
         self._revision = box.revision(UNREAD)
         self._presence = None if from_start else _gist(office.presence(box.name))
 
     def mail_events(self) -> Iterator[OfficeEvent]:
-        box, journal = self._box, self._box.received_log
+        box, arrival_log = self._box, self._box.received_log
         # History is read first and reported last, so that no claim is reported before its delivery.
         history, self._history_offset = box.history.since(self._history_offset)
-        news = journal.records_after(self._position)
-        if news is None:  # The journal was rebuilt, so what it holds is no news.
-            news = [], journal.position_at(journal.size())
+        news = arrival_log.records_after(self._position)
+        if news is None:  # The arrival log was rebuilt, so what it holds is no news.
+            news = [], arrival_log.position_at(arrival_log.size())
         records, self._position = news
         happened = [(record[1:], Change.DELIVERED, now()) for record in records if record.startswith("+")]
         happened += [(token, Change(event.value), moment) for token, event, moment in history]
@@ -55,7 +55,7 @@ class _Follower:
 
 
 def events(office: Office, only: str | None, stop: threading.Event) -> Iterator[OfficeEvent]:
-    """Take note of where every journal ends now, and return the events that follow."""
+    """Take note of where every arrival log ends now, and return the events that follow."""
     store = office.store
 
     def names() -> list[str]:

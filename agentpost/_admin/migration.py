@@ -114,7 +114,7 @@ class _Migrator:
 
     def _convert(self, copies: list[_Copy]) -> int:
         first_of: dict[str, str] = {}
-        journals: dict[str, list[str]] = {}
+        arrival_logs: dict[str, list[str]] = {}
         converted = []
         for number, copy in enumerate(copies, start=1):
             old_path = f"{copy.box.folder}/{copy.shelf}/{copy.file_name}"
@@ -124,11 +124,11 @@ class _Migrator:
                 self._skipped.append(old_path)
             else:
                 self._write(copy, _threaded(letter, first_of))
-                records = journals.setdefault(copy.box.log_of(copy.shelf).path, [])
+                records = arrival_logs.setdefault(copy.box.log_of(copy.shelf).path, [])
                 records += [f"{record}\n" for record in arrival_records(letter)]
                 converted.append(copy)
             self._progress(number, len(copies))
-        for path, records in journals.items():
+        for path, records in arrival_logs.items():
             files.replace(path, "".join(records).encode())
         self._sync_shelves()
         for copy in converted:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from agentpost._core.checks import check_choice, check_limit
 from agentpost._core.errors import AgentPostError, AlreadyClaimed, InvalidInput, NotFound
 from agentpost._core.ids import is_token, token_of
-from agentpost._core.letters import Letter, Listing, State, StateChoice, Thread
+from agentpost._core.letters import Letter, Listing, State, StateChoice, Thread, listing_table
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._directory.office import office_at
 from agentpost._mail.lookup import has_lapsed, not_found, try_claim
@@ -43,7 +43,7 @@ class Mailbox:
         from agentpost._core import notebook_html
 
         unread = self.list(limit=notebook_html.MOST_ROWS)
-        return notebook_html.envelopes(f"Unread for {self.name}", unread, unread.total)
+        return listing_table(f"Unread for {self.name}", unread)
 
     @operation(Access.AGENT, "list_mail: GET /inbox")
     def list(

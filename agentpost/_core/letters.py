@@ -153,7 +153,7 @@ class Letter(Envelope):
     def _repr_html_(self) -> str:
         from agentpost._core import notebook_html
 
-        return notebook_html.letter(self)
+        return notebook_html.frame(letter_card(self))
 
 
 class Thread(tuple[Letter, ...]):
@@ -162,7 +162,9 @@ class Thread(tuple[Letter, ...]):
     def _repr_html_(self) -> str:
         from agentpost._core import notebook_html
 
-        return notebook_html.thread(self)
+        return notebook_html.frame(
+            *map(letter_card, self[: notebook_html.MOST_ROWS]), notebook_html.rest(len(self))
+        )
 
 
 class Listing(tuple[Envelope, ...]):
@@ -178,6 +180,26 @@ class Listing(tuple[Envelope, ...]):
         return listing
 
     def _repr_html_(self) -> str:
-        from agentpost._core import notebook_html
+        return listing_table("Letters", self)
 
-        return notebook_html.envelopes("Letters", self, self.total)
+
+def letter_card(letter: Letter) -> str:
+    """Return a letter as HTML for a notebook."""
+    from agentpost._core import notebook_html
+
+    heading = f"to {', '.join(letter.recipients)}" + (f": {letter.subject}" if letter.subject else "")
+    is_withdrawn = letter.state in (State.EXPIRED, State.RETRACTED)
+    facts = (letter.kind, letter.date, letter.token, is_withdrawn and f"{letter.state}: do not act on it")
+    return notebook_html.card(heading, facts, letter.body, letter.attachments, by=letter.sender)
+
+
+def listing_table(title: str, listing: Listing) -> str:
+    """Return a listing as HTML for a notebook."""
+    from agentpost._core import notebook_html
+
+    rows = [
+        (each.sender, each.recipients, each.kind, each.subject, each.date, each.token)
+        for each in listing[: notebook_html.MOST_ROWS]
+    ]
+    columns = ("From", "To", "Kind", "Subject", "Sent", "Id")
+    return notebook_html.frame(notebook_html.table(f"{title}: {listing.total}", columns, rows, listing.total))

@@ -9,28 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-    from agentpost._core.letters import Envelope, Letter
-
 MOST_ROWS = 50
 _MOST_CHARACTERS = 20_000
 _LEFT = 'style="text-align: left"'
-
-
-def letter(value: "Letter") -> str:
-    return frame(card(value))
-
-
-def thread(letters: Sequence["Letter"]) -> str:
-    return frame(*map(card, letters[:MOST_ROWS]), _rest(len(letters)))
-
-
-def envelopes(title: str, values: Sequence["Envelope"], total: int) -> str:
-    rows = [
-        (each.sender, each.recipients, each.kind, each.subject, each.date, each.token)
-        for each in values[:MOST_ROWS]
-    ]
-    columns = ("From", "To", "Kind", "Subject", "Sent", "Id")
-    return frame(table(f"{title}: {total}", columns, rows, total))
 
 
 def frame(*parts: str) -> str:
@@ -38,18 +19,16 @@ def frame(*parts: str) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def card(value: "Letter") -> str:
-    withdrawn = f"{value.state}: do not act on it" if value.state in ("expired", "retracted") else ""
-    facts = " · ".join(_cell(each) for each in (value.kind, value.date, value.token, withdrawn) if each)
-    subject = f": {_cell(value.subject)}" if value.subject else ""
-    cut = len(value.body) - _MOST_CHARACTERS
+def card(heading: str, facts: Sequence[object], body: str, attachments: tuple[str, ...], *, by: str) -> str:
+    shown = " · ".join(_cell(each) for each in facts if each)
+    cut = len(body) - _MOST_CHARACTERS
     return (
         '<div style="border-left: 3px solid #8886; margin: 0.8em 0; padding-left: 1em">'
-        f"<p><b>{_cell(value.sender)}</b> to {_cell(value.recipients)}{subject}<br>"
-        f'<small style="opacity: 0.7">{facts}</small></p>'
-        + str(_markdown().render(value.body[:_MOST_CHARACTERS]))
+        f"<p><b>{_cell(by)}</b> {_cell(heading)}<br>"
+        f'<small style="opacity: 0.7">{shown}</small></p>'
+        + str(_markdown().render(body[:_MOST_CHARACTERS]))
         + (f"<p><i>And {cut:,} more characters, in .body.</i></p>" if cut > 0 else "")
-        + (f"<p><i>Attached:</i> {_cell(value.attachments)}</p>" if value.attachments else "")
+        + (f"<p><i>Attached:</i> {_cell(attachments)}</p>" if attachments else "")
         + "</div>"
     )
 
@@ -63,10 +42,10 @@ def table(title: str, columns: Sequence[str], rows: Sequence[Sequence[object]], 
 
     body = "".join(line("td", row) for row in shown)
     html = f'<table style="margin-left: 0"><thead>{line("th", columns)}</thead><tbody>{body}</tbody></table>'
-    return f"<p><b>{_cell(title)}</b></p>{html if shown else ''}{_rest(total, len(shown))}"
+    return f"<p><b>{_cell(title)}</b></p>{html if shown else ''}{rest(total, len(shown))}"
 
 
-def _rest(total: int, shown: int = MOST_ROWS) -> str:
+def rest(total: int, shown: int = MOST_ROWS) -> str:
     return f"<p><i>And {total - shown:,} more.</i></p>" if total > shown else ""
 
 

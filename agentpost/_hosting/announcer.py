@@ -10,7 +10,7 @@ from agentpost._mail.attention import Moment
 from agentpost._mail.hop_counts import HostTurns
 from agentpost._runtime.scanner import Scanner
 from agentpost._store.lease import Lease, read_heartbeat, record_visit
-from agentpost._store.session_files import Record, Sessions, read_lessee
+from agentpost._store.session_files import Record, Sessions, read_lease_session
 
 ROOM = 2000
 _MOST_NAMED = ROOM // 44  # An id with its kind and sender takes about 44 characters or more.
@@ -29,7 +29,7 @@ class Announcer:
         beat = read_heartbeat(self._box)
         if not (beat and beat.locked):
             return None
-        return read_lessee(self._box) if beat.adapter == self._host else _ANOTHER_KIND_OF_CONSUMER
+        return read_lease_session(self._box) if beat.adapter == self._host else _ANOTHER_KIND_OF_CONSUMER
 
     def greet(self, with_mail: bool) -> str:
         return self._in_hook(Moment.TURN_START if with_mail else None)

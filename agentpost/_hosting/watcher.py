@@ -16,7 +16,7 @@ from agentpost._runtime.scanner import Scanner
 from agentpost._store.doorbells import Doorbell, sleep_on_any
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.lease import Lease
-from agentpost._store.session_files import Sessions, write_lessee
+from agentpost._store.session_files import Sessions, write_lease_session
 from agentpost._store.store import Root, locate_store
 
 
@@ -119,7 +119,7 @@ class _SessionLease:
             return True
         self._lease.release()
         if self._lease.try_acquire(activity):
-            write_lessee(self._box, session.id)
+            write_lease_session(self._box, session.id)
             recover_abandoned(self._office, self._agent)
         return self._lease.is_held
 

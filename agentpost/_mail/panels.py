@@ -6,7 +6,7 @@ import attrs
 
 from agentpost._core.errors import NoAnswer
 from agentpost._core.ids import token_of
-from agentpost._core.letters import Letter
+from agentpost._core.letters import Letter, letter_card
 
 
 @attrs.frozen
@@ -68,5 +68,5 @@ class Panel:
         ]
         state = "Complete" if self.complete else "Incomplete"
         title = f"{state}: {len(self.answers)} answered, quorum {self.quorum}"
-        cards = map(notebook_html.card, self.responses[: notebook_html.MOST_ROWS])
+        cards = map(letter_card, self.responses[: notebook_html.MOST_ROWS])
         return notebook_html.frame(notebook_html.table(title, ("Agent", "Response"), rows, len(rows)), *cards)

@@ -115,7 +115,7 @@ class Scanner:
             self._note(token, None, at_start=True)
 
     def _list_folder(self) -> arrivals.Survey:
-        """List the folder. Letters that came by `cp` enter the journal, and are found there like any."""
+        """List the folder. Letters that came by `cp` enter the arrival log, and are found there like any."""
         self._must_list = False
         self._store.outbox.recover()
         revision = self._box.revision(UNREAD)

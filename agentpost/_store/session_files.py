@@ -141,9 +141,9 @@ class WatcherLock:
             self._descriptor = None
 
 
-def read_lessee(box: MailFolder) -> str:
+def read_lease_session(box: MailFolder) -> str:
     return files.read(f"{box.adapter_folder}/session").decode(errors="replace")
 
 
-def write_lessee(box: MailFolder, session_id: str) -> None:
+def write_lease_session(box: MailFolder, session_id: str) -> None:
     files.replace(f"{box.adapter_folder}/session", session_id.encode(), durable=False)

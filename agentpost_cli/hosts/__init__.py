@@ -4,7 +4,6 @@ Every command imports this module, and every hook its host's, so they import lit
 """
 
 import os
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ NAMES = tuple(sorted(SESSION_VARIABLES))
 
 
 def load(name: str) -> "Host":
-    host: Host = import_module(f"{__name__}.{name}").HOST
+    host: Host = __import__(f"{__name__}.{name}", fromlist=["HOST"]).HOST
     return host
 
 
