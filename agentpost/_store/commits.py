@@ -1,7 +1,6 @@
 """A letter's commit: `outbox/TOKEN.commit.CRC`, which counts once it matches the checksum in its name."""
 
 import os
-import zlib
 from typing import NamedTuple
 
 from agentpost._core.letters import Envelope, State
@@ -45,6 +44,8 @@ class Commit(NamedTuple):
 
 
 def checksum_of(data: bytes) -> str:
+    import zlib  # Readers and hooks write no letters.
+
     return f"{zlib.crc32(data):08x}"
 
 
