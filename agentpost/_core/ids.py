@@ -26,6 +26,11 @@ def new_token() -> str:
     return "".join([_PAIRS[value >> shift & 1023] for shift in range(120, -1, -10)])
 
 
+def in_series(token: str, index: int) -> str:
+    """Return one of `MAX_SERIES` tokens that differ from a new one only in their end, and sort by index."""
+    return token[:-4] + _PAIRS[index >> 10] + _PAIRS[index & 1023]
+
+
 def id_of(token: str) -> str:
     return f"<{token}{_SUFFIX}>"
 

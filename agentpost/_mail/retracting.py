@@ -1,5 +1,8 @@
 """Take a letter back."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify
 from agentpost._core.names import is_remote
 from agentpost._directory.office import Office
@@ -27,8 +30,24 @@ def retract(office: Office, sender: Sender, letter: Envelope) -> None:
         )
         sender.send(notice)
     office.store.box(sender.name).reopen(letter.token)
+    if letter.kind is Kind.QUESTION:
+        office.store.box(sender.name).look_again_at(letter.token)
     office.store.box(sender.name).drop_deadline(letter.token)
     office.store.box(sender.name).doorbells.ring()  # A wait for its answers has nobody left to wait for.
+
+
+def retract_unanswered(office: Office, sender: Sender, questions: Sequence[Envelope]) -> None:
+    """Retract those that somebody may still answer. All unread copies go first, to beat the workers."""
+    from agentpost._mail.panel_reader import PanelReader
+
+    office.store.outbox.recover()
+    copies_gone: Counter[str] = Counter()
+    for name in {name for question in questions for name in question.recipients if not is_remote(name)}:
+        copies_gone.update(office.store.box(name).retract_unread(question.token for question in questions))
+    for question in questions:
+        is_out = copies_gone[question.token] < len(question.recipients)
+        if is_out and PanelReader(office, question).read().pending:
+            retract(office, sender, question)
 
 
 def is_retraction(letter: Letter) -> bool:

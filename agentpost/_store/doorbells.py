@@ -3,14 +3,16 @@
 import errno
 import os
 import select
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Sequence, Set
 from contextlib import suppress
 
 from agentpost._store import files
+from agentpost._store.awaited_list import IN_HANDLER, AwaitedListReader, remove_awaited_list
 from agentpost._store.server_mark import ServerMark
 
 _BELL = "bell."
-_IN_HANDLER = ".handler"
+_ANSWERS = "answers"
 
 
 class Doorbell:
@@ -50,6 +52,10 @@ def sleep_on_any(doorbells: Sequence[Doorbell], timeout: float | None) -> None:
     poller.poll(None if timeout is None else min(timeout, 3600) * 1000)
 
 
+def awaited_list_of(doorbell_path: str) -> str:
+    return f"{os.path.dirname(doorbell_path)}/awaits.{doorbell_path.rpartition('.')[2]}"
+
+
 def _open_new_fifo(temporary: str, path: str) -> int | None:
     try:
         os.mkfifo(temporary, 0o600)
@@ -75,10 +81,14 @@ class Doorbells:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        self._readers: dict[str, AwaitedListReader] = {}
 
-    def arm(self, purpose: str = "mail", *, in_handler: bool = False) -> Doorbell:
-        """`purpose` is "mail", or the token of the question whose answers the waiter will claim."""
-        return Doorbell(self._folder, purpose + _IN_HANDLER if in_handler else purpose)
+    def arm(self) -> Doorbell:
+        return Doorbell(self._folder, "mail")
+
+    def arm_for_answers(self) -> Doorbell:
+        """While this one is armed, the questions in its `awaited_list_of` count as awaited."""
+        return Doorbell(self._folder, _ANSWERS)
 
     def has_server(self) -> bool:
         return ServerMark(self._folder).is_held_by_anybody()
@@ -87,20 +97,23 @@ class Doorbells:
         for name in self._names():
             self._reach(name, b"!")
 
-    def awaited_questions(self) -> set[str]:
-        """Return the tokens of the questions that a living process is blocked on."""
-        return self._awaited(self._names())
+    def awaited_questions(self) -> Set[str]:
+        """Return the tokens of the questions that a living process is blocked on, for tests with `in`."""
+        return ChainMap(*self._awaited_lists()).keys()
 
     def blocking_questions(self) -> set[str]:
         """Return those of `awaited_questions` whose wait keeps this agent from answering others."""
-        names = self._names()
-        if names and self.has_server():
-            names = [name for name in names if f"{_IN_HANDLER}." in name]
-        return self._awaited(names)
+        states = [item for each in self._awaited_lists() for item in each.copy().items()]
+        is_served = bool(states) and self.has_server()
+        return {token for token, state in states if state == IN_HANDLER or not is_served}
 
-    def _awaited(self, names: list[str]) -> set[str]:
-        purposes = ((name, name.split(".")[1]) for name in names)
-        return {each for name, each in purposes if each != "mail" and self._reach(name, b"")}
+    def _awaited_lists(self) -> list[dict[str, str]]:
+        readers = self._readers = {
+            name: self._readers.get(name) or AwaitedListReader(awaited_list_of(f"{self._folder}/{name}"))
+            for name in self._names()
+            if name.startswith(f"{_BELL}{_ANSWERS}.") and self._reach(name, b"")
+        }
+        return [reader.states() for reader in readers.values()]
 
     def _names(self) -> list[str]:
         try:
@@ -114,6 +127,7 @@ class Doorbells:
             descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
         except OSError as error:
             if error.errno == errno.ENXIO:  # Its waiter has died.
+                remove_awaited_list(awaited_list_of(path))
                 with suppress(OSError):
                     os.unlink(path)
             return False

@@ -129,9 +129,13 @@ class MailFolder:
             reply = self.envelope(reply_token)
             if reply and reply.in_reply_to and not is_remote(self.name):
                 question = token_of(reply.in_reply_to)
-                # The leading line break parts this record from one that a power cut has torn.
-                files.append(self.reopened_path, f"\n{question}\n".encode())
+                self.look_again_at(question)
                 self.restore_deadline(question)
+
+    def look_again_at(self, question: str) -> None:
+        """Tell briefs and waits that a question's panel has changed, although no letter arrived."""
+        # The leading line break parts this record from one that a power cut has torn.
+        files.append(self.reopened_path, f"\n{question}\n".encode())
 
     def _take_back(self, token: str) -> bool:
         if self._step(token, UNREAD, RETRACTED, Event.RETRACTED):

@@ -127,6 +127,11 @@ def is_asleep(thread):
     return frame is not None and frame.f_code.co_name == "sleep_on_any"
 
 
+def is_listening_for_answers():
+    """Say whether a wait has looked for its answers, found too few, and is going to sleep."""
+    return any(thread.name == "agentpost-answers" for thread in threading.enumerate())
+
+
 @contextmanager
 def process(code):
     """Run Python that has the library's names, and return once it has printed a line."""

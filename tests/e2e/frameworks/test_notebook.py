@@ -16,7 +16,7 @@ SAY_WHEN_WAITING = """
 import sys, threading
 
 def say_when_waiting(frame, event, called):
-    if event == "call" and frame.f_code.co_name in ("sleep_on", "sleep_on_any"):
+    if event == "call" and frame.f_code.co_name.startswith(("sleep_on", "sleep_until_set")):
         sys.setprofile(None)
         threading.Timer(0.3, open, ["waiting", "w"]).start()
 

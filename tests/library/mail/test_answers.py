@@ -1,7 +1,6 @@
 """One meaning of "answered": the latest response that stands counts, in every view."""
 
 import errno
-import threading
 from contextlib import ExitStack
 from datetime import timedelta
 
@@ -17,6 +16,7 @@ from tests.library.support import (
     drop,
     ids,
     in_background,
+    is_listening_for_answers,
     let_pass,
     refused,
 )
@@ -42,17 +42,13 @@ def is_open_for_bob(question):
 
 class TestTakingBack:
     @pytest.mark.parametrize("claimed", [False, True])
-    def test_a_group_wait_returns_the_answer_that_followed_a_retracted_one(self, alice, bob, carol, claimed):
+    def test_a_group_wait_returns_the_answer_that_followed_a_retracted_one(
+        self, alice, bob, carol, claimed, eventually
+    ):
         question = alice.question("bob, carol", "Ship it?").message_id
         yes = bob.reply(question, "YES").message_id
-        looked = threading.Event()
-
-        def wait():
-            with before_disk_call(1, looked.set, {"read"}):
-                return alice.wait(question, LONG)
-
-        waiting = in_background(wait)
-        assert looked.wait(LONG)
+        waiting = in_background(alice.wait, question, LONG)
+        eventually(is_listening_for_answers)
         if claimed:
             Mailbox("alice").claim(yes)
         bob.retract(yes)
@@ -199,7 +195,7 @@ class TestFailingAfterTheSend:
             raise OSError(errno.EMFILE, "Too many open files")
 
         with ExitStack() as faults, refused("storage_failed", "Too many open files", "was sent") as caught:
-            fault = before_disk_call(0, run_out_of_descriptors, {"read"})
+            fault = before_disk_call(0, run_out_of_descriptors, {"listdir"})
             alice.ask("bob", "Why?", timeout=LONG, on_sent=lambda _: faults.enter_context(fault))
         assert Mailbox("bob").claim_next().token in str(caught.value)
 
