@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
@@ -12,6 +13,7 @@ from agentpost._core.ids import token_of
 from agentpost._core.letters import Letter, Thread
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._core.settings import ConnectionModeChoice, Settings
+from agentpost._core.times import seconds_until
 from agentpost._directory.office import office_at
 from agentpost._store import arrivals
 from agentpost._store.files import reports_storage_failure
@@ -33,8 +35,8 @@ class SettingChanges(TypedDict, total=False):
     secret_filter: bool
     allowed_secrets: Iterable[str]
     hop_limit: int
-    group_deadline_seconds: float
-    stale_after_seconds: float
+    group_deadline_seconds: float | str | timedelta
+    stale_after_seconds: float | str | timedelta
     retention_days: float
 
 
@@ -68,7 +70,12 @@ class PostOffice:
         known = SettingChanges.__annotations__
         for name in changes.keys() - known.keys():
             raise InvalidInput(f"There is no setting {name!r}.{suggestion(name, known)}")
-        return self._store.configure(changes)
+        durations = {
+            name: seconds_until(value, name)
+            for name, value in changes.items()
+            if name.endswith("_seconds") and isinstance(value, str | timedelta)
+        }
+        return self._store.configure({**changes, **durations})
 
     @operation(Access.LOCAL, any_format=True)
     def check(self, agent: str | None = None, *, letters: bool = True) -> "tuple[Finding, ...]":

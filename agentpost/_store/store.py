@@ -98,7 +98,7 @@ class Store:
         raise UnknownAgent(
             f"No agent is registered as {name!r:.80} in {self.root}."
             f"{suggestion(str(name), self.registry.names())} "
-            "Register it with `agentpost profile-register NAME`."
+            "Check the name. If you meant a new agent, run `agentpost profile-register NAME`."
         )
 
     def create(self) -> None:

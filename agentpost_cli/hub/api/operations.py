@@ -10,12 +10,22 @@ import msgspec
 from litestar import HttpMethod, Router, route
 from litestar.params import Body, FromPath, QueryParameter
 
-from agentpost import AgentChannel, AgentClient, Directory, Mailbox, OfficeBoard, PostOffice, TaskBoard
+from agentpost import (
+    AgentChannel,
+    AgentClient,
+    Directory,
+    InvalidInput,
+    Mailbox,
+    OfficeBoard,
+    PostOffice,
+    TaskBoard,
+)
+from agentpost.inputs import seconds_until
 from agentpost.operations import Access as Caller
 from agentpost.operations import Operation, operations_of, signature_of
 from agentpost_cli.hub.access.guard import Access, WebRequest, hub_of
 from agentpost_cli.hub.api.json_types import argument_type, request_type, result_type
-from agentpost_cli.hub.api.parameters import SHARED_PARAMETERS, WAIT_SECONDS, routes
+from agentpost_cli.hub.api.parameters import SHARED_PARAMETERS, TIMEOUT_MEANING, WAIT_SECONDS, routes
 from agentpost_cli.hub.api.waiting import while_wanted
 from agentpost_cli.hub.office import Hub
 
@@ -68,6 +78,7 @@ def route_for(owner: type, method: str, declared: Operation) -> Router:
 
     async def wait(request: WebRequest, **given: Any) -> Any:
         called, keywords = prepare(request, given)
+        keywords["timeout"] = _seconds_to_wait(keywords.get("timeout", WAIT_SECONDS.usual))
         return respond(await while_wanted(request, getattr(called, f"{method}_async")(**keywords)))
 
     parameters = [_keyword("request", WebRequest), *map(_path_parameter, in_path)]
@@ -109,8 +120,14 @@ def _bounded(parameter: Parameter) -> Parameter:
     """A request must not wait for ever, as the library may."""
     if parameter.name != "timeout":
         return parameter
-    seconds = Annotated[float, msgspec.Meta(ge=0, le=WAIT_SECONDS.most, description="Seconds.")]
+    seconds = Annotated[float | str, msgspec.Meta(description=TIMEOUT_MEANING)]
     return parameter.replace(annotation=seconds, default=WAIT_SECONDS.usual)
+
+
+def _seconds_to_wait(timeout: float | str) -> float:
+    if (seconds := seconds_until(timeout)) > WAIT_SECONDS.most:
+        raise InvalidInput(f"The timeout may be at most {WAIT_SECONDS.most} seconds. Wait again after that.")
+    return seconds
 
 
 def _keyword(name: str, annotation: Any, default: Any = Parameter.empty) -> Parameter:

@@ -33,7 +33,8 @@ Since = Annotated[str | None, QueryParameter(description="The `cursor` of an ear
 Shelf = Annotated[str, QueryParameter(name="state", description="unread, read, sent, expired or retracted.")]
 Words = Annotated[str, QueryParameter(name="q", description="Words to find. None of them is syntax.")]
 Statuses = Annotated[str, QueryParameter(description="Task statuses, with commas.")]
-Timeout = Annotated[float, QueryParameter(ge=0, le=WAIT_SECONDS.most, description="Seconds.")]
+TIMEOUT_MEANING = f"Seconds, a duration such as 2m, or ISO 8601. At most {WAIT_SECONDS.most} seconds."
+Timeout = Annotated[str, QueryParameter(description=TIMEOUT_MEANING)]
 
 SHARED_PARAMETERS: dict[str, tuple[Any, Any]] = {
     "name": (Name, Parameter.empty),
@@ -45,7 +46,7 @@ SHARED_PARAMETERS: dict[str, tuple[Any, Any]] = {
     "questions": (Limit, 50),
     "since": (Since, None),
     "state": (Shelf, "unread"),
-    "timeout": (Timeout, WAIT_SECONDS.usual),
+    "timeout": (Timeout, str(WAIT_SECONDS.usual)),
 }
 """The type and the default that an operation's argument of this name has in a path or a query."""
 

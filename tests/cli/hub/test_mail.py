@@ -39,7 +39,7 @@ def test_reading_comes_in_tiers_and_only_a_claim_consumes(ann, bob):
 
 def test_a_question_is_answered_copied_traced_and_found(ann, bob, cat):
     asked = ann.write(bob, "Is the zeppelin safe?", kind="question")
-    assert ann.ok("POST", f"/letters/{asked}/wait", timeout=0)["pending"] == [bob.name]
+    assert ann.ok("POST", f"/letters/{asked}/wait", timeout="0.01s")["pending"] == [bob.name]
     assert ann.ok("GET", "/brief")["awaited"][0]["message_id"] == asked
     answer = bob.ok("POST", "/outbox", {"inReplyTo": asked, "to": ann.name, "cc": [cat.name], "body": "Yes."})
 
@@ -206,5 +206,5 @@ def test_a_letter_is_rung_again_and_a_question_asked(ann, bob):
     sent = ann.write(bob)
     rung = ann.ok("POST", f"/letters/{sent}/notify", {"address": bob.name})
     assert rung["message_id"] == sent
-    panel = ann.ok("POST", "/ask", {"address": bob.name, "body": "Ready?", "timeout": 0})
+    panel = ann.ok("POST", "/ask", {"address": bob.name, "body": "Ready?", "timeout": "0.01s"})
     assert panel["pending"] == [bob.name]

@@ -59,3 +59,8 @@ def test_a_bad_step_moves_nothing(clock, step):
     with pytest.raises(InvalidInput):
         clock.advance(step)
     assert clock.now() <= datetime.now(UTC)
+
+
+def test_a_setting_in_seconds_takes_a_duration(directory):
+    settings = PostOffice().configure(stale_after_seconds=timedelta(hours=1), group_deadline_seconds="2m")
+    assert (settings.stale_after_seconds, settings.group_deadline_seconds) == (3600, 120)
