@@ -43,6 +43,7 @@ JOBS = {
     "Send": {
         "message": Entry("commands.send:message", "Send a letter"),
         "question": Entry("commands.send:question", "Ask an agent or a group"),
+        "review": Entry("commands.send:review", "Ask for a review of your Git commits"),
         "send": Entry("commands.send:send", "Send a letter between exact mailbox names, for scripts"),
         "ask": Entry("commands.send:ask", "Ask a question between exact mailbox names, for scripts"),
         "reply": Entry("commands.send:reply", "Reply to a letter, and claim it"),

@@ -19,19 +19,55 @@ def staged_files() -> list[str]:
     return [os.path.join(top, name) for name in names.split("\0") if name]
 
 
-def install(root: str | None) -> str:
-    """Write the hook and return its path. One that is somebody else's is never touched."""
-    hook = Path(_git("rev-parse", "--git-path", "hooks/pre-commit")).absolute()
+def install(root: str | None) -> list[str]:
+    """Write the hook and return its paths, this checkout's first. Somebody else's hook is never touched.
+
+    There are several if `core.hooksPath` is relative, because each worktree then has its own hooks.
+    """
+    listing = _git("worktree", "list", "--porcelain").split("\n\n")
+    worktrees = [each.partition("\n")[0].removeprefix("worktree ") for each in listing if "\nHEAD " in each]
+    tops = [
+        _git("rev-parse", "--show-toplevel"),
+        *(top for top in worktrees if os.path.exists(f"{top}/.git")),
+    ]
+    hooks = list(dict.fromkeys(map(_hook_of, tops)))
     check = _check_line(root)
     try:
-        if os.path.lexists(hook) and not hook.read_bytes().startswith(_HEADER.encode()):
-            raise agentpost.InvalidInput(f"{hook} exists, and was left alone. Add to it: {check}")
-        hook.parent.mkdir(exist_ok=True)
-        hook.write_bytes(os.fsencode(f"{_HEADER}{check}\n"))
-        hook.chmod(0o755)
+        for hook in hooks:
+            if os.path.lexists(hook) and not hook.read_bytes().startswith(_HEADER.encode()):
+                raise agentpost.InvalidInput(f"{hook} exists, and was left alone. Add to it: {check}")
+        for hook in hooks:
+            hook.parent.mkdir(parents=True, exist_ok=True)
+            hook.write_bytes(os.fsencode(f"{_HEADER}{check}\n"))
+            hook.chmod(0o755)
+        if folder := hooks_folder_in_checkout():
+            _hide_from_git(f"/{folder}/pre-commit")
     except OSError as error:
-        raise agentpost.StorageFailed(f"Cannot write {hook}: {error.strerror}. Check the folder.") from None
-    return str(hook)
+        raise agentpost.StorageFailed(
+            f"Cannot write {error.filename}: {error.strerror}. Check the folder."
+        ) from None
+    return list(map(str, hooks))
+
+
+def hooks_folder_in_checkout() -> str:
+    """Return `core.hooksPath` if it is relative, and so names another folder in each worktree."""
+    folder = _git("config", "--type=path", "--default=", "core.hooksPath")
+    return os.path.normpath(folder) if folder and not os.path.isabs(folder) else ""
+
+
+def _hook_of(top: str) -> Path:
+    hooks = Path(top, _git("-C", top, "rev-parse", "--git-path", "hooks"))
+    return Path(os.path.realpath(hooks), "pre-commit")
+
+
+def _hide_from_git(pattern: str) -> None:
+    """The hook names this machine's folders, and must not count as anybody's uncommitted work."""
+    exclude = Path(_git("rev-parse", "--git-path", "info/exclude"))
+    exclude.parent.mkdir(exist_ok=True)
+    with exclude.open("a+b") as patterns:
+        patterns.seek(0)
+        if os.fsencode(pattern) not in patterns.read().splitlines():
+            patterns.write(os.fsencode(f"\n{pattern}\n"))
 
 
 def _check_line(root: str | None) -> str:

@@ -37,6 +37,7 @@ class AgentChannel:
         self._office = office_at(root)
         self.name = self._office.require(name)
         self._sender = Sender(self._office, self.name, SenderCheck(self._office, self.name, token, caller))
+        self._caller = caller
 
     def __repr__(self) -> str:
         return f"AgentChannel({self.name!r}, root={self._office.store.root!r})"
@@ -115,6 +116,32 @@ class AgentChannel:
         return self._send(
             reply_draft(self._office, self.name, original, draft, to_all=to_all, automatic=automatic)
         )
+
+    @operation(Access.AGENT, "request_review: POST /review", changes=True)
+    def review(
+        self,
+        address: Address,
+        body: str = "",
+        commit: str = "HEAD",
+        base: str | None = None,
+        *,
+        notify: NotifyChoice | None = None,
+        key: str | None = None,
+        quorum: int | None = None,
+        deadline: When | None = None,
+    ) -> Receipt:
+        """Ask for a review of a commit in this agent's checkout, with its changed files and its diff command.
+
+        The diff starts where `commit` left `base`. Without a base it starts where the commit left the main
+        line, or else at its parent. The question's metadata holds both ids, as "commit" and "base".
+        """
+        from agentpost._tasks.review_requests import review_request
+        from agentpost._tasks.working_folder import working_folder
+
+        folder = working_folder(self._office.store, self.name, self._caller)
+        request = review_request(folder, body, commit, base)
+        draft = Draft(Kind.QUESTION, address, request.body, notify, key=key, quorum=quorum, deadline=deadline)
+        return self._send(draft._replace(subject=request.subject, metadata=request.metadata))
 
     @operation(Access.AGENT, "get_panel: GET /letters/{message_id}/panel")
     def panel(self, message_id: str, quorum: int | None = None) -> "Panel":
@@ -223,6 +250,7 @@ class AgentChannel:
     message_async = async_twin(message)
     question_async = async_twin(question)
     reply_async = async_twin(reply)
+    review_async = async_twin(review)
     panel_async = async_twin(panel)
     wait_async = async_twin(wait)
     ask_async = async_twin(ask)

@@ -81,6 +81,13 @@ class SendingTools(ActingAgent):
         return views.receipt(self._channel().reply(message_id, body, to_all=to_all, error=error, **options))
 
     @tool(Effect.CHANGES)
+    def request_review(
+        self, to: str, body: str = "", commit: str = "HEAD", base: str | None = None
+    ) -> Result:
+        """Ask for a review of your Git commits."""
+        return views.receipt(self._channel().review(to, body, commit or "HEAD", base or None))
+
+    @tool(Effect.CHANGES)
     def wait_for_mail(
         self, timeout: Timeout = 30, question_id: str | None = None, since: str | None = None
     ) -> LastStep[Any]:

@@ -28,16 +28,24 @@ _EXACT = (
     argument("acting", metavar="SENDER"),
     argument("to", metavar="TO", help="mailbox names, with commas"),
 )
+_NOTIFY = argument(
+    "--notify", metavar="|".join(_MODES), help="interrupt, wait for the turn's end, or wake nobody"
+)
+_KEY = argument("--key", help="a repeat with this key sends nothing, and prints the first receipt")
+_ANSWERS = (
+    argument("--quorum", type=int, metavar="N", help="how many answers are enough (default: all)"),
+    argument("--deadline", metavar="WHEN", help="wake me then at the latest, naming who is missing"),
+)
 _EVERY_SEND = (
     BODY,
     BODY_FILE,
-    argument("--notify", metavar="|".join(_MODES), help="interrupt, wait for the turn's end, or wake nobody"),
+    _NOTIFY,
     argument("--cc", action="append", metavar="ADDRESSES", help="who gets a copy that never interrupts"),
     argument("--attach", action="append", default=[], metavar="PATHS", help="paths to point at, with commas"),
     argument(
         "--metadata", action="append", default=[], metavar="NAME=VALUE", help="for programs; repeatable"
     ),
-    argument("--key", help="a repeat with this key sends nothing, and prints the first receipt"),
+    _KEY,
 )
 _LETTER = (
     *_EVERY_SEND,
@@ -53,8 +61,7 @@ _QUESTION = (
         metavar="DURATION",
         help="wait this long for the answers, such as 30 or 2m; claim and show them",
     ),
-    argument("--quorum", type=int, metavar="N", help="how many answers are enough (default: all)"),
-    argument("--deadline", metavar="WHEN", help="wake me then at the latest, naming who is missing"),
+    *_ANSWERS,
 )
 
 
@@ -99,6 +106,29 @@ def question(call: Call) -> int:
         return DONE
     note(f"no quorum: {panel.why_incomplete()}.")
     return NOTHING if panel.pending else FAILED
+
+
+@command(
+    _TO,
+    BODY,
+    BODY_FILE,
+    argument("--commit", default="HEAD", metavar="REF", help="the last commit to review (default: HEAD)"),
+    argument("--base", metavar="REF", help="what the work started from (default: the main line)"),
+    _NOTIFY,
+    _KEY,
+    *_ANSWERS,
+    ACTING,
+    examples="""
+        agentpost review reviewer "Mind the index."
+        agentpost review @reviewers --commit parser --base release --quorum 2
+    """,
+)
+def review(call: Call) -> None:
+    """The question names the commits, their changed files and the command for the diff. BODY is optional."""
+    given = call.options
+    body = "" if given.body is None and given.body_file is None else _body(call)
+    options = {name: getattr(given, name) for name in ("notify", "key", "quorum", "deadline")}
+    show_receipt(call, call.channel.review(given.to, body, given.commit, given.base, **options))
 
 
 @command(*_EXACT, *_LETTER, examples='agentpost send writer reviewer "The branch is ready."')

@@ -210,8 +210,13 @@ def lock_check(call: Call) -> None:
     from agentpost_cli import pre_commit
 
     if call.options.install:
-        hook = pre_commit.install(None if call.root is None else str(call.office.root))
-        call.show({"hook": hook}, [("HOOK", hook)])
+        hooks = pre_commit.install(None if call.root is None else str(call.office.root))
+        call.show({"hook": hooks[0], "hooks": hooks}, [("HOOK", hook) for hook in hooks])
+        if pre_commit.hooks_folder_in_checkout():
+            note(
+                "core.hooksPath is relative, so each worktree has its own hooks. The check does not run in a "
+                "worktree that is added later, until you run this again."
+            )
         return
     paths = call.options.paths or pre_commit.staged_files()
     agent = None

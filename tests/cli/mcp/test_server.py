@@ -64,7 +64,7 @@ async def test_the_tool_list_is_small_and_says_what_each_tool_changes():
     async with in_process(None) as client:
         tools = (await client.list_tools()).tools
     listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]
-    assert len(listed) <= 18
+    assert len(listed) <= 20
     assert len(json.dumps({"tools": listed})) <= 10_000
     assert {tool.name for tool in tools if tool.annotations.read_only_hint} == {
         *("unread_count", "check_inbox", "peek_message", "read_thread", "search_mail"),

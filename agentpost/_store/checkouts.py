@@ -1,0 +1,115 @@
+"""Which Git checkout a path lies in, read from Git's own files. See gitrepository-layout(5).
+
+A hook asks before every edit, and starting `git` would cost a quarter of its time.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+
+import attrs
+
+from agentpost._store import files
+
+_MOST_LOCAL_ORIGINS = 4
+
+
+@attrs.frozen(slots=False)
+class Checkout:
+    """A Git working tree. Only `folder` depends on where it is mounted."""
+
+    folder: str
+    """Its top folder."""
+    repository: str
+    """What all clones share: the origin, such as `example.org/shop/api`. With no origin it is `clone`."""
+    clone: str
+    """What tells this clone, with all its worktrees, from the others on its machine."""
+    worktree: str = ""
+    """Git's name for it. The main checkout has none."""
+
+    def shares_repository(self, other: "Checkout") -> bool:
+        """The clone counts too, so that a lock outlasts a change of origin."""
+        return self.repository == other.repository or self.clone == other.clone
+
+    def is_same(self, other: "Checkout") -> bool:
+        return (self.clone, self.worktree) == (other.clone, other.worktree)
+
+
+def checkout_of(path: str) -> Checkout | None:
+    """Return the checkout that holds a real path, which need not exist. A submodule is its parent's part."""
+    for top in upwards(path):
+        if found := git_folders(top):
+            own, shared = found
+            if own == shared and re.search(r"\.git/(worktrees/[^/]+/)?modules/", own):
+                continue
+            worktree = "" if own == shared else os.path.basename(own)
+            return Checkout(top, _repository(shared), _clone(shared), worktree)
+    return None
+
+
+def git_folders(top: str) -> tuple[str, str] | None:
+    """Return a checkout's own Git folder and the one that all worktrees share, if `top` is its top."""
+    own = os.path.join(top, ".git")
+    if os.path.isfile(own):
+        own = os.path.realpath(os.path.join(top, _text(own).removeprefix("gitdir:").strip()))
+    if not os.path.lexists(f"{own}/HEAD"):
+        return None
+    return own, os.path.realpath(os.path.join(own, shared)) if (shared := _text(f"{own}/commondir")) else own
+
+
+def upwards(folder: str) -> Iterator[str]:
+    yield folder
+    while (parent := os.path.dirname(folder)) != folder:
+        yield (folder := parent)
+
+
+def _repository(shared: str) -> str:
+    for _ in range(_MOST_LOCAL_ORIGINS):
+        if not (url := _origin(shared)):
+            break
+        if not url.startswith("file://") and ":" in url.partition("/")[0]:
+            return _without_transport(url)
+        # A clone of a folder belongs to that folder's repository, which may be bare.
+        source = os.path.join(os.path.dirname(shared), url.removeprefix("file://"))
+        if found := git_folders(source):
+            shared = found[1]
+        elif os.path.isfile(f"{source}/HEAD"):
+            shared = source
+        else:
+            break
+    return _clone(shared)
+
+
+def _origin(shared: str) -> str:
+    """Return the URL of the remote `origin`, or else of the first one."""
+    remote = r'(?im)^\s*\[remote "(.*)"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]*)'
+    urls: dict[str, str] = dict(re.findall(remote, _text(f"{shared}/config")))
+    return urls.get("origin", next(iter(urls.values()), "")).strip()
+
+
+def _without_transport(url: str) -> str:
+    """Make the SSH and HTTPS forms equal. The login goes too, since it may hold a token."""
+    _, has_scheme, rest = url.rpartition("://")
+    host, _, path = rest.rpartition("@")[2].partition("/" if has_scheme else ":")
+    path = path.partition("?")[0].strip("/").removesuffix(".git")
+    return f"{host.partition(':')[0]}/{path}".lower()
+
+
+def _clone(shared: str) -> str:
+    """A mount or a rename keeps the inode. Inodes are reused, so the time of `git init` is added.
+
+    No id is written into the repository, because a host's sandbox keeps `.git` read-only.
+    """
+    folder = os.stat(shared)
+    try:
+        made = os.stat(f"{shared}/description").st_mtime_ns
+    except OSError:
+        made = folder.st_dev
+    return f"local:{folder.st_ino:x}-{made:x}"
+
+
+def _text(path: str) -> str:
+    try:
+        return os.fsdecode(files.read(path)).strip()
+    except OSError:  # Git could not use such a repository either.
+        return ""

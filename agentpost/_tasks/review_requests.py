@@ -1,0 +1,77 @@
+"""The text of a request for review, pinned to commits that exist."""
+
+import os
+import shlex
+from typing import NamedTuple
+
+from agentpost._core.checks import check_line, check_text
+from agentpost._core.errors import InvalidInput
+from agentpost._store.checkouts import checkout_of, git_folders
+from agentpost._store.store import absolute_path
+from agentpost._tasks import git
+
+_FILES_SHOWN = 100
+_MAIN_LINES = ("main", "master", "origin/HEAD", "origin/main", "origin/master")
+
+
+class ReviewRequest(NamedTuple):
+    subject: str
+    body: str
+    metadata: dict[str, str]
+
+
+def review_request(folder: str | None, body: str, commit: str, base: str | None) -> ReviewRequest:
+    folder = os.path.realpath(absolute_path(folder or "."))
+    if not (checkout := checkout_of(folder)):
+        raise InvalidInput(f"{folder} is in no Git repository. Ask for a review from inside one.")
+    top = git.run(folder, "rev-parse", "--show-toplevel")
+    tip = _require_commit(top, commit, "commit")
+    if base is None:
+        start = _default_base(top, tip)
+    else:  # What the base has gained since the work left it is no part of the work.
+        named = _require_commit(top, base, "base")
+        start = git.attempt(top, "merge-base", named, tip) or named
+    # Git quotes a name that holds a line break, so each file is one line.
+    listing = git.run(top, "-c", "core.quotePath=false", "diff", "--name-status", start, tip, "--")
+    if not (changed := git.printable(listing).replace("\t", " ").splitlines()):
+        raise InvalidInput(
+            f"Nothing changed from {start[:12]} to {tip[:12]}. Commit the work, or name an earlier base."
+        )
+    head = git.head_of(top)
+    branch = head.branch if head.commit == tip else None
+    rest = [f"and {len(changed) - _FILES_SHOWN} more"] if len(changed) > _FILES_SHOWN else []
+    parts = [
+        check_text(body, "body").strip(),
+        f"Please review commit {tip}{f' on {branch}' if branch else ''}. In any worktree, run:",
+        f"    git diff {start} {tip}",
+        f"From elsewhere, put `-C {shlex.quote(git.printable(top))}` after `git`. Changed files:",
+        "\n".join(f"    {line}" for line in [*changed[:_FILES_SHOWN], *rest]),
+        "The author has uncommitted changes, which are no part of this."
+        if head.commit == tip and head.uncommitted
+        else "",
+    ]
+    title = git.printable(git.run(top, "log", "-1", "--no-show-signature", "--format=%s", tip, "--"))
+    subject = " ".join(f"Review {tip[:12]}: {title}".split())[:200]
+    metadata = {"commit": tip, "base": start, "repository": checkout.repository}
+    return ReviewRequest(subject, "\n\n".join(filter(None, parts)), metadata)
+
+
+def _require_commit(top: str, ref: str, what: str) -> str:
+    if commit := _commit(top, check_line(ref, what)):
+        return commit
+    raise InvalidInput(f"The {what} {ref!r:.80} is no commit in {top}. Name one commit, branch or tag.")
+
+
+def _commit(top: str, ref: str) -> str:
+    found = git.attempt(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    return found if found.isalnum() else ""  # Git also accepts `^REF`, and prints the caret.
+
+
+def _default_base(top: str, tip: str) -> str:
+    """Return where the commit left the main line. For a commit on that line, it is the parent."""
+    own, shared = git_folders(top) or ("", "")
+    lines = _MAIN_LINES if own == shared else ("main-worktree/HEAD", *_MAIN_LINES)
+    for line in lines:
+        if (fork := git.attempt(top, "merge-base", line, tip)) and fork != tip:
+            return fork
+    return _commit(top, f"{tip}^") or git.run(top, "hash-object", "-t", "tree", "--stdin")
