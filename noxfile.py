@@ -42,7 +42,7 @@ def types(session):
 @nox.session
 def bench(session):
     """Each speed target beside its result, and the peers."""
-    session.install(".[all]", "simplebroker", "hcom")
+    session.install(".[all]", "huey", "simplebroker", "hcom")
     session.run("python", "tests/e2e/relay/install_server.py")
     session.run("python", "-m", "tests.benchmarks", *session.posargs)
 

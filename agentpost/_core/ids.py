@@ -8,6 +8,7 @@ from agentpost._core.errors import InvalidInput
 
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _PAIRS = [first + second for first in _ALPHABET for second in _ALPHABET]
+MAX_SERIES = 1_000_000
 _SUFFIX = "@agentpost.local"
 
 # A token need not be a ULID, because migrated mail keeps the ids that it came with.

@@ -40,13 +40,11 @@ class Sender:
     def send(self, draft: Draft) -> Receipt:
         verified, replying_to = self.verify("send"), draft.replying_to
         if (key := draft.key) is None:
-            return self._deliver(self._compose(draft, verified), replying_to)
+            return self._deliver(self.compose(draft, verified), replying_to)
 
         from agentpost._store.send_keys import hold_key
 
-        if not checks.check_line(key, "key"):
-            raise InvalidInput("The key is blank. Give one that names this send, or none.")
-        with hold_key(self._store, self.name, key) as held:
+        with hold_key(self._store, self.name, check_key(key)) as held:
             if earlier := held.earlier_letter():
                 if draft.kind is Kind.QUESTION and earlier.kind is not Kind.QUESTION:
                     raise InvalidInput(
@@ -54,7 +52,7 @@ class Sender:
                         "Nothing was asked. Give the question a key of its own."
                     )
                 return self._about_original(self.receipt(earlier, earlier.recipients), replying_to)
-            letter = self._compose(draft, verified)
+            letter = self.compose(draft, verified)
             held.reserve(letter.token)
             return self._deliver(letter, replying_to)
 
@@ -84,7 +82,8 @@ class Sender:
             return _held_up(receipt, hold_up)
         return receipt
 
-    def _compose(self, draft: Draft, verified: Verified) -> Letter:
+    def compose(self, draft: Draft, verified: Verified) -> Letter:
+        """Check a draft and make its letter, for a caller that gives `Outbox.deliver` several at once."""
         date, kind, body, replying_to = now(), draft.kind, draft.body, draft.replying_to
         subject = checks.check_line(draft.subject or "", "subject")
         attachments = _attachments(draft.attachments)
@@ -172,6 +171,12 @@ def _may_interrupt(office: Office, sender: str, name: str) -> bool:
     from agentpost._store.interrupt_log import spend_interrupt
 
     return spend_interrupt(office.store.box(name), recipient.interrupts_per_hour)
+
+
+def check_key(key: str) -> str:
+    if not checks.check_line(key, "key"):
+        raise InvalidInput("The key is blank. Give one that names this send, or none.")
+    return key
 
 
 def check_quorum(quorum: int | None, asked: int) -> int | None:
