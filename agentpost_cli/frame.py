@@ -222,7 +222,6 @@ def _parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Na
 
 
 def build_parser(name: str, chosen: Command) -> argparse.ArgumentParser:
-    argparse._ = str  # type: ignore[attr-defined]  # Looking for translations costs 2 ms, and we have none.
     about = chosen.action.__doc__
     examples = "\n".join(f"  {line.strip()}" for line in chosen.examples.strip().splitlines())
     parser = _Parser(

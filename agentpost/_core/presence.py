@@ -5,6 +5,8 @@ from enum import StrEnum
 
 import attrs
 
+from agentpost._core.value import Value
+
 HEARTBEAT_SECONDS = 1.0
 SILENT_AFTER_SECONDS = 5.0
 
@@ -17,8 +19,8 @@ class Activity(StrEnum):
     OFFLINE = "offline"
 
 
-@attrs.frozen(slots=False)
-class Presence:
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Presence(Value):
     """What is known of an agent right now."""
 
     state: Activity = Activity.OFFLINE

@@ -21,6 +21,7 @@ from agentpost._core.checks import (
     check_text,
 )
 from agentpost._core.errors import InvalidInput, TooLarge
+from agentpost._core.value import Value
 
 MAX_LABELS = 200
 
@@ -39,8 +40,8 @@ class ProfileKind(StrEnum):
 ProfileKindChoice = ProfileKind | Literal["project", "role", "specialist", "hybrid"]
 
 
-@attrs.frozen(slots=False)
-class Profile:
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Profile(Value):
     """Who an agent is and what it looks after."""
 
     name: str

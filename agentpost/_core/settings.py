@@ -17,6 +17,7 @@ from agentpost._core.checks import (
     check_list,
 )
 from agentpost._core.errors import InvalidInput
+from agentpost._core.value import Value
 
 FORMAT = 1
 
@@ -31,8 +32,8 @@ class ConnectionMode(StrEnum):
 ConnectionModeChoice = ConnectionMode | Literal["auto", "manual"]
 
 
-@attrs.frozen(slots=False)
-class Settings:
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Settings(Value):
     """An office's settings, with their defaults."""
 
     connection_mode: ConnectionMode = ConnectionMode.AUTO

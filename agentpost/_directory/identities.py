@@ -4,6 +4,8 @@ from enum import StrEnum
 
 import attrs
 
+from agentpost._core.value import Value
+
 
 class IdentityRule(StrEnum):
     """The ways to tell who is acting, strongest first."""
@@ -15,8 +17,8 @@ class IdentityRule(StrEnum):
     PROJECT_ROOT = "project root"
 
 
-@attrs.frozen(slots=False)
-class Identity:
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Identity(Value):
     """The acting agent, and the rule that chose it."""
 
     name: str
@@ -32,8 +34,8 @@ class Identity:
         return self.name
 
 
-@attrs.frozen(slots=False)
-class Caller:
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Caller(Value):
     """What a program knows of the model or the person that it acts for.
 
     Pass one wherever somebody else chooses the agent's name. The library then refuses a name

@@ -7,6 +7,7 @@ import attrs
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Notify
 from agentpost._core.presence import Activity
+from agentpost._core.value import Value
 
 
 class DeliveryState(StrEnum):
@@ -16,8 +17,8 @@ class DeliveryState(StrEnum):
     QUEUED = "queued"
 
 
-@attrs.frozen(slots=False)
-class Delivery:
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Delivery(Value):
     """One recipient of a letter, and when it will notice."""
 
     recipient: str
@@ -28,8 +29,8 @@ class Delivery:
     reason: str
 
 
-@attrs.frozen(slots=False)
-class Receipt:
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Receipt(Value):
     """Proof that a letter is on disk, and how each recipient will learn of it."""
 
     message_id: str

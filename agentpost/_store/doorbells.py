@@ -2,7 +2,6 @@
 
 import errno
 import os
-import select
 from collections import ChainMap
 from collections.abc import Sequence, Set
 from contextlib import suppress
@@ -46,6 +45,8 @@ class Doorbell:
 
 
 def sleep_on_any(doorbells: Sequence[Doorbell], timeout: float | None) -> None:
+    import select  # Senders only ring.
+
     poller = select.poll()  # Unlike select(), it takes descriptors past 1,023.
     for doorbell in doorbells:
         poller.register(doorbell.descriptor, select.POLLIN)
