@@ -1,6 +1,6 @@
 """Sending, asking and following up, as one agent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from agentpost._core.checks import check_choice, check_plain_function
@@ -23,8 +23,15 @@ from agentpost._store.store import Root
 
 if TYPE_CHECKING:
     from agentpost._directory.colleagues import Colleague
+    from agentpost._mail.batches import Batch
     from agentpost._mail.panels import Panel
     from agentpost._mail.traces import Trace
+
+
+def _abandon_batch(channel: "AgentChannel", batch: "Batch") -> None:
+    from agentpost._mail.batches import abandon_batch
+
+    abandon_batch(batch)
 
 
 class AgentChannel:
@@ -207,6 +214,33 @@ class AgentChannel:
             raise
         return waiting.after(lambda: on_sent(receipt)) if on_sent else waiting
 
+    @operation(Access.LOCAL, changes=True)
+    def ask_many(
+        self,
+        address: Address,
+        jobs: Iterable[object],
+        *,
+        timeout: When | None = None,
+        progress: bool = False,
+        notify: NotifyChoice | None = None,
+        metadata: Mapping[str, str] | None = None,
+        key: str | None = None,
+        subject: str | None = None,
+        expires: When | None = None,
+    ) -> "Batch":
+        """Send a question for each job, a text or a structured value, and return a `Batch` of their results.
+
+        Once this returns, every job survives a power cut. `timeout` is for the whole batch, and `progress`
+        shows a bar. A repeat with the same `key` and jobs picks the batch up again, and sends no job twice.
+        """
+        from agentpost._mail.batches import start_batch
+
+        shared = Draft(
+            Kind.QUESTION, address, "", notify, metadata=metadata, key=key, subject=subject, expires=expires
+        )
+        self._purge_if_due()
+        return start_batch(self._office, self._sender, shared, jobs, timeout, progress)
+
     @operation(Access.AGENT, "ring_again: POST /letters/{message_id}/notify", changes=True)
     def notify(self, address: Address, message_id: str, mode: NotifyChoice = "immediate") -> Receipt:
         """Ring again for a letter that this agent sent and that is still unread. No copy is made.
@@ -254,6 +288,7 @@ class AgentChannel:
     panel_async = async_twin(panel)
     wait_async = async_twin(wait)
     ask_async = async_twin(ask)
+    ask_many_async = async_twin(ask_many, undo=_abandon_batch)
     notify_async = async_twin(notify)
     trace_async = async_twin(trace)
     retract_async = async_twin(retract)
@@ -262,8 +297,11 @@ class AgentChannel:
 
     def _send(self, draft: Draft) -> Receipt:
         receipt = self._sender.send(draft)
+        self._purge_if_due()
+        return receipt
+
+    def _purge_if_due(self) -> None:
         if self._office.store.settings().retention_days:
             from agentpost._admin.retention import purge_if_due
 
             purge_if_due(self._office.store)
-        return receipt
