@@ -1,8 +1,6 @@
 """The directory: profiles, groups, presence, and who-am-I."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -10,36 +8,36 @@ from agentpost._core.checks import (
     EVERYONE,
     MAX_NOTE,
     check_line,
-    check_list,
-    check_name,
     is_name,
     suggestion,
 )
 from agentpost._core.errors import (
-    AmbiguousAddress,
-    DeliversToNobody,
     InvalidInput,
-    NotFound,
-    UnknownRecipient,
 )
-from agentpost._core.names import composed, is_remote, label_of, names_for, needs_spelling
+from agentpost._core.names import composed, label_of
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._core.presence import Presence
 from agentpost._core.profiles import Folders, Profile, ProfileKindChoice
-from agentpost._directory import addressing, folder_markers, identification
+from agentpost._directory import (
+    addressing,
+    agent_names,
+    folder_markers,
+    folder_members,
+    group_members,
+    identification,
+)
 from agentpost._directory.addressing import Address, fold
+from agentpost._directory.folder_members import Folder, checked_path
 from agentpost._directory.identities import Caller, Identity
 from agentpost._directory.office import office_at
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.mail_folder import ANYWHERE
-from agentpost._store.store import Root, absolute_path
+from agentpost._store.store import Root
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from agentpost._directory.colleagues import Colleague
-
-Folder = str | os.PathLike[str]
 
 
 class ProfileFields(TypedDict, total=False):
@@ -106,25 +104,12 @@ class Directory:
     @operation(Access.LOCAL)
     def name_for(self, text: str) -> str:
         """Return the name that `register` gives to a text, such as "jose" to "José"."""
-        if not needs_spelling(text):
-            return check_name(text)
-        if known := self._registry.derived_from(check_line(text, "name")):
-            return known
-        plain, distinct = names_for(text)
-        is_reserved = fold(plain) in {EVERYONE, *map(fold, self._registry.groups())}
-        is_kept_for_it = self._registry.fact(plain, "registered-as") == label_of(text)
-        is_taken = plain in self._registry.folder_names() and not is_kept_for_it
-        return distinct if is_reserved or is_taken else plain
+        return agent_names.name_for(self._office, text)
 
     @operation(Access.LOCAL)
     def takeover_warning(self, name: str) -> str:
         """Say whom a label would stop reaching if a new agent or group got this name, or say nothing."""
-        name = self.name_for(name) if needs_spelling(name) else name.removeprefix("@")
-        if is_name(name) and not self._registry.has(name) and fold(name) not in map(fold, self.groups()):
-            with suppress(UnknownRecipient, AmbiguousAddress, DeliversToNobody):
-                reached = ", ".join(addressing.resolve(name, self._office))
-                return f"The address {name!r} reached {reached}, and no longer does. Tell those who use it."
-        return ""
+        return agent_names.takeover_warning(self._office, name)
 
     @operation(Access.LOCAL)
     def removed_at(self, name: str) -> datetime | None:
@@ -133,7 +118,7 @@ class Directory:
 
     @operation(Access.MEMBER, "get_agent: GET /agents/{name}")
     def get(self, name: str) -> Profile:
-        if colleague := self._remote(name):
+        if colleague := agent_names.remote_colleague(self._office, name):
             return colleague.profile
         name = self._office.require(name)
         return self._registry.profile_or_bare(name) or Profile(name)
@@ -154,7 +139,7 @@ class Directory:
         if not (delete_mail and name in self._registry.folder_names()):
             name = self._office.require(name)
         self._verify(name, "remove")
-        with self._changing():
+        with self._store.changing_registry():
             remove_agent(self._office, name, delete_mail=delete_mail)
         return len(self._store.box(name).tokens(*ANYWHERE))
 
@@ -181,7 +166,7 @@ class Directory:
 
     @operation(Access.MEMBER, "get_agent: GET /agents/{name}")
     def presence(self, name: str) -> Presence:
-        colleague = self._remote(name)
+        colleague = agent_names.remote_colleague(self._office, name)
         return colleague.presence if colleague else self._office.presence(self._office.require(name))
 
     @operation(Access.AGENT, "set_status: PUT /status", changes=True)
@@ -212,7 +197,7 @@ class Directory:
     def identify(self, cwd: Folder | None = None, *, agent: str | None = None) -> Identity:
         """Say who is acting: `agent`, else the caller's host session, `AGENTPOST_AGENT`, or the folder."""
         caller = self._caller or Caller()
-        folder = _path(cwd) if cwd else caller.folder
+        folder = checked_path(cwd) if cwd else caller.folder
         return identification.identify(self._office, folder, agent, caller.session_agent)
 
     @operation(Access.LOCAL)
@@ -225,7 +210,9 @@ class Directory:
         """Return everyone with a marker or a root at or above a folder, nearest first, a default first."""
         return tuple(
             Identity(name, ownership.rule, ownership.folder)
-            for ownership in identification.ownerships(self._office, folder_markers.enclosing(_path(folder)))
+            for ownership in identification.ownerships(
+                self._office, folder_markers.enclosing(checked_path(folder))
+            )
             for name in ownership.agents
         )
 
@@ -235,24 +222,13 @@ class Directory:
 
         The agent takes the place of a default that is not registered.
         """
-        name, path = self._office.require(name), _existing_folder(folder)
-        with self._changing():
-            marker = folder_markers.read_marker(self._store.root, path) or folder_markers.Marker(name, ())
-            if marker.default_agent and not self._registry.has(marker.default_agent):
-                marker = folder_markers.Marker(name, (name, *_without(marker.agents, marker.default_agent)))
-            marker = marker._replace(agents=tuple(dict.fromkeys([*marker.agents, name])))
-            folder_markers.write_marker(self._store.root, path, marker)
-            joined = dict.fromkeys([*self._registry.fact(name, "folders").splitlines(), path])
-            self._registry.save_fact(name, "folders", "\n".join(joined))
-        return marker.agents
+        return folder_members.join(self._office, self._office.require(name), folder)
 
     @operation(Access.LOCAL, changes=True)
     def leave_folder(self, name: str, folder: Folder = ".") -> tuple[str, ...]:
         """Take an agent out of a folder's marker, and return who is left. The last one takes the marker."""
-        # Not `require`: an agent that was removed can still be in a marker.
-        name, path = check_line(name, "name").lower(), _existing_folder(folder)
-        with self._changing():
-            return folder_markers.leave(self._store.root, path, name)
+        # The name need not be registered, because an agent that was removed can still be in a marker.
+        return folder_members.leave(self._office, check_line(name, "name").lower(), folder)
 
     @operation(Access.MEMBER, "list_groups: GET /groups")
     def groups(self) -> dict[str, tuple[str, ...]]:
@@ -261,30 +237,16 @@ class Directory:
     @operation(Access.LOCAL, changes=True)
     def set_group(self, name: str, members: str | Iterable[str]) -> tuple[str, ...]:
         """Set a group's members. A group without any is removed."""
-        names = check_list(members, "members")
-        addressing.check_recipient_count(len(names))
-        resolved = tuple(dict.fromkeys(map(self._member, names)))
-        with self._changing():
-            return self._save_group(self._group_name(name), resolved)
+        return group_members.replace(self._office, name, members)
 
     @operation(Access.AGENT, "join_group: PUT /groups/{group}", changes=True)
     def join_group(self, group: str, member: str) -> tuple[str, ...]:
         """Add an agent to a group, making the group if need be. Return its members."""
-        member = self._member(member)
-        with self._changing():
-            group = self._group_name(group)
-            return self._save_group(group, tuple(dict.fromkeys([*self.groups().get(group, ()), member])))
+        return group_members.join(self._office, group, member)
 
     @operation(Access.AGENT, "leave_group: DELETE /groups/{group}", changes=True)
     def leave_group(self, group: str, member: str) -> tuple[str, ...]:
-        with self._changing():
-            group, groups = self._group_name(group), self.groups()
-            if group not in groups:
-                raise NotFound(
-                    f"There is no group {group!r}.{suggestion(group, groups)} See `agentpost groups`."
-                )
-            name = member if member in groups[group] else self._member(member)
-            return self._save_group(group, _without(groups[group], name))
+        return group_members.leave(self._office, group, member)
 
     def _register(self, text: str, fields: Mapping[str, Any], *, must_be_new: bool) -> Profile:
         name = self.name_for(text)
@@ -293,8 +255,7 @@ class Directory:
         if fold(name) == EVERYONE:
             raise InvalidInput(f"{EVERYONE!r} is the address of all agents. Choose another name.")
         changes = self._checked_changes(name, fields)
-        self._store.create()
-        with self._changing():
+        with self._store.changing_registry():
             name = self.name_for(text)  # Another text that is spelt alike may have taken it meanwhile.
             if any(fold(group) == fold(name) for group in self._registry.groups()):
                 raise InvalidInput(f"{name!r} is a group's name. Choose another, or empty that group.")
@@ -307,12 +268,6 @@ class Directory:
             if name != text:
                 self._registry.save_fact(name, "registered-as", label_of(text))
         return profile
-
-    @contextmanager
-    def _changing(self) -> Iterator[None]:
-        self._store.create()
-        with self._registry.locked():
-            yield
 
     def _verify(self, name: str, action: str) -> None:
         identification.SenderCheck(self._office, name, self._token, self._caller).verify(action)
@@ -334,26 +289,6 @@ class Directory:
         }
         screen(self._store, name, texts)
         return changes
-
-    def _remote(self, name: str) -> "Colleague | None":
-        return self._office.other_offices.colleague(name.strip().lower()) if is_remote(str(name)) else None
-
-    def _member(self, name: str) -> str:
-        colleague = self._remote(name)
-        return colleague.name if colleague else self._office.require(name)
-
-    def _group_name(self, typed: str) -> str:
-        label = fold(check_line(typed, "group name").removeprefix("@"))
-        if label == EVERYONE or label in map(fold, self._registry.names()):
-            raise InvalidInput(
-                f"{typed!r} is already an agent's name or address. Call the group something else."
-            )
-        known = (group for group in self._registry.groups() if fold(group) == label)
-        return next(known, None) or check_name(typed.removeprefix("@"), "group name")
-
-    def _save_group(self, group: str, members: tuple[str, ...]) -> tuple[str, ...]:
-        self._registry.save_groups({group: members or None})
-        return members
 
     register_async = async_twin(register)
     register_new_async = async_twin(register_new)
@@ -377,20 +312,3 @@ class Directory:
     set_group_async = async_twin(set_group)
     join_group_async = async_twin(join_group)
     leave_group_async = async_twin(leave_group)
-
-
-def _without(names: tuple[str, ...], name: str) -> tuple[str, ...]:
-    return tuple(each for each in names if each != name)
-
-
-def _path(folder: Folder) -> str:
-    if not isinstance(folder, str | os.PathLike) or "\0" in os.fspath(folder):
-        raise InvalidInput(f"{folder!r:.80} is not a path. Name a folder.")
-    return absolute_path(folder)
-
-
-def _existing_folder(folder: Folder) -> str:
-    path = os.path.realpath(_path(folder))
-    if not os.path.isdir(path):
-        raise InvalidInput(f"{path} is not a folder. Name the project's folder.")
-    return path

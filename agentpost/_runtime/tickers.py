@@ -12,6 +12,8 @@ Tick = Callable[[], None]
 class Ticker:
     """Its thread runs only while it has something to call."""
 
+    _running: tuple[threading.Thread, threading.Event] | None
+
     def __init__(self, name: str, seconds: float) -> None:
         self._name, self._seconds = name, seconds
         self._reset()
@@ -40,7 +42,7 @@ class Ticker:
     def _reset(self) -> None:
         self._lock = threading.Lock()
         self._ticks: dict[Tick, None] = {}
-        self._running: tuple[threading.Thread, threading.Event] | None = None
+        self._running = None
 
     def _run(self, stop: threading.Event) -> None:
         while not stop.wait(self._seconds):

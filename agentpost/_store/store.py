@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -115,10 +115,14 @@ class Store:
                 self.config.update({"format": FORMAT})
         self.threads.ensure_whole()
 
+    def changing_registry(self) -> AbstractContextManager[object]:
+        """Make the office if need be, and lock its settings, profiles and groups against other changes."""
+        self.create()
+        return self.registry.locked()
+
     def configure(self, changes: Mapping[str, Any]) -> Settings:
         checked = attrs.evolve(self.settings(), **changes)
-        self.create()
-        with self.registry.locked():
+        with self.changing_registry():
             self.config.update({key: getattr(checked, key) for key in changes})
         return self.settings()
 
