@@ -56,9 +56,6 @@ class Threads:
         parent = f".{envelope.token}."
         return _parse_entries([name for name in self._names(envelope) if parent in name])
 
-    def has_reply(self, envelope: Envelope, sender: str) -> bool:
-        return any(entry.sender == sender for entry in self.replies(envelope))
-
     def later(self, envelope: Envelope) -> list[ThreadEntry]:
         names = self._names(envelope)
         after = f"{envelope.token}/" if envelope.first_in_thread else ""
