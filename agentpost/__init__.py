@@ -29,7 +29,7 @@ _HOMES = {
     "_mail.failed_letters": "FailedLetter",
     "_directory.identities": "Caller Identity IdentityRule",
     "_core.findings": "Finding",
-    "_mail.job_results": "Handler",
+    "_mail.job_results": "Handler Reply",
     "_core.ids": "token_of",
     "_core.letters": "AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
     "_tasks.locks": "Lock",
@@ -124,6 +124,7 @@ if TYPE_CHECKING:
     from agentpost._mail.drafts import ReplyOptions as ReplyOptions
     from agentpost._mail.failed_letters import FailedLetter as FailedLetter
     from agentpost._mail.job_results import Handler as Handler
+    from agentpost._mail.job_results import Reply as Reply
     from agentpost._mail.notices import Notice as Notice
     from agentpost._mail.panels import Panel as Panel
     from agentpost._mail.receipts import Delivery as Delivery

@@ -93,7 +93,7 @@ def show_letters(out: Output, value: object, letters: Sequence["Letter"]) -> Non
         if number and not out.on_terminal:
             print()
         headers = [row for row in _headers(out, letter) if row[1]]
-        show_text(out, letter.subject or letter.kind, headers, letter.body)
+        show_text(out, letter.subject or letter.kind, headers, letter.text)
 
 
 def show_text(out: Output, title: str, headers: Sequence[Row], text: str) -> None:
@@ -118,7 +118,7 @@ def show_panel(out: Output, panel: "Panel") -> None:
         *(("OWED", out.id(question)) for question in panel.owed),
     ]
     out.show(panel, rows)
-    if (responses := [*panel.answers.values(), *panel.errors.values()]) and not out.as_json:
+    if (responses := [*panel.responses, *panel.pending_progress]) and not out.as_json:
         print()
         show_letters(out, None, responses)
 
@@ -131,7 +131,7 @@ def _headers(out: Output, letter: "Letter") -> list[Row]:
         ("TO", letter.to),
         ("CC", letter.cc),
         ("DATE", letter.date),
-        ("KIND", letter.kind),
+        ("KIND", "progress" if letter.progress else letter.kind),
         ("VERIFIED", letter.verified),
         ("SUBJECT", "" if out.on_terminal else letter.subject),
         ("IN-REPLY-TO", letter.in_reply_to and out.id(letter.in_reply_to)),

@@ -1,7 +1,7 @@
 """Sending, asking and following up, as one agent."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentpost._core.checks import check_choice, check_plain_function
 from agentpost._core.ids import new_token
@@ -53,8 +53,9 @@ class AgentChannel:
     def message(
         self,
         address: Address,
-        body: str,
+        body: str = "",
         *,
+        data: Any = None,
         notify: NotifyChoice | None = None,
         cc: Address | None = None,
         attachments: Attachments | None = None,
@@ -66,20 +67,22 @@ class AgentChannel:
     ) -> Receipt:
         """Send a letter. Once this returns, it survives a power cut.
 
+        `data` is JSON data, or an attrs, dataclass or pydantic value. With it, the body is optional.
         `notify` is "immediate", "idle" (the default) or "silent". `cc` gets a copy that never interrupts.
         `attachments` are paths, and `metadata` a few strings. A repeat with the same `key` sends nothing,
         and returns the first letter's receipt. A letter that is still unread when it `expires`, or when
         another `replaces` it, wakes nobody and cannot be claimed.
         """
         options = notify, cc, attachments, metadata, key, subject, expires, replaces
-        return self._send(Draft(Kind.LETTER, address, body, *options))
+        return self._send(Draft(Kind.LETTER, address, body, *options, data=data))
 
     @operation(Access.AGENT, "send: POST /outbox", changes=True)
     def question(
         self,
         address: Address,
-        body: str,
+        body: str = "",
         *,
+        data: Any = None,
         notify: NotifyChoice | None = None,
         cc: Address | None = None,
         attachments: Attachments | None = None,
@@ -96,14 +99,15 @@ class AgentChannel:
         A group's answers give one wake, when there are `quorum` of them or at the `deadline`.
         """
         options = notify, cc, attachments, metadata, key, subject, expires, replaces, quorum, deadline
-        return self._send(Draft(Kind.QUESTION, address, body, *options))
+        return self._send(Draft(Kind.QUESTION, address, body, *options, data=data))
 
     @operation(Access.AGENT, "send: POST /outbox", changes=True)
     def reply(
         self,
         message_id: str,
-        body: str,
+        body: str = "",
         *,
+        data: Any = None,
         notify: NotifyChoice | None = None,
         cc: Address | None = None,
         attachments: Attachments | None = None,
@@ -112,14 +116,16 @@ class AgentChannel:
         to_all: bool = False,
         error: bool = False,
         automatic: bool = False,
+        progress: bool = False,
     ) -> Receipt:
         """Reply with the original's urgency, and claim it. If the reply is refused, it stays unread.
 
         A loop that replies to every letter passes `automatic`, so that no other program replies in turn.
+        With `progress` it is an interim note, which is no answer and wakes nobody.
         """
         original = known_envelope(self._office.store, self.name, message_id)
         kind = Kind.ERROR if error else Kind.ANSWER
-        draft = Draft(kind, (), body, notify, cc, attachments, metadata, key)
+        draft = Draft(kind, (), body, notify, cc, attachments, metadata, key, data=data, progress=progress)
         return self._send(
             reply_draft(self._office, self.name, original, draft, to_all=to_all, automatic=automatic)
         )
@@ -179,10 +185,11 @@ class AgentChannel:
     def ask(
         self,
         address: Address,
-        body: str,
+        body: str = "",
         *,
         timeout: When | None = None,
         on_sent: Callable[[Receipt], object] | None = None,
+        data: Any = None,
         notify: NotifyChoice | None = None,
         cc: Address | None = None,
         attachments: Attachments | None = None,
@@ -206,7 +213,9 @@ class AgentChannel:
         token = new_token()
         waiting = Wait(self._office, self.name, token, timeout)  # It is armed before any answer can come.
         try:
-            receipt = self._send(Draft(Kind.QUESTION, address, body, *options, token=token, awaited=True))
+            receipt = self._send(
+                Draft(Kind.QUESTION, address, body, *options, data=data, token=token, awaited=True)
+            )
             with after_sending(receipt.message_id):
                 waiting.follow(self._sender.own(receipt.message_id), None)
         except BaseException:

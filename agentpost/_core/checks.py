@@ -60,6 +60,8 @@ def check_text(value: str, what: str, max_bytes: int = MAX_BODY_BYTES) -> str:
 
 
 def check_body(value: str) -> str:
+    if not isinstance(value, str | bytes | None):
+        raise InvalidInput(f"The body must be text, not {type(value).__name__}. Send a value as `data=`.")
     if not check_text(value, "body") or value.isspace():
         raise InvalidInput("The body is blank. Write something to send.")
     return value

@@ -3,12 +3,16 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 import attrs
 
+from agentpost._core.errors import InvalidInput
+
 if TYPE_CHECKING:
     from pathlib import Path
+
+Value = TypeVar("Value")
 
 
 class Kind(StrEnum):
@@ -96,6 +100,8 @@ class Envelope:
     """How long coding agents have traded short letters that name nothing. Past 10, it wakes nobody."""
     awaited: bool = False
     """Whether `ask` sent this question. Its answers then belong to a wait, and reach no `serve` handler."""
+    progress: bool = False
+    """Whether this reply is an interim note. It is no answer, wakes nobody, and arrives already read."""
 
     @property
     def path(self) -> "Path":
@@ -149,6 +155,28 @@ class Letter(Envelope):
     """Absolute paths. The files are not copied."""
     metadata: Mapping[str, str] = attrs.field(factory=dict, hash=False)
     other_headers: tuple[tuple[str, str], ...] = ()
+    data: Any = attrs.field(default=None, hash=False)
+    """What was sent as `data`, as JSON's dicts, lists, strings and numbers. None means that there is none."""
+
+    @property
+    def text(self) -> str:
+        """The body, and below it any data as a block of JSON. This is what the letter's file holds."""
+        if self.data is None:
+            return self.body
+        from agentpost._core import letter_data
+
+        return letter_data.with_data(self.body, letter_data.json_text(self.data))
+
+    def data_as(self, kind: type[Value]) -> Value:
+        """Return the data as an attrs, dataclass or pydantic value, or as a type such as `list[Path]`.
+
+        Data that does not fit raises `InvalidInput`, which names the field.
+        """
+        if self.data is None:
+            raise InvalidInput(f"Letter {self.token} has no data, only a body. Send it with `data=`.")
+        from agentpost._core import typed_data
+
+        return typed_data.typed_data(self.data, kind)
 
     def _repr_html_(self) -> str:
         from agentpost._core import notebook_html
@@ -190,7 +218,7 @@ def letter_card(letter: Letter) -> str:
     heading = f"to {', '.join(letter.recipients)}" + (f": {letter.subject}" if letter.subject else "")
     is_withdrawn = letter.state in (State.EXPIRED, State.RETRACTED)
     facts = (letter.kind, letter.date, letter.token, is_withdrawn and f"{letter.state}: do not act on it")
-    return notebook_html.card(heading, facts, letter.body, letter.attachments, by=letter.sender)
+    return notebook_html.card(heading, facts, letter.text, letter.attachments, by=letter.sender)
 
 
 def listing_table(title: str, listing: Listing) -> str:

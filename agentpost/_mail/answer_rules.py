@@ -1,6 +1,6 @@
 """When a letter is answered. Every view of a question follows these rules, through `responses.py`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, State
@@ -8,9 +8,9 @@ from agentpost._mail.panels import Panel
 
 
 def is_response_to(reply: Letter, original: Envelope) -> bool:
-    """Say whether a letter is of the sort that settles another. An error does, and a follow-up does not."""
+    """Say whether a letter settles another. An error does, and a follow-up or a progress note does not."""
     is_direct = reply.in_reply_to == original.message_id and reply.sender in original.recipients
-    return is_direct and not _reports_missed_deadline(reply, original)
+    return is_direct and not reply.progress and not _reports_missed_deadline(reply, original)
 
 
 def _reports_missed_deadline(reply: Envelope, question: Envelope) -> bool:
@@ -31,7 +31,13 @@ def in_order(responses: Iterable[Letter]) -> list[Letter]:
     return sorted(responses, key=lambda each: (each.date, each.token))
 
 
-def tally(question: Envelope, quorum: int, responses: Iterable[Letter], unreachable: Sequence[str]) -> Panel:
+def tally(
+    question: Envelope,
+    quorum: int,
+    responses: Iterable[Letter],
+    unreachable: Sequence[str],
+    progress: Mapping[str, Letter],
+) -> Panel:
     """Make the panel from the response that counts for each asked agent that has one."""
     counted = in_order(responses)
     answers = {each.sender: each for each in counted if each.kind is not Kind.ERROR}
@@ -39,7 +45,14 @@ def tally(question: Envelope, quorum: int, responses: Iterable[Letter], unreacha
     finished = {*answers, *errors, *unreachable}
     pending = tuple(name for name in dict.fromkeys(question.to) if name not in finished)
     return Panel(
-        question.message_id, quorum, answers, errors, pending, len(answers) >= quorum, tuple(unreachable)
+        question.message_id,
+        quorum,
+        answers,
+        errors,
+        pending,
+        len(answers) >= quorum,
+        tuple(unreachable),
+        progress=progress,
     )
 
 

@@ -15,6 +15,8 @@ from agentpost._mail.receipts import Delivery, DeliveryState
 
 def forecast(office: Office, letter: Envelope, name: str, settings: Settings) -> Delivery:
     delivery = delivery_forecast_rules.forecast(letter, name, office.presence(name), settings, now())
+    if letter.progress:
+        return attrs.evolve(delivery, reason="a progress note wakes nobody; it shows in the panel and thread")
     if not (letter.in_reply_to and letter.is_response) or is_remote(name):
         return delivery
     token = token_of(letter.in_reply_to)

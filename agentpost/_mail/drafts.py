@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, NotifyChoice
 from agentpost._core.times import When
@@ -32,11 +32,14 @@ class Draft(NamedTuple):
     token: str | None = None
     """For a sender that must know the letter's id before it is sent."""
     awaited: bool = False
+    data: Any = None
+    progress: bool = False
 
 
 class ReplyOptions(TypedDict, total=False):
     """The keywords of `reply` that every send takes, for a program that collects them in a dict."""
 
+    data: Any
     notify: NotifyChoice | None
     cc: Address | None
     attachments: Attachments | None

@@ -1,24 +1,56 @@
 """The reply that ends the work on a served letter. Its mark tells it from a reply such as "On it."."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
+from enum import Enum
+from typing import Any
 
+import attrs
+
+from agentpost._core.checks import check_metadata
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, State
+from agentpost._mail.drafts import Attachments, Draft
 from agentpost._store.commits import commits_in
 from agentpost._store.letter_files import read_letter
 from agentpost._store.mail_folder import SENT
 from agentpost._store.store import Store
 
-Handler = Callable[[Letter], str | Awaitable[str | None] | None]
-"""What `serve` runs on each letter. The text that it returns is the reply."""
+Handler = Callable[[Letter], object]
+"""What `serve` runs on each letter, sync or async. It returns text, a structured value, a `Reply` or None."""
 
 RESULT_METADATA = {"agentpost": "result"}
+
+
+@attrs.frozen
+class Reply:
+    """What a handler returns when its reply has several parts."""
+
+    body: str = ""
+    data: Any = attrs.field(default=None, kw_only=True, hash=False)
+    attachments: Attachments | None = attrs.field(default=None, kw_only=True, hash=False)
+    metadata: Mapping[str, str] | None = attrs.field(default=None, kw_only=True, hash=False)
+
+
+def result_draft(result: object, kind: Kind = Kind.ANSWER) -> Draft:
+    """Make the reply from what a handler returned."""
+    if isinstance(result, Reply):
+        metadata = check_metadata(result.metadata) | RESULT_METADATA
+        return Draft(
+            kind, (), result.body, attachments=result.attachments, metadata=metadata, data=result.data
+        )
+    if isinstance(result, str) and not isinstance(result, Enum):
+        return Draft(kind, (), result, metadata=RESULT_METADATA)
+    return Draft(kind, (), "", metadata=RESULT_METADATA, data=result)
+
+
+def is_result(letter: Letter) -> bool:
+    return RESULT_METADATA.items() <= letter.metadata.items()
 
 
 def is_handlers_error(letter: Letter) -> bool:
     """Say whether `serve` wrote a letter from a handler's exception, or from the refusal of its reply."""
     is_automatic_error = letter.kind is Kind.ERROR and letter.auto_submitted is AutoSubmitted.REPLIED
-    return is_automatic_error and letter.metadata == RESULT_METADATA
+    return is_automatic_error and is_result(letter)
 
 
 def has_sent_result(store: Store, name: str, letter: Envelope, since: datetime | None = None) -> bool:
@@ -29,7 +61,7 @@ def has_sent_result(store: Store, name: str, letter: Envelope, since: datetime |
     tokens = [each.token for each in on_the_way if each.sender == name]
     tokens += [turn.token for turn in store.threads.replies(letter) if turn.sender == name]
     replies = filter(None, (_sent_letter(store, name, token) for token in tokens))
-    return any(each.metadata == RESULT_METADATA and (since is None or each.date >= since) for each in replies)
+    return any(is_result(each) and (since is None or each.date >= since) for each in replies)
 
 
 def _sent_letter(store: Store, name: str, token: str) -> Letter | None:

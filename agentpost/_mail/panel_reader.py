@@ -23,7 +23,8 @@ class PanelReader:
     def read(self) -> Panel:
         standing = self.responses.standing(self._asked)
         unreachable = [name for name in self._asked if name not in standing and self._is_unreachable(name)]
-        return answer_rules.tally(self.question, self._quorum, standing.values(), unreachable)
+        progress = self.responses.latest_progress()
+        return answer_rules.tally(self.question, self._quorum, standing.values(), unreachable, progress)
 
     def is_final(self, panel: Panel) -> bool:
         """Say whether a panel stays settled until `Box.reopen` is called for one of its responses."""

@@ -27,11 +27,18 @@ class Panel:
     """If a wait ended early: the questions that this agent must answer before the pending ones can go on."""
     claimed: tuple[str, ...] = attrs.field(default=(), eq=False)
     """The ids of the responses that this very wait claimed. Release these if you cannot use them."""
+    progress: Mapping[str, Letter] = attrs.field(factory=dict, hash=False)
+    """The latest progress note of each asked agent that has sent one."""
 
     @property
     def responses(self) -> tuple[Letter, ...]:
         """The answers, then the errors."""
         return (*self.answers.values(), *self.errors.values())
+
+    @property
+    def pending_progress(self) -> tuple[Letter, ...]:
+        """The latest notes of those who have yet to respond."""
+        return tuple(self.progress[name] for name in self.pending if name in self.progress)
 
     @property
     def is_settled(self) -> bool:
@@ -46,7 +53,7 @@ class Panel:
         raise NoAnswer(f"Question {token_of(self.message_id)} has no answer: {self.why_incomplete()}.")
 
     def why_incomplete(self) -> str:
-        reasons = [f"{name} failed with {error.body[:200]!r}" for name, error in self.errors.items()]
+        reasons = [f"{name} failed with {error.text[:200]!r}" for name, error in self.errors.items()]
         if self.unreachable:
             reasons.append(f"it is no longer open for {', '.join(self.unreachable)}")
         if self.owed:
@@ -68,5 +75,5 @@ class Panel:
         ]
         state = "Complete" if self.complete else "Incomplete"
         title = f"{state}: {len(self.answers)} answered, quorum {self.quorum}"
-        cards = map(letter_card, self.responses[: notebook_html.MOST_ROWS])
+        cards = map(letter_card, (*self.responses, *self.pending_progress)[: notebook_html.MOST_ROWS])
         return notebook_html.frame(notebook_html.table(title, ("Agent", "Response"), rows, len(rows)), *cards)

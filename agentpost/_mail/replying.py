@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 
 from agentpost._core.checks import MAX_LINE
-from agentpost._core.errors import UnknownRecipient
-from agentpost._core.letters import AutoSubmitted, Envelope, Kind
+from agentpost._core.errors import InvalidInput, UnknownRecipient
+from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Notify
 from agentpost._directory import addressing
 from agentpost._directory.office import Office
 from agentpost._mail.drafts import Draft
@@ -26,7 +26,9 @@ def reply_draft(
 ) -> Draft:
     """Address a draft as a reply. A reply to one's own letter follows it up, to the same recipients."""
     following_up = original.sender == name and name not in original.recipients
-    answering = original.kind is Kind.QUESTION and not following_up
+    answering = original.kind is Kind.QUESTION and not (following_up or draft.progress)
+    if draft.progress and draft.kind is Kind.ERROR:
+        raise InvalidInput("A reply is either an error or a progress note. Choose one.")
     kind = Kind.ERROR if draft.kind is Kind.ERROR else Kind.ANSWER if answering else Kind.LETTER
 
     to = _still_known(office, original, original.to if following_up else (original.sender,))
@@ -35,13 +37,13 @@ def reply_draft(
             f"The other side of {original.token} is no longer registered, so no reply can go."
         )
     others = _still_known(office, original, original.recipients) if to_all else []
-    is_automatic = automatic or being_served.get() == original.message_id
+    is_automatic = automatic or draft.progress or being_served.get() == original.message_id
     return draft._replace(
         kind=kind,
         address=to,
         cc=[*(other for other in others if other != name), *addressing.split(draft.cc or ())],
         subject=_reply_subject(original.subject),
-        notify=draft.notify or original.notify,
+        notify=Notify.SILENT if draft.progress else draft.notify or original.notify,
         auto_submitted=AutoSubmitted.REPLIED if is_automatic else None,
         replying_to=original,
     )

@@ -23,11 +23,14 @@ class Responses:
         self._store, self._original = store, original
         self._box = store.box(original.sender)
         self._letters: dict[str, Letter] = {}
+        self._notes: dict[str, str] = {}
 
     def sent_by(self, names: Container[str]) -> dict[str, list[Letter]]:
         """Return all the responses of those agents that have any, oldest first, standing or not."""
         found = defaultdict(list)
-        for entry in self._store.threads.replies(self._original):
+        replies, notes = self._store.threads.replies_and_notes(self._original)
+        self._notes = {entry.sender: entry.token for entry in notes if entry.sender in names}
+        for entry in replies:
             reply = self._open(entry.token, entry.sender) if entry.sender in names else None
             if reply and answer_rules.is_response_to(reply, self._original):
                 found[reply.sender].append(reply)
@@ -40,6 +43,10 @@ class Responses:
             for letters in self.sent_by(names).values()
         )
         return {letter.sender: letter for letter in latest if letter}
+
+    def latest_progress(self) -> dict[str, Letter]:
+        """Return each agent's latest progress note, as of the last look for responses."""
+        return {name: note for name, token in self._notes.items() if (note := self._open(token, name))}
 
     def _open(self, token: str, sender: str) -> Letter | None:
         if token not in self._letters:

@@ -88,7 +88,11 @@ class Sender:
         subject = checks.check_line(draft.subject or "", "subject")
         attachments = _attachments(draft.attachments)
         metadata = checks.check_metadata(draft.metadata)
-        screen_letter(self._store, self.name, checks.check_body(body), subject, attachments, metadata)
+        if (data := draft.data) is not None:
+            from agentpost._core import letter_data
+
+            data = letter_data.plain_data(data)
+        screen_letter(self._store, self.name, body, subject, attachments, metadata, data)
 
         to, cc = self._address(draft.address, draft.cc)
         if remote := [name for name in to + cc if is_remote(name)]:
@@ -98,7 +102,7 @@ class Sender:
         expires, deadline = draft.expires, draft.deadline
         replaced = self.own(draft.replaces) if draft.replaces else None
         predecessor = replying_to or replaced
-        count = self._count(kind, body, replying_to, has_payload=bool(attachments or metadata))
+        count = self._count(kind, body, replying_to, has_payload=bool(attachments or metadata or data))
         return Letter(
             message_id=id_of(draft.token or new_token()),
             date=date,
@@ -112,6 +116,8 @@ class Sender:
             verified=verified,
             attachments=attachments,
             metadata=metadata,
+            data=data,
+            progress=draft.progress,
             in_reply_to=replying_to.message_id if replying_to else None,
             replaces=replaced.message_id if replaced else None,
             first_in_thread=predecessor.thread_id if predecessor else None,

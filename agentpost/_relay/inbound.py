@@ -215,7 +215,9 @@ class Inbound:
             boxes = map(self._store.box, accepted)
             if found := arrivals.find_anywhere(boxes, token_of(letter.in_reply_to)):
                 letter = translation.dated_after(letter, found[1])
-        screen_letter(self._store, letter.sender, letter.body, letter.subject, (), letter.metadata)
+        screen_letter(
+            self._store, letter.sender, letter.body, letter.subject, (), letter.metadata, letter.data
+        )
         # The letter may be ahead of the news of its sender, who must be known before anybody replies.
         self._remote.note_names([split_address(letter.sender)[0]])
         if letter.notify is Notify.IMMEDIATE:

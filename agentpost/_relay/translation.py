@@ -71,7 +71,7 @@ def check_arrival(letter: Letter, token: str, origin: str, here: str) -> None:
     if not names_at(here, letter):
         raise InvalidInput(f"It is for nobody in {here}.")
     checks.check_line(letter.subject, "subject")
-    checks.check_body(letter.body)
+    checks.check_body(letter.text)
     checks.check_metadata(letter.metadata)
 
 

@@ -13,10 +13,9 @@ from agentpost._core.letters import Envelope, Kind, Letter
 from agentpost._core.log import log
 from agentpost._core.times import now
 from agentpost._mail.answer_owners import is_kept_from_handler
-from agentpost._mail.drafts import Draft
 from agentpost._mail.failure_marks import clear_failed, mark_failed
 from agentpost._mail.hop_counts import enter_handler
-from agentpost._mail.job_results import RESULT_METADATA, Handler, has_sent_result
+from agentpost._mail.job_results import Handler, has_sent_result, result_draft
 from agentpost._mail.lookup import try_claim
 from agentpost._mail.replying import being_served, reply_draft
 from agentpost._mail.retracting import is_retraction
@@ -32,7 +31,8 @@ from agentpost._store.mail_folder import READ, SERVING, UNREAD
 from agentpost._store.server_mark import ServerMark
 from agentpost._store.toml_files import MalformedFile
 
-Outcome = str | BaseException | None
+Outcome = object
+"""What a handler returned, or the exception that it raised."""
 
 _REFUSED_TEXT = (InvalidInput, TooLarge, SecretDetected)
 
@@ -93,7 +93,7 @@ class Server:
         await self._finish(letter, outcome)
         slots.release()
 
-    async def _call_handler(self, letter: Letter) -> str | None:
+    async def _call_handler(self, letter: Letter) -> Outcome:
         call = partial(self._handler, letter)
         if inspect.iscoroutinefunction(self._handler):
             result = call()
@@ -188,14 +188,12 @@ class Server:
             self._respond(letter, outcome)
         self._box.move(letter.token, SERVING, READ)
 
-    def _respond(self, letter: Letter, outcome: str | BaseException) -> None:
+    def _respond(self, letter: Letter, outcome: Outcome) -> None:
         failed = isinstance(outcome, BaseException)
-        body = (
-            f"{type(outcome).__name__}: {outcome}"[:4000] if isinstance(outcome, BaseException) else outcome
-        )
+        body = f"{type(outcome).__name__}: {outcome}"[:4000] if failed else outcome
 
-        def reply(text: str, *, error: bool) -> None:
-            draft = Draft(Kind.ERROR if error else Kind.ANSWER, (), text, metadata=RESULT_METADATA)
+        def reply(result: object, *, error: bool) -> None:
+            draft = result_draft(result, Kind.ERROR if error else Kind.ANSWER)
             self._sender.send(reply_draft(self._consumer.office, self._box.name, letter, draft))
 
         try:

@@ -115,17 +115,23 @@ _HEADERS: dict[str, tuple[str, Callable[[str], Any], Callable[[Any], str]]] = {
 }
 _READERS = {name: (field, read) for name, (field, read, _) in _HEADERS.items()}
 _READERS["Content-Length"] = ("length", _count)
+_READERS["X-Agent-Data"] = ("has_data", lambda text: text.lower() == "json")
+_READERS["X-Agent-Progress"] = ("progress_of", _message_id)
 _READERS |= {name.lower(): reader for name, reader in _READERS.items()}
 _REQUIRED = {"message_id": "Message-ID", "date": "Date", "sender": "From", "to": "To"}
 
 
 def encode_letter(letter: Letter) -> bytes:
-    body = letter.body.encode()
+    body = letter.text.encode()
     lines = [
         f"{name}: {write(value)}"
         for name, (field, _, write) in _HEADERS.items()
         if (value := getattr(letter, field))
     ]
+    if letter.progress:  # A reader that knows no progress notes would take an In-Reply-To for the answer.
+        lines = [re.sub("^In-Reply-To", "X-Agent-Progress", line) for line in lines]
+    if letter.data is not None:
+        lines.append("X-Agent-Data: json")
     lines += [f"{name}: {value}" for name, value in letter.other_headers]
     lines.append(f"Content-Length: {len(body)}\n\n")
     return "\n".join(lines).encode() + body
@@ -137,7 +143,7 @@ def has_whole_headers(start_of_file: bytes) -> bool:
 
 def decode_envelope(start_of_file: bytes, size: int, state: State, path: str) -> Envelope:
     fields, _ = _read_headers(start_of_file, size)
-    for field in ("attachments", "metadata", "other_headers"):
+    for field in ("attachments", "metadata", "other_headers", "has_data"):
         fields.pop(field, None)
     return Envelope(state=state, size=size, path=path, **fields)
 
@@ -145,6 +151,10 @@ def decode_envelope(start_of_file: bytes, size: int, state: State, path: str) ->
 def decode_letter(data: bytes, state: State = State.SENT, path: str = "") -> Letter:
     fields, body_start = _read_headers(data, len(data))
     body = _decode(data[body_start:], "body")
+    if fields.pop("has_data", False):
+        from agentpost._core import letter_data
+
+        body, fields["data"] = letter_data.split_data(body)
     return Letter(state=state, size=len(data), path=path, body=body, **fields)
 
 
@@ -159,6 +169,8 @@ def _read_headers(data: bytes, size: int) -> tuple[dict[str, Any], int]:
         raise InvalidInput(f"it has no {' or '.join(missing)} header")
     if size - end.end() < fields.pop("length", 0):
         raise InvalidInput("its body is cut short")
+    if "progress_of" in fields:
+        fields |= {"in_reply_to": fields.pop("progress_of"), "progress": True}
     if "in_reply_to" in fields:
         fields.setdefault("first_in_thread", fields["in_reply_to"])
     fields["recipients"] = fields.pop("to")

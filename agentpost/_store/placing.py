@@ -12,7 +12,7 @@ from agentpost._core.names import is_remote
 from agentpost._store import arrivals, files
 from agentpost._store.commits import Commit
 from agentpost._store.letter_files import DamagedLetter
-from agentpost._store.mail_folder import ANYWHERE, RECEIVED, SENT, UNREAD, MailFolder
+from agentpost._store.mail_folder import ANYWHERE, READ, RECEIVED, SENT, UNREAD, MailFolder
 from agentpost._store.thread_index import Threads
 
 
@@ -87,6 +87,12 @@ def _serve_sender(sender: MailFolder, shipments: list[Shipment], *, resumed: boo
 
 
 def _serve_recipient(box: MailFolder, shipments: list[Shipment], *, resumed: bool) -> list[str]:
+    # A progress note arrives already read. A spool is no reader: the relay sends what is unread there.
+    if (notes := [each for each in shipments if each.letter.progress]) and not is_remote(box.name):
+        others = [each for each in shipments if not each.letter.progress]
+        is_filed = _place(notes, f"to.{box.name}", box, READ, resumed=resumed)
+        folders = [f"{box.folder}/{READ}"] if is_filed else []
+        return folders + (_serve_recipient(box, others, resumed=resumed) if others else [])
     for each in shipments:
         if each.letter.replaces:
             _retract_replaced(box, each.letter)

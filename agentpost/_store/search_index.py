@@ -122,7 +122,7 @@ def _add(index: sqlite3.Connection, box: MailFolder, token: str, shelves: tuple[
     with suppress(DamagedLetter):
         if letter := box.letter(token, shelves):
             owners = " ".join(map(_owner_word, {box.name, letter.sender, *letter.recipients}))
-            body = letter.body.replace(MARK, " ")
+            body = letter.text.replace(MARK, " ")
             texts = [separated(letter.subject), separated(body), letter.sender]
             texts.append(variants(f"{letter.subject} {body}"))
             number = index.execute("INSERT INTO numbers (token) VALUES (?)", [token]).lastrowid

@@ -1,6 +1,7 @@
 """The index of conversations, so that a thread or a panel costs its own size. It can be rebuilt at any time.
 
 `threads/FIRST/TOKEN.PARENT.SENDER` is one more link to each letter that follows the one called FIRST.
+A progress note has `~` before its PARENT, so that nothing which counts replies needs to open it.
 """
 
 import os
@@ -46,7 +47,7 @@ class Threads:
             files.make_folder(self.folder)
             files.make_unsynced_folder(folder)
         parent = token_of(envelope.in_reply_to) if envelope.in_reply_to else ""
-        return f"{folder}/{envelope.token}.{parent}.{envelope.sender}"
+        return f"{folder}/{envelope.token}.{'~' if envelope.progress else ''}{parent}.{envelope.sender}"
 
     def entries(self, envelope: Envelope) -> list[ThreadEntry]:
         """Return every later letter of the thread that a letter is in, whoever may see it, in id order."""
@@ -55,6 +56,12 @@ class Threads:
     def replies(self, envelope: Envelope) -> list[ThreadEntry]:
         parent = f".{envelope.token}."
         return _parse_entries([name for name in self._names(envelope) if parent in name])
+
+    def replies_and_notes(self, envelope: Envelope) -> tuple[list[ThreadEntry], list[ThreadEntry]]:
+        """Return a letter's replies, and its progress notes, from one listing."""
+        names, reply, note = self._names(envelope), f".{envelope.token}.", f".~{envelope.token}."
+        notes = [name for name in names if note in name]
+        return _parse_entries([name for name in names if reply in name]), _parse_entries(notes)
 
     def later(self, envelope: Envelope) -> list[ThreadEntry]:
         names = self._names(envelope)

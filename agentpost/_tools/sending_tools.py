@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from agentpost._api.channel import AgentChannel
 from agentpost._core.checks import check_choice
 from agentpost._core.errors import InvalidInput
+from agentpost._core.letter_data import parse_data
 from agentpost._core.letters import Kind
 from agentpost._core.times import When, seconds_until
 from agentpost._mail.drafts import MessageOptions, QuestionOptions, ReplyOptions
@@ -31,7 +32,7 @@ class SendingTools(ActingAgent):
     def send_message(
         self,
         to: str | list[str],
-        body: str,
+        body: str = "",
         subject: str | None = None,
         kind: Literal["letter", "question"] = "letter",
         wait: Timeout = 0,
@@ -43,14 +44,15 @@ class SendingTools(ActingAgent):
         expires: str | None = None,
         replaces: str | None = None,
         deadline: str | None = None,
+        data: str | None = None,
     ) -> Result | LastStep[Any]:
         """Send to a name, role or group. `wait` (seconds, up to 50) asks a question and returns the answers.
         `quorum`: how many answers suffice. `notify`: immediate interrupts, idle waits for their turn to
         end, silent wakes nobody. `attachments` are paths. A repeat with the same `key` sends nothing.
-        `expires`, `deadline` (for answers): such as 2h. `replaces`: id of your unread letter.
+        `expires`, `deadline` (for answers): such as 2h. `replaces`: id of your unread letter. `data`: JSON.
         """
         channel, timeout = self._channel(), _bounded(wait)
-        shared = _shared_options(notify, cc, attachments, key)
+        shared = _shared_options(notify, cc, attachments, key, data)
         options = MessageOptions(
             **shared, subject=subject, expires=expires or None, replaces=replaces or None
         )
@@ -68,17 +70,23 @@ class SendingTools(ActingAgent):
     def reply_message(
         self,
         message_id: str,
-        body: str,
+        body: str = "",
         notify: Attention | None = None,
         to_all: bool = False,
         error: bool = False,
         cc: list[str] | None = None,
         attachments: list[str] | None = None,
         key: str | None = None,
+        data: str | None = None,
+        progress: bool = False,
     ) -> Result:
-        """Reply to a letter, and claim it. `error` says that you cannot do what it asks."""
-        options = _shared_options(notify, cc, attachments, key)
-        return views.receipt(self._channel().reply(message_id, body, to_all=to_all, error=error, **options))
+        """Reply to a letter, and claim it. `error` says that you cannot do what it asks. `data`: JSON.
+        `progress`: an interim note, not the answer.
+        """
+        options = _shared_options(notify, cc, attachments, key, data)
+        return views.receipt(
+            self._channel().reply(message_id, body, to_all=to_all, error=error, progress=progress, **options)
+        )
 
     @tool(Effect.CHANGES)
     def request_review(
@@ -109,10 +117,16 @@ class SendingTools(ActingAgent):
 
 
 def _shared_options(
-    notify: Attention | None, cc: list[str] | None, attachments: list[str] | None, key: str | None
+    notify: Attention | None,
+    cc: list[str] | None,
+    attachments: list[str] | None,
+    key: str | None,
+    data: object,
 ) -> ReplyOptions:
     """An empty value counts as none, because models fill in what they could leave out."""
-    return ReplyOptions(notify=notify, cc=cc or None, attachments=attachments, key=key or None)
+    if isinstance(data, str):  # The tools declare text, because strict schemas allow no free-form object.
+        data = parse_data(data) if data.strip() else None
+    return ReplyOptions(notify=notify, cc=cc or None, attachments=attachments, key=key or None, data=data)
 
 
 def _ask(

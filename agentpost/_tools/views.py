@@ -79,7 +79,15 @@ def letter(value: Letter, offset: int = 0, room: int = PAGE_CHARACTERS) -> Resul
     )
     if value.state in (State.EXPIRED, State.RETRACTED):
         headers["state"] += ": do not act on it"
-    return {**headers, **page("body", value.body, offset, room)}
+    return {**headers, **({"progress": True} if value.progress else {}), **_content(value, offset, room)}
+
+
+def _content(value: Letter, offset: int = 0, room: int = PAGE_CHARACTERS) -> Result:
+    """Data that fits on the page is a field of its own. Larger data is paged as text, below the body."""
+    text = value.text
+    if value.data is not None and not offset and len(text) <= room:
+        return {**fields(value, "body"), "data": value.data}
+    return page("body", text, offset, room)
 
 
 def receipt(value: Receipt) -> Result:
@@ -98,15 +106,17 @@ def panel(value: Panel) -> Result:
     responses = [*value.answers.values(), *value.errors.values()]
     room = max(PAGE_CHARACTERS // max(len(responses), 1), _SHORTEST_PAGE)
     shown = [
-        {**fields(each, "message_id sender kind attachments"), **page("body", each.body, room=room)}
+        {**fields(each, "message_id sender kind attachments"), **_content(each, room=room)}
         for each in responses[:MOST_ROWS]
     ]
     result = {**fields(value, "message_id complete quorum pending unreachable owed"), "responses": shown}
     if len(responses) > len(shown):
         result["more"] = f"{len(responses) - len(shown)} more responses are in read_thread."
+    if notes := value.pending_progress[:MOST_ROWS]:
+        result["progress"] = {each.sender: each.text[:_SHORTEST_PAGE] for each in notes}
     if not value.complete:
         result["why_incomplete"] = value.why_incomplete()[:PAGE_CHARACTERS]
-    return foreign(result) if responses else result
+    return foreign(result) if responses or notes else result
 
 
 def colleague(value: Colleague) -> Result:

@@ -17,7 +17,7 @@ from agentpost_cli.frame import (
 )
 from agentpost_cli.output import note
 from agentpost_cli.showing import show_panel, show_receipt
-from agentpost_cli.text_input import BODY, BODY_FILE, read_body, split_paths
+from agentpost_cli.text_input import BODY, BODY_FILE, read_body, read_file, split_paths
 
 if TYPE_CHECKING:
     from agentpost import MessageOptions, QuestionOptions, Receipt, ReplyOptions
@@ -39,6 +39,7 @@ _ANSWERS = (
 _EVERY_SEND = (
     BODY,
     BODY_FILE,
+    argument("--data", metavar="JSON", help="data for a program, or - for standard input; BODY is optional"),
     _NOTIFY,
     argument("--cc", action="append", metavar="ADDRESSES", help="who gets a copy that never interrupts"),
     argument("--attach", action="append", default=[], metavar="PATHS", help="paths to point at, with commas"),
@@ -126,7 +127,7 @@ def question(call: Call) -> int:
 def review(call: Call) -> None:
     """The question names the commits, their changed files and the command for the diff. BODY is optional."""
     given = call.options
-    body = "" if given.body is None and given.body_file is None else _body(call)
+    body = "" if given.body is None and given.body_file is None else read_body(given.body, given.body_file)
     options = {name: getattr(given, name) for name in ("notify", "key", "quorum", "deadline")}
     show_receipt(call, call.channel.review(given.to, body, given.commit, given.base, **options))
 
@@ -150,6 +151,7 @@ def ask(call: Call) -> int | None:
     argument("--all", action="store_true", help="copy the original's other recipients"),
     argument("--error", action="store_true", help="say that you cannot answer"),
     argument("--automatic", action="store_true", help="for a script's reply, which no program answers"),
+    argument("--progress", action="store_true", help="an interim note, which is no answer and wakes nobody"),
     examples='agentpost reply ID "Yes, apart from the index name."',
 )
 def reply(call: Call) -> None:
@@ -160,6 +162,7 @@ def reply(call: Call) -> None:
         to_all=given.all,
         error=given.error,
         automatic=given.automatic,
+        progress=given.progress,
         **_shared_options(call),
     )
     show_receipt(call, receipt)
@@ -183,7 +186,20 @@ def _require_exact_names(call: Call) -> None:
 
 
 def _body(call: Call) -> str:
-    return read_body(call.options.body, call.options.body_file)
+    given = call.options
+    if given.data is not None and given.body is None and given.body_file is None:
+        return ""
+    if given.data == "-" and "-" in (given.body, given.body_file):
+        raise UsageError("standard input can give the BODY or --data, not both")
+    return read_body(given.body, given.body_file)
+
+
+def _data(typed: str | None) -> object:
+    if typed is None:
+        return None
+    from agentpost.inputs import parse_data
+
+    return parse_data(read_file("-") if typed == "-" else typed)
 
 
 def _shared_options(call: Call) -> "ReplyOptions":
@@ -196,6 +212,7 @@ def _shared_options(call: Call) -> "ReplyOptions":
         "attachments": split_paths(given.attach),
         "metadata": dict(pair.split("=", 1) for pair in given.metadata),
         "key": given.key,
+        "data": _data(given.data),
     }
 
 

@@ -45,7 +45,9 @@ def _unless_text(value: object, check: pydantic.ValidatorFunctionWrapHandler) ->
     return value if isinstance(value, str) else check(value)
 
 
-def _accepted(annotation: Any) -> Any:
+def _accepted(name: str, annotation: Any) -> Any:
+    if name == "data":  # It is listed as JSON text, and a model may send the value itself.
+        return pydantic.SkipValidation[annotation]
     is_list = annotation in (list[str], list[str] | None)
     return Annotated[annotation, pydantic.WrapValidator(_unless_text)] if is_list else annotation
 
@@ -67,7 +69,10 @@ def _listed(tool: Tool) -> types.Tool:
 @cache
 def _model(name: str) -> type[pydantic.BaseModel]:
     fields: dict[str, Any] = {
-        each.name: (_accepted(each.annotation), ... if each.default is each.empty else each.default)
+        each.name: (
+            _accepted(each.name, each.annotation),
+            ... if each.default is each.empty else each.default,
+        )
         for each in TOOLS[name].parameters
     }
     return pydantic.create_model(name, __config__=pydantic.ConfigDict(extra="forbid"), **fields)

@@ -106,7 +106,7 @@ def _note(ids: _Ids, letter: Envelope) -> Object:
         "context": ids.letter(letter.thread_id),
     }
     if isinstance(letter, Letter):
-        note |= {"content": letter.body, "mediaType": "text/markdown"}
+        note |= {"content": letter.text, "mediaType": "text/markdown"}
     return {key: value for key, value in note.items() if value}
 
 

@@ -19,7 +19,7 @@ Address = Annotated[str | list[str], msgspec.Meta(description="Names, labels or 
 class _Addressing(Request, kw_only=True):
     """The fields by which one route chooses among `message`, `question` and `reply`."""
 
-    body: str
+    body: str = ""
     to: Address | None = None
     in_reply_to: str | None = None
     in_reply_to_alias: str | None = msgspec.field(default=None, name="inReplyTo")

@@ -146,7 +146,7 @@ def _around(letters: tuple[Letter, ...], chosen: Letter) -> tuple[Letter, ...]:
     for count in range(_MOST_TURNS, _FEWEST_TURNS - 1, -1):
         start = max(0, min(position - count // 2, len(letters) - count))
         turns = letters[start : start + count]
-        if sum(len(each.body) for each in turns) <= _MOST_CHARACTERS:
+        if sum(len(each.text) for each in turns) <= _MOST_CHARACTERS:
             break
     return turns
 

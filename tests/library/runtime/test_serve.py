@@ -64,7 +64,7 @@ def fail(text):
     [
         (lambda key: fail("no such table"), "KeyError: 'no such table'"),
         (lambda key: " ", "blank"),
-        (lambda key: {"not": "text"}, "must be text"),
+        (lambda key: object(), "which JSON lacks"),
         (lambda key: "x" * 2**21, "limit"),
         (lambda key: key, "refused"),
         (fail, "KeyError"),
