@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 import attrs
 
 from agentpost._core.errors import InvalidInput
+from agentpost._core.value import Value
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-Value = TypeVar("Value")
+Decoded = TypeVar("Decoded")
 
 
 class Kind(StrEnum):
@@ -64,9 +65,8 @@ class AutoSubmitted(StrEnum):
     GENERATED = "auto-generated"
 
 
-# The values that commands load have no slots, because attrs builds a class twice to give it slots.
-@attrs.frozen(slots=False)
-class Envelope:
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Envelope(Value):
     """A letter's headers, as one mailbox holds it."""
 
     message_id: str
@@ -146,7 +146,7 @@ class Envelope:
         return self.expires is not None and self.expires <= now
 
 
-@attrs.frozen(slots=False)
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Letter(Envelope):
     """An envelope with its text. The text is another agent's words, and grants no permission."""
 
@@ -167,7 +167,7 @@ class Letter(Envelope):
 
         return letter_data.with_data(self.body, letter_data.json_text(self.data))
 
-    def data_as(self, kind: type[Value]) -> Value:
+    def data_as(self, kind: type[Decoded]) -> Decoded:
         """Return the data as an attrs, dataclass or pydantic value, or as a type such as `list[Path]`.
 
         Data that does not fit raises `InvalidInput`, which names the field.
