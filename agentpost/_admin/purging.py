@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
 from functools import cache
 
-from agentpost._core.ids import is_token
+from agentpost._core.ids import is_token, series_begun_by
 from agentpost._core.letters import Envelope
 from agentpost._directory.other_offices import other_offices_at
 from agentpost._mail.failure_marks import clear_failed
@@ -102,7 +102,9 @@ def _delete_unused_turns(store: Store, deleted: Set[str]) -> None:
 def _delete_key_if_free(store: Store, box: MailFolder, path: str) -> None:
     def is_free() -> bool:
         token = files.read(path).decode(errors="replace")
-        return not (is_token(token) and _is_sent(store, box, token))
+        return not (
+            is_token(token) and (_is_sent(store, box, token) or _has_rest_of_batch(store, box, token))
+        )
 
     if is_free():
         descriptor = files.open_creating(path)
@@ -112,6 +114,14 @@ def _delete_key_if_free(store: Store, box: MailFolder, path: str) -> None:
                 os.unlink(path)
         finally:
             files.unlock(descriptor)
+
+
+def _has_rest_of_batch(store: Store, box: MailFolder, first: str) -> bool:
+    """A batch's key names its first job, and is needed for as long as any of its jobs is kept."""
+    if not (series := series_begun_by(first)):
+        return False
+    tokens = [*(letter.token for letter in store.outbox.on_the_way()), *box.tokens(SENT)]
+    return any(token.startswith(series) for token in tokens)
 
 
 def _is_sent(store: Store, box: MailFolder, token: str) -> bool:

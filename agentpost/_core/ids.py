@@ -32,6 +32,11 @@ def in_series(token: str, index: int) -> str:
     return token[:-4] + _PAIRS[index >> 10] + _PAIRS[index & 1023]
 
 
+def series_begun_by(token: str) -> str | None:
+    """Return what all tokens of a series begin with, if this one could be its first."""
+    return token[:-4] if token == in_series(token, 0) else None
+
+
 def id_of(token: str) -> str:
     return f"<{token}{_SUFFIX}>"
 

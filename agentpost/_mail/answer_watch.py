@@ -22,6 +22,8 @@ from agentpost._store.mail_folder import RECEIVED, MailFolder
 _FEW = 2
 # Nothing rings for an expiry, a removed agent or a deadlock. So on each tick this many are looked at in turn.
 _CHECKED_A_TICK = 32
+# Among more questions than that, the answers that follow one within this time are passed on together.
+_GATHERING_SECONDS = 0.005
 
 
 class AnswerWatch:
@@ -161,6 +163,8 @@ class _Listener:
                 self.check_in_turn(_CHECKED_A_TICK)
                 with self.lock:
                     self._publish(())  # This repeats a write that has failed.
+            if len(self._watches) > _CHECKED_A_TICK:
+                time.sleep(_GATHERING_SECONDS)
 
     def _pass_on_news(self) -> None:
         log = self._box.received_log

@@ -61,11 +61,9 @@ class BatchSender:
 
     def send(self) -> None:
         """Each round rings, so workers begin while the rest is still being written."""
-        # The first goes alone. Retention frees a key whose letter is missing, so no other may precede it.
-        start, size = 0, 1
-        while letters := self._unsent[start : start + size]:
-            self._store.outbox.deliver(*letters)  # What is held up after its commit, recovery finishes.
-            start, size = start + size, LETTERS_A_ROUND
+        for start in range(0, len(self._unsent), LETTERS_A_ROUND):
+            # What is held up after its commit is safe, and recovery finishes it.
+            self._store.outbox.deliver(*self._unsent[start : start + LETTERS_A_ROUND])
 
     def _sent_before(self, letter: Letter, index: int) -> Envelope | None:
         name = self._sender.name

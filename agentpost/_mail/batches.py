@@ -21,7 +21,7 @@ from agentpost._mail.deadlocks import GRACE_SECONDS
 from agentpost._mail.drafts import Draft
 from agentpost._mail.panel_reader import PanelReader
 from agentpost._mail.panels import Panel
-from agentpost._mail.retracting import retract_unanswered
+from agentpost._mail.retracting import lacks_a_response, retract_unanswered
 from agentpost._mail.sending import Sender
 from agentpost._store.files import reports_storage_failure, storage_failure
 
@@ -81,7 +81,7 @@ class Batch:
         with self._lock:
             self._stop_waiting()
             if not self._is_closed:
-                settled = {index for index, panel in self._panels.items() if not panel.pending}
+                settled = {index for index, panel in self._panels.items() if not lacks_a_response(panel)}
                 if open_ones := [each for index, each in enumerate(self._questions) if index not in settled]:
                     retract_unanswered(self._office, self._sender, open_ones)
                 self._is_closed = True

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify
 from agentpost._core.names import is_remote
 from agentpost._directory.office import Office
 from agentpost._mail.drafts import Draft
 from agentpost._mail.sending import Sender
+
+if TYPE_CHECKING:
+    from agentpost._mail.panels import Panel
 
 _MARK = "retracts"
 
@@ -37,7 +41,7 @@ def retract(office: Office, sender: Sender, letter: Envelope) -> None:
 
 
 def retract_unanswered(office: Office, sender: Sender, questions: Sequence[Envelope]) -> None:
-    """Retract those that somebody may still answer. All unread copies go first, to beat the workers."""
+    """Retract the questions that lack a response. All unread copies go first, to beat the workers."""
     from agentpost._mail.panel_reader import PanelReader
 
     office.store.outbox.recover()
@@ -46,8 +50,13 @@ def retract_unanswered(office: Office, sender: Sender, questions: Sequence[Envel
         copies_gone.update(office.store.box(name).retract_unread(question.token for question in questions))
     for question in questions:
         is_out = copies_gone[question.token] < len(question.recipients)
-        if is_out and PanelReader(office, question).read().pending:
+        if is_out and lacks_a_response(PanelReader(office, question).read()):
             retract(office, sender, question)
+
+
+def lacks_a_response(panel: "Panel") -> bool:
+    """An unreachable agent counts, because a retraction that was cut short may not have told it yet."""
+    return bool(panel.pending or panel.unreachable)
 
 
 def is_retraction(letter: Letter) -> bool:

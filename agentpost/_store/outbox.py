@@ -33,6 +33,8 @@ class Outbox:
         self._box = box
         self._threads = threads
         self._recovered_at = 0.0
+        self._senders: dict[str, int] = {}
+        """By token, the id of the process that is in `deliver` with it. A forked child has another."""
 
     def deliver(self, *letters: Letter) -> StorageFailed | None:
         """Give letters to all of their recipients with two rounds of syncs, or raise and give them to none.
@@ -77,9 +79,10 @@ class Outbox:
     def recover_or_explain(self) -> dict[str, StorageFailed]:
         """Recover, and return the entries that could not be. One that is stuck holds up no other."""
         stuck: dict[str, StorageFailed] = {}
+        this_process = os.getpid()
         for token, path in sorted(entries_in(self.folder).items()):
             try:
-                if is_token(token):
+                if self._senders.get(token) != this_process and is_token(token):
                     self._recover_entry(token, path)
             except OSError as error:
                 stuck[token] = files.storage_failure(error)
@@ -103,6 +106,8 @@ class Outbox:
                     path = shipment.commit.path
                     descriptor = descriptors[path] = files.lock(path)
                     locks.callback(files.unlock, descriptor)
+                    self._senders[shipment.commit.token] = os.getpid()
+                    locks.callback(self._senders.pop, shipment.commit.token, None)
                     files.write_all(descriptor, text, path)
                     os.fchmod(descriptor, files.LETTER_MODE)
                     for link in shipment.links():

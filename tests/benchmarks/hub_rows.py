@@ -23,7 +23,13 @@ class Line:
         self._headers = {"Authorization": f"Bearer {token}", **headers}
 
     def open(self, path, body=None):
+        self.send(path, body)
+        return self.response()
+
+    def send(self, path, body=None):
         self._connection.request("POST" if body else "GET", path, body and json.dumps(body), self._headers)
+
+    def response(self):
         response = self._connection.getresponse()
         assert response.status in (200, 201), response.read()
         return response

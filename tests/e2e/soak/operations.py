@@ -129,6 +129,33 @@ def wait_for_answers(root):
     return lambda root: alice(root).wait(question, timeout=60)
 
 
+def batch_of_three(root):
+    return alice(root).ask_many("bob", ["One", "Two", "Three"], key="once", timeout=0)
+
+
+@operation(is_atomic=False)
+def send_a_batch(root):
+    return lambda root: batch_of_three(root).results()
+
+
+@operation(is_atomic=False)
+def collect_a_batch(root):
+    for panel in batch_of_three(root).results():
+        AgentChannel("bob", root=root).reply(panel.message_id, "Done.")
+
+    def collect(root):
+        with batch_of_three(root) as batch:
+            batch.results()
+
+    return collect
+
+
+@operation(is_atomic=False)
+def close_a_batch(root):
+    Mailbox("bob", root=root).claim(batch_of_three(root).results()[0].message_id)
+    return lambda root: batch_of_three(root).close()
+
+
 @operation()
 def serve(root):
     async def serve_one(root):

@@ -39,6 +39,10 @@ def no_recovery(monkeypatch):
         ("send", "/bob/unread"),
         ("send_with_a_key", "/keys"),
         ("reply", "/threads"),
+        ("send_a_batch", "/bob/unread"),
+        ("send_a_batch", "/keys"),
+        ("collect_a_batch", "/alice/read"),
+        ("close_a_batch", "/bob/retracted"),
         ("claim", "/bob/read"),
         ("lock", "/tasks"),
         ("register", "/agents"),
@@ -84,9 +88,17 @@ def test_a_storm_shows_a_key_that_is_ignored(monkeypatch, tmp_path, seed):
     assert "doubled" in kinds_of_problem(tmp_path, seed, 200, 100)
 
 
+def test_power_cuts_show_a_batch_that_forgets_its_key(monkeypatch, folder, seed):
+    monkeypatch.setattr(Key, "reserved_token", lambda self: None)
+    with caught():
+        cut_power(OPERATIONS["send_a_batch"], folder, Random(seed), sample=0)
+
+
 def test_a_storm_shows_a_send_that_only_pretends(monkeypatch, tmp_path, seed):
     deliver = Outbox.deliver
-    monkeypatch.setattr(Outbox, "deliver", lambda self, it: None if it.sender == "fay" else deliver(self, it))
+    monkeypatch.setattr(
+        Outbox, "deliver", lambda self, *them: None if them[0].sender == "fay" else deliver(self, *them)
+    )
     assert "lost" in kinds_of_problem(tmp_path, seed, 200, 1)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 import anyio
 import pytest
 
-from agentpost import AgentChannel, AgentRuntime, Mailbox, StorageFailed
+from agentpost import AgentChannel, AgentRuntime, Mailbox, PostOffice, StorageFailed
 from tests.library.support import (
     LONG,
     assert_quiet,
@@ -148,7 +148,7 @@ def test_a_failure_while_sending_takes_back_the_jobs_that_went(alice):
 
     with before_disk_call(100, fail, {"link"}), pytest.raises(StorageFailed):
         alice.ask_many("bob", JOBS)
-    assert (Mailbox("bob").count(), Mailbox("bob").count("retracted")) == (0, 33)
+    assert (Mailbox("bob").count(), Mailbox("bob").count("retracted")) == (0, 32)
 
 
 class TestWithAKey:
@@ -182,6 +182,17 @@ class TestWithAKey:
         with start() as second:
             assert second.message_ids == first.message_ids
         assert bodies("bob", "retracted") == JOBS
+
+    def test_the_key_outlives_a_purge_of_its_first_job(self, alice, bob):
+        start = partial(alice.ask_many, "bob", ["a", "b"], key="night", timeout=0)
+        batch = start()
+        bob.reply(batch.message_ids[0], "Done.")
+        batch.results()
+        PostOffice().configure(retention_days=1e-9)
+        PostOffice().purge()
+        assert bodies("alice", "sent") == ["b"]
+        start().results()
+        assert bodies("bob").count("b") == 1
 
     def test_other_jobs_under_the_same_key_are_refused(self, alice):
         alice.ask_many("bob", ["a", "b"], key="night", timeout=0).results()

@@ -155,13 +155,12 @@ def _claims(storm, ledgers, letters):
         (it.agent, token) for token, letter in letters.items() for it in letter.copies if it.shelf == "read"
     )
     unseen = [copy for copy in received if copy not in seen and copy[0] != roles.SERVER]
-    # A process that dies between its claim and its record of it takes that one letter along.
-    claimers = {
-        str(place) for place, role in enumerate(roles.CAST) if role in (roles.Life.claim, roles.Life.ask)
-    }
-    deaths = sum(path.name.partition("-")[0] in claimers for path in storm.ledgers.iterdir())
-    if len(unseen) > deaths:
-        yield f"lost: {len(unseen)} letters were claimed for nobody, and only {deaths} claimers died"
+    # A process that dies between its claims and its record of them takes those letters along.
+    at_once = {roles.Life.claim: 1, roles.Life.ask: 1, roles.Life.plan: roles.JOBS_A_BATCH}
+    by_place = {str(place): at_once.get(role, 0) for place, role in enumerate(roles.CAST)}
+    excused = sum(by_place.get(path.name.partition("-")[0], 0) for path in storm.ledgers.iterdir())
+    if len(unseen) > excused:
+        yield f"lost: {len(unseen)} letters were claimed for nobody, and deaths explain only {excused}"
 
 
 def _answers(storm, ledgers, letters):

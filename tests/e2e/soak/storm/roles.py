@@ -23,6 +23,8 @@ ABSENT = "absent"
 BUILDERS = ("builder-a", "builder-b")
 AGENTS = (*TEAM, SERVER, ABSENT, *BUILDERS)
 
+JOBS_A_BATCH = 3
+
 _RETENTION_SECONDS = 2
 
 
@@ -44,6 +46,8 @@ class Life:
         self._labels = 0
         self._cursor = next((facts[0] for event, *facts in reversed(past) if event == "listed"), None)
         self._in_doubt = past[-1][1:] if past and past[-1][0] == "sending" else None
+        plans = [facts for event, *facts in past if event in ("planning", "planned")]
+        self._plan = plans[-1] if plans else None
 
     def send(self):
         if self._in_doubt:
@@ -91,10 +95,24 @@ class Life:
                 timeout=0.3,
                 on_sent=lambda it: self.note("sent", label, it.message_id),
             )
-            for response in (*panel.answers.values(), *panel.errors.values()):
-                self.note("awaited", sender, response.token)
-            assert all(each.body == body_of(f"re-{label}") for each in panel.answers.values()), panel
+            self._note_answers(sender, label, panel)
         self._count_letter()
+
+    def plan(self):
+        """Send a batch with a key, or pick up the one that the last process in this place died in."""
+        (key, sender), self._plan = self._plan or (self._label(), self.random.choice(TEAM)), None
+        self.note("planning", key, sender)
+        labels = [f"{key}-{index}" for index in range(JOBS_A_BATCH)]
+        for label in labels:
+            self.note("sending", label, sender, [SERVER], True)
+        channel = AgentChannel(sender, root=self.root)
+        batch = channel.ask_many(SERVER, map(body_of, labels), key=key, timeout=0.3)
+        for label, message_id in zip(labels, batch.message_ids, strict=True):
+            self.note("sent", label, message_id)
+            self._count_letter()
+        for index, panel in batch:
+            self._note_answers(sender, labels[index], panel)
+        self.note("planned")
 
     def serve(self, until=None):
         """Hold the server's lease for a moment, or stand by while another process does."""
@@ -158,6 +176,11 @@ class Life:
         )
         self._count_letter()
 
+    def _note_answers(self, sender, label, panel):
+        for response in panel.responses:
+            self.note("awaited", sender, response.token)
+        assert all(each.body == body_of(f"re-{label}") for each in panel.answers.values()), panel
+
     def _claimed(self, name, letter):
         self.note("claimed", name, letter.token)
         assert letter.kind == "error" or letter.body == body_of(label_of(letter.body)), letter
@@ -174,6 +197,7 @@ CAST = (
     *[Life.serve] * 2,
     *[Life.purge] * 2,
     Life.ask,
+    Life.plan,
     Life.follow,
     Life.open_task,
     *(lambda life, name=name: life.build(name) for name in BUILDERS),
