@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from itertools import islice
 
-from agentpost._core import checks
 from agentpost._core.errors import AgentPostError, InvalidInput, TooLarge
 from agentpost._core.ids import MAX_SERIES, in_series, new_token
 from agentpost._core.letters import Envelope, Letter
@@ -70,7 +69,7 @@ class BatchSender:
         if not self._store.sent(name, letter.token):
             return None
         stored = self._store.box(name).letter(letter.token, (SENT,)) or letter
-        if _job_in(stored) != _job_in(letter):
+        if (stored.body, stored.data) != (letter.body, letter.data):
             raise InvalidInput(
                 f"The key {self._shared.key!r:.80} names a batch whose job {index} was another. "
                 "Give the same jobs in the same order, or use a new key. No job was sent."
@@ -87,8 +86,6 @@ def _listed(jobs: Iterable[object]) -> list[object]:
 
 
 def _draft_of(job: object, shared: Draft, token: str) -> Draft:
-    return shared._replace(body=checks.check_body(job), token=token)
-
-
-def _job_in(letter: Letter) -> object:
-    return letter.body
+    if isinstance(job, str):
+        return shared._replace(body=job, token=token)
+    return shared._replace(data=job, token=token)

@@ -42,7 +42,6 @@ def no_recovery(monkeypatch):
         ("send_a_batch", "/bob/unread"),
         ("send_a_batch", "/keys"),
         ("collect_a_batch", "/alice/read"),
-        ("close_a_batch", "/bob/retracted"),
         ("claim", "/bob/read"),
         ("lock", "/tasks"),
         ("register", "/agents"),

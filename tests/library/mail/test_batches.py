@@ -3,6 +3,7 @@
 import gc
 import itertools
 import os
+from dataclasses import dataclass
 from functools import partial
 
 import anyio
@@ -16,6 +17,7 @@ from tests.library.support import (
     bodies,
     crashes,
     in_background,
+    letters,
     may_fork,
     process,
     refused,
@@ -40,6 +42,22 @@ def test_results_are_in_the_order_asked_and_claimed(alice, worker):
         assert answers(batch.results()) == [job.upper() for job in JOBS]
     assert tuple(panel.message_id for panel in batch.results()) == batch.message_ids
     assert (len(batch), Mailbox("alice").count(), Mailbox("alice").count("read")) == (70, 0, 70)
+
+
+@dataclass
+class Job:
+    topic: str
+    pages: tuple[int, ...]
+
+
+def test_jobs_may_be_structured_values(alice):
+    jobs = [Job("caches", (1, 2)), {"topic": "queues", "pages": []}, 0, "plain text"]
+    first, again = (alice.ask_many("bob", jobs, key="night", timeout=0) for _ in range(2))
+    assert first.results() == again.results()
+    value, mapping, number, text = letters("bob")
+    assert (value.data_as(Job), mapping.data, number.data, text.body) == tuple(jobs)
+    with refused("invalid_input", "job 0 was another"):
+        alice.ask_many("bob", [Job("caches", (1, 3))], key="night")
 
 
 def test_iteration_is_in_the_order_of_completion(alice, bob):
@@ -132,6 +150,7 @@ def test_no_jobs_give_no_results(alice, root):
         ({"a": 1}, "invalid_input", "a list of jobs"),
         (7, "invalid_input", "a list of jobs"),
         ([*JOBS, ""], "invalid_input", "Job 70: "),
+        ([*JOBS, None], "invalid_input", "Job 70: "),
         ([*JOBS, object()], "invalid_input", "Job 70: "),
         (itertools.repeat("again"), "too_large", "1,000,000"),
     ],
