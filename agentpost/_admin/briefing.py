@@ -14,7 +14,6 @@ from agentpost._store import arrivals
 from agentpost._store.mail_folder import READ, SENT, SERVING, UNREAD, MailFolder
 from agentpost._store.open_questions import OpenQuestions
 from agentpost._store.store import Store
-from agentpost._tasks.lock_check import held_by
 
 
 class _Status(NamedTuple):
@@ -37,9 +36,17 @@ def brief(store: Store, box: MailFolder, unread: Set[str] | None = None) -> Brie
         len(unread),
         tuple(OpenQuestion(each.message_id, (each.sender,)) for each in _owed(office, box, unread)),
         tuple(OpenQuestion(question.message_id, pending) for question, pending in awaited(office, box)),
-        *held_by(store, box.name),
         failed=tuple(each.message_id for each in failed_letters(box)),
+        **_board_work(store, box.name),
     )
+
+
+def _board_work(store: Store, name: str) -> dict[str, tuple[str, ...]]:
+    if not store.has_board():
+        return {}
+    from agentpost._tasks.agent_work import work_of  # An office without a board does not pay for this.
+
+    return work_of(store.root, name)
 
 
 def awaited(

@@ -29,9 +29,16 @@ class Brief:
     locks: tuple[str, ...] = ()
     failed: tuple[str, ...] = ()
     """The ids of the letters that `serve` could not finish."""
+    assigned: tuple[str, ...] = ()
+    """The ids of the tasks that are assigned to it, and whose prerequisites are done."""
+    upcoming: tuple[str, ...] = ()
+    """The ids of the tasks that are assigned to it, and wait on others."""
+    to_approve: tuple[str, ...] = ()
+    delegated: tuple[str, ...] = ()
+    """The ids of the other unfinished tasks that it opened."""
 
     def __bool__(self) -> bool:
-        return any((self.unread, self.owed, self.awaited, self.tasks, self.locks, self.failed))
+        return any(attrs.astuple(self, recurse=False)[1:])
 
     def __str__(self) -> str:
         """A few lines without any sender's text, safe for a host to inject."""
@@ -47,6 +54,16 @@ class Brief:
             lines.append(f"Your handler failed on {tokens}. To retry: `agentpost release {self.name} ID`.")
         if self.tasks:
             lines.append(f"Your tasks: {name_some(self.tasks)}. See `agentpost tasks`.")
+        if self.assigned:
+            lines.append(f"Assigned to you: {name_some(self.assigned)}. Use `agentpost task-claim ID`.")
+        if self.upcoming:
+            lines.append(f"Assigned to you, not ready yet: {name_some(self.upcoming)}. You will be mailed.")
+        if self.to_approve:
+            lines.append(
+                f"Awaiting your approval: {name_some(self.to_approve)}. See `agentpost task-show ID`."
+            )
+        if self.delegated:
+            lines.append(f"You delegated: {name_some(self.delegated)}. See `agentpost tasks --mine`.")
         if self.locks:
             lines.append(f"Your locks: {len(self.locks)}. See `agentpost locks`.")
         return "\n".join(lines)

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 from agentpost._core.errors import AgentPostError
 from agentpost._core.log import log
+from agentpost._store.activity_marks import note_activity
 from agentpost._store.store import Store
 
 _INTERVAL_SECONDS = 60
@@ -22,14 +23,13 @@ def start_housekeeping_if_due(store: Store) -> None:
 
 
 def sweep_for_others(store: Store, agent: str) -> None:
-    """Sweep now if another agent has gone silent. A hook calls this, so it imports the board only then."""
+    """Sweep now if another agent has gone away. A hook calls this, so it imports the board only then."""
     from agentpost._tasks.board_state import BoardStateFile
-    from agentpost._tasks.lock_check import silent_among
+    from agentpost._tasks.sweeping import has_news_of_holders
 
     try:
-        board_state = BoardStateFile(store.root).load()
-        silent = silent_among(store, board_state, board_state.holders())
-        if silent and agent not in silent:  # The sweep must not take the work of the agent that runs it.
+        note_activity(store.root, agent)  # The sweep must not take the work of the agent that runs it.
+        if has_news_of_holders(store, BoardStateFile(store.root).load()):
             _do_housekeeping(store)
     except (AgentPostError, OSError):  # A damaged board must not keep mail from being announced.
         log.exception("Housekeeping failed in %s.", store.root)

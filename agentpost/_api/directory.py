@@ -30,6 +30,7 @@ from agentpost._directory.addressing import Address, fold
 from agentpost._directory.folder_members import Folder, checked_path
 from agentpost._directory.identities import Caller, Identity
 from agentpost._directory.office import office_at
+from agentpost._store.activity_marks import note_activity
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.mail_folder import ANYWHERE
 from agentpost._store.store import Root
@@ -178,6 +179,7 @@ class Directory:
         self._verify(name, "status")
         screen(self._store, name, {"status note": note})
         self._registry.save_fact(name, "note", note)
+        note_activity(self._store.root, name)
         return self._office.presence(name)
 
     @operation(Access.LOCAL, changes=True)

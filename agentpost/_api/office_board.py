@@ -1,13 +1,15 @@
 """The board as a whole, for observers and for the human who runs the office."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from agentpost._core.checks import check_choice, check_limit, check_list
+from agentpost._core.checks import check_choice, check_flag, check_limit, check_list
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._directory.office import office_at
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
+from agentpost._tasks.arguments import check_reason, check_version, one_agent
 from agentpost._tasks.board_state import BoardState, BoardStateFile
 from agentpost._tasks.lock_check import Paths, in_force, real_paths
 from agentpost._tasks.locks import Lock
@@ -34,8 +36,9 @@ Statuses = TaskStatusChoice | Iterable[TaskStatusChoice]
 class OfficeBoard:
     """Needs no agent. `get`, `tasks`, `latest` and `locks` only read.
 
-    `approve`, `cancel`, `reopen` and `unlock` act as the operator, and check nobody. A program must make
-    sure that it is the human who asks, and must never offer them to a model.
+    The calls that change a task or free a lock act as the operator, and check nobody. A program must make
+    sure that it is the human who asks, and must never offer them to a model. Pass the `version` of the task
+    that the human saw, and the call is refused if the task has changed since.
     """
 
     @reports_storage_failure
@@ -56,13 +59,27 @@ class OfficeBoard:
         raise no_such_task(task_id)
 
     @operation(Access.MEMBER, "list_tasks: GET /tasks")
-    def tasks(self, status: Statuses | None = None, *, owner: str | None = None) -> tuple[Task, ...]:
+    def tasks(
+        self,
+        status: Statuses | None = None,
+        *,
+        owner: str | None = None,
+        agent: str | None = None,
+        ready: bool = False,
+    ) -> tuple[Task, ...]:
         """List tasks, oldest first. Unless `status` asks for them, done and cancelled ones are never read."""
         wanted = set(map(check_status, check_list(status or (), "status"))) or set(TaskStatus)
+        if check_flag(ready, "ready"):
+            wanted &= {TaskStatus.OPEN}
         shelves = EVERYWHERE if any(each.is_closed for each in wanted) else (ACTIVE,)
         found = self._tasks.scan(shelves, self._load_state().unsaved)
         name = self._store.require(owner) if owner else None
         chosen = [task for task in found if task.status in wanted and name in (None, task.owner)]
+        if agent:
+            concerned = self._store.require(agent)
+            chosen = [task for task in chosen if task.concerns(concerned)]
+        if ready:
+            chosen = [task for task in chosen if task.is_ready]
         return tuple(sorted(chosen, key=lambda task: task.opened_at))
 
     @operation(Access.LOCAL)
@@ -93,16 +110,31 @@ class OfficeBoard:
         sweep(self._office)
 
     @operation(Access.LOCAL, changes=True)
-    def approve(self, task_id: str) -> Task:
-        return self._advance(task_id, TaskAction.APPROVE)
+    def assign(self, task_id: str, agent: str, *, version: int | None = None) -> Task:
+        """Give an open or blocked task to `agent`, who is mailed when it can start."""
+        return self._advance(
+            task_id, TaskAction.ASSIGN, version, one_agent(self._office, agent, OPERATOR, "assignee")
+        )
 
     @operation(Access.LOCAL, changes=True)
-    def cancel(self, task_id: str) -> Task:
-        return self._advance(task_id, TaskAction.CANCEL)
+    def approve(self, task_id: str, *, version: int | None = None) -> Task:
+        return self._advance(task_id, TaskAction.APPROVE, version)
 
     @operation(Access.LOCAL, changes=True)
-    def reopen(self, task_id: str) -> Task:
-        return self._advance(task_id, TaskAction.REOPEN)
+    def request_changes(self, task_id: str, reason: str, *, version: int | None = None) -> Task:
+        """Send a result back to its owner, with the reason. The owner keeps its locks."""
+        from agentpost._mail.screening import screen
+
+        screen(self._store, OPERATOR, {"reason": check_reason(reason)})
+        return self._advance(task_id, TaskAction.REQUEST_CHANGES, version, reason)
+
+    @operation(Access.LOCAL, changes=True)
+    def cancel(self, task_id: str, *, version: int | None = None) -> Task:
+        return self._advance(task_id, TaskAction.CANCEL, version)
+
+    @operation(Access.LOCAL, changes=True)
+    def reopen(self, task_id: str, *, version: int | None = None) -> Task:
+        return self._advance(task_id, TaskAction.REOPEN, version)
 
     @operation(Access.LOCAL, changes=True)
     def unlock(self, paths: Paths) -> tuple[Lock, ...]:
@@ -113,10 +145,23 @@ class OfficeBoard:
         with self._transaction() as transaction:
             return transaction.unlock(real, None)
 
-    def _advance(self, task_id: str, action: TaskAction) -> Task:
+    @operation(Access.LOCAL, changes=True)
+    def break_lock(self, path: str, owner: str, *, since: datetime | None = None) -> Lock:
+        """Free the one lock that `locks` lists with these fields, and tell its owner.
+
+        It raises `NotFound` if that lock is gone, and `AreaLocked` if it belongs to a task.
+        """
+        from agentpost._tasks.transaction import no_such_lock
+
+        if not self._load_state().locks:
+            raise no_such_lock(path, owner)
+        with self._transaction() as transaction:
+            return transaction.break_lock(path, owner, since)
+
+    def _advance(self, task_id: str, action: TaskAction, version: int | None, note: str = "") -> Task:
         task = self.get(task_id)  # Before the lock, which would make a folder where there is no office.
         with self._transaction() as transaction:
-            return transaction.advance(task.id, action)
+            return transaction.advance(task.id, action, note=note, version=check_version(version))
 
     def _load_state(self) -> BoardState:
         return self._file.load()
@@ -132,6 +177,9 @@ class OfficeBoard:
     locks_async = async_twin(locks)
     sweep_async = async_twin(sweep)
     approve_async = async_twin(approve)
+    assign_async = async_twin(assign)
+    request_changes_async = async_twin(request_changes)
+    break_lock_async = async_twin(break_lock)
     cancel_async = async_twin(cancel)
     reopen_async = async_twin(reopen)
     unlock_async = async_twin(unlock)

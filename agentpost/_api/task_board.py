@@ -3,21 +3,23 @@
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from typing import Literal
+from typing import Any, Literal
 
 from agentpost._api.office_board import OfficeBoard, Statuses, check_status
-from agentpost._core.checks import check_line, check_list, check_text, name_some
-from agentpost._core.errors import AmbiguousAddress, InvalidInput, TooLarge
+from agentpost._core.checks import check_line, check_list, check_text
+from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.operations import Access, async_twin, operation
-from agentpost._directory import addressing
 from agentpost._directory.identification import SenderCheck
 from agentpost._directory.identities import Caller
 from agentpost._directory.office import office_at
 from agentpost._mail.screening import screen
+from agentpost._store.activity_marks import note_activity
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
+from agentpost._tasks.arguments import check_reason, check_version, one_agent
 from agentpost._tasks.lock_check import Paths, real_paths
 from agentpost._tasks.locks import Lock
+from agentpost._tasks.shown_results import note_shown
 from agentpost._tasks.tasks import Task, TaskAction, TaskStatus, check_task_id
 from agentpost._tasks.transaction import Transaction, begin_transaction
 from agentpost._tasks.transitions import FINISHES
@@ -58,15 +60,15 @@ class TaskBoard:
         after: str | Iterable[str] | None = None,
         kind: str | None = None,
         key: str | None = None,
+        reviewer: str | None = None,
     ) -> Task:
         """Put a task on the board.
 
-        A claim locks its `areas`, and is refused until the tasks in `after` are done. An `assignee` is
-        mailed, and is the only one who may claim it. A repeat with the same `key` returns the first task.
+        A claim locks its `areas`, and is refused until the tasks in `after` are done. An `assignee` is the
+        only one who may claim it, and is mailed as soon as it can. A `reviewer` must approve the result.
+        A repeat with the same `key` returns the first task.
         """
-        title, kind = check_line(title, "title"), check_line(kind or "", "kind", 64)
-        if not title:
-            raise InvalidInput("The title is blank. Say in a line what is to be done.")
+        title, kind = _check_title(title), _check_kind(kind or "")
         paths, prerequisites = self._paths(areas or ()), _prerequisites(after or ())
         screen(self._store, self.name, {"title": title, "body": check_text(body, "body"), "kind": kind})
         task_id = _new_task_id(self.name, key)
@@ -79,7 +81,8 @@ class TaskBoard:
                 title,
                 self.name,
                 step.at,
-                assignee=None if assignee is None else self._one_agent(assignee),
+                assignee=None if assignee is None else self._one_agent(assignee, "assignee"),
+                reviewer=self._one_agent(reviewer, "reviewer") if reviewer else None,
                 kind=kind,
                 areas=paths,
                 after=tuple(transaction.require(each).id for each in prerequisites),
@@ -91,14 +94,68 @@ class TaskBoard:
 
     @operation(Access.MEMBER, "get_task: GET /tasks/{task_id}")
     def get(self, task_id: str) -> Task:
-        self._office_board.sweep()
-        return self._office_board.get(task_id)
+        """Return a task. Its result then counts as shown to this agent, who may approve it."""
+        task = self._swept_board().get(task_id)
+        note_shown(self._store.root, task, self.name)
+        return task
 
     @operation(Access.MEMBER, "list_tasks: GET /tasks")
-    def tasks(self, status: Statuses | None = None, *, owner: str | None = None) -> tuple[Task, ...]:
-        """List the office's tasks, oldest first. `status` is one status or several; the default is all."""
-        self._office_board.sweep()
-        return self._office_board.tasks(status, owner=owner)
+    def tasks(
+        self,
+        status: Statuses | None = None,
+        *,
+        owner: str | None = None,
+        agent: str | None = None,
+        ready: bool = False,
+    ) -> tuple[Task, ...]:
+        """List the office's tasks, oldest first. `status` is one status or several; the default is all.
+
+        `agent` keeps what an agent owns, is assigned, has delegated or must approve. `ready` keeps the open
+        tasks whose prerequisites are all done.
+        """
+        return self._swept_board().tasks(status, owner=owner, agent=agent, ready=ready)
+
+    @operation(Access.AGENT, "edit_task: POST /tasks/{task_id}/edit", changes=True)
+    def edit(
+        self,
+        task_id: str,
+        *,
+        title: str | None = None,
+        body: str | None = None,
+        areas: Paths | None = None,
+        after: str | Iterable[str] | None = None,
+        kind: str | None = None,
+        reviewer: str | None = None,
+    ) -> Task:
+        """Change an unfinished task that this agent opened. None keeps a field, and an empty value clears it.
+
+        Areas and prerequisites are fixed while the task holds locks. A cycle of prerequisites is refused.
+        """
+        texts = {
+            "title": None if title is None else _check_title(title),
+            "body": None if body is None else check_text(body, "body"),
+            "kind": None if kind is None else _check_kind(kind),
+        }
+        fields: dict[str, Any] = {name: text for name, text in texts.items() if text is not None}
+        screen(self._store, self.name, fields)
+        if areas is not None:
+            fields["areas"] = self._paths(areas or ())
+        if reviewer is not None:
+            fields["reviewer"] = self._one_agent(reviewer, "reviewer") if reviewer else None
+        with self._transaction("task-edit") as transaction:
+            if after is not None:
+                fields["after"] = tuple(transaction.require(each).id for each in _prerequisites(after or ()))
+            return transaction.edit(task_id, fields)
+
+    @operation(Access.AGENT, "assign_task: POST /tasks/{task_id}/assign", changes=True)
+    def assign(self, task_id: str, agent: str) -> Task:
+        """Give an open or blocked task that this agent opened to `agent`, who is mailed when it can start."""
+        return self._advance(task_id, TaskAction.ASSIGN, note=self._one_agent(agent, "assignee"))
+
+    @operation(Access.AGENT, "decline_task: POST /tasks/{task_id}/decline", changes=True)
+    def decline(self, task_id: str, reason: str) -> Task:
+        """Turn down a task that is assigned to this agent. Its opener is mailed the reason."""
+        return self._advance(task_id, TaskAction.DECLINE, note=self._reason(reason))
 
     @operation(Access.AGENT, "claim_task: POST /tasks/{task_id}/claim?notify", changes=True)
     def claim(self, task_id: str, *, notify: bool = False) -> Task:
@@ -112,7 +169,8 @@ class TaskBoard:
     def finish(self, task_id: str, status: Finish = "done", result: str = "") -> Task:
         """End one's own task as "done", "blocked" or "awaiting_approval", and mail `result` to its opener.
 
-        Its locks are freed, unless it awaits approval.
+        Its locks are freed, unless it awaits approval. If it has a reviewer or was sent back for changes,
+        "done" asks for approval too.
         """
         try:
             action = FINISHES[check_status(status)]
@@ -128,20 +186,29 @@ class TaskBoard:
         """Give one's own task back, for anybody to claim."""
         return self._advance(task_id, TaskAction.RELEASE)
 
-    @operation(Access.AGENT, "cancel_task: POST /tasks/{task_id}/cancel", changes=True)
-    def cancel(self, task_id: str) -> Task:
-        """Call off a task that this agent opened. Its owner or assignee is told."""
-        return self._advance(task_id, TaskAction.CANCEL)
+    @operation(Access.AGENT, "cancel_task: POST /tasks/{task_id}/cancel?version", changes=True)
+    def cancel(self, task_id: str, *, version: int | None = None) -> Task:
+        """Call off a task that this agent opened, unless it has changed since `version`."""
+        return self._advance(task_id, TaskAction.CANCEL, version=version)
 
-    @operation(Access.AGENT, "reopen_task: POST /tasks/{task_id}/reopen", changes=True)
-    def reopen(self, task_id: str) -> Task:
-        """Put a task that this agent opened back on the board. This is also how to refuse an approval."""
-        return self._advance(task_id, TaskAction.REOPEN)
+    @operation(Access.AGENT, "reopen_task: POST /tasks/{task_id}/reopen?version", changes=True)
+    def reopen(self, task_id: str, *, version: int | None = None) -> Task:
+        """Put a task that this agent opened back on the board, unless it has changed since `version`."""
+        return self._advance(task_id, TaskAction.REOPEN, version=version)
 
-    @operation(Access.AGENT, "approve_task: POST /tasks/{task_id}/approve", changes=True)
-    def approve(self, task_id: str) -> Task:
-        """Accept another agent's task that awaits approval. It is then done, and its locks are freed."""
-        return self._advance(task_id, TaskAction.APPROVE)
+    @operation(Access.AGENT, "approve_task: POST /tasks/{task_id}/approve?version", changes=True)
+    def approve(self, task_id: str, *, version: int | None = None) -> Task:
+        """Accept another agent's task that awaits approval. It is then done, and its locks are freed.
+
+        It is refused if the task has changed since `version`. Without one, a resubmitted result is refused
+        until this agent has been shown it, by `get` or by claiming its letter.
+        """
+        return self._advance(task_id, TaskAction.APPROVE, version=version)
+
+    @operation(Access.AGENT, "request_changes: POST /tasks/{task_id}/changes?version", changes=True)
+    def request_changes(self, task_id: str, reason: str, *, version: int | None = None) -> Task:
+        """Send a result back to its owner, with the reason. The owner keeps its locks."""
+        return self._advance(task_id, TaskAction.REQUEST_CHANGES, note=self._reason(reason), version=version)
 
     @operation(Access.AGENT, "lock_paths: POST /lock", changes=True)
     def lock(self, paths: Paths, *, notify: bool = False) -> tuple[Lock, ...]:
@@ -167,12 +234,30 @@ class TaskBoard:
     @operation(Access.MEMBER, "list_locks: GET /locks")
     def locks(self, *, owner: str | None = None) -> tuple[Lock, ...]:
         """List the office's locks, oldest first."""
-        self._office_board.sweep()
-        return self._office_board.locks(owner=owner)
+        return self._swept_board().locks(owner=owner)
 
-    def _advance(self, task_id: str, action: TaskAction, result: str = "", *, notify: bool = False) -> Task:
+    def _swept_board(self) -> OfficeBoard:
+        note_activity(self._store.root, self.name)  # The sweep must not take this agent's own work.
+        self._office_board.sweep()
+        return self._office_board
+
+    def _advance(
+        self,
+        task_id: str,
+        action: TaskAction,
+        result: str = "",
+        *,
+        note: str = "",
+        version: int | None = None,
+        notify: bool = False,
+    ) -> Task:
+        version = check_version(version)
         with self._transaction(f"task-{action}") as transaction:
-            return transaction.advance(task_id, action, result, notify=notify)
+            return transaction.advance(task_id, action, result, note=note, version=version, notify=notify)
+
+    def _reason(self, reason: str) -> str:
+        screen(self._store, self.name, {"reason": check_reason(reason)})
+        return reason
 
     def _transaction(self, action: str) -> AbstractContextManager[Transaction]:
         return begin_transaction(self._office, self._office.require(self.name), self._check.verify(action))
@@ -182,26 +267,35 @@ class TaskBoard:
         screen(self._store, self.name, {"paths": "\n".join(real)})
         return real
 
-    def _one_agent(self, address: str) -> str:
-        names = addressing.resolve(address, self._office, self.name)
-        if len(names) > 1:
-            raise AmbiguousAddress(f"A task takes one assignee, not {name_some(names)}. Name one, or none.")
-        if not self._office.has_agent(names[0]):
-            raise InvalidInput(f"{names[0]} is in another office, and cannot see this board. Send a letter.")
-        return names[0]
+    def _one_agent(self, address: str, role: str) -> str:
+        return one_agent(self._office, address, self.name, role)
 
     open_async = async_twin(open)
     get_async = async_twin(get)
     tasks_async = async_twin(tasks)
+    edit_async = async_twin(edit)
+    assign_async = async_twin(assign)
+    decline_async = async_twin(decline)
     claim_async = async_twin(claim)
     finish_async = async_twin(finish)
     release_async = async_twin(release)
     cancel_async = async_twin(cancel)
     reopen_async = async_twin(reopen)
     approve_async = async_twin(approve)
+    request_changes_async = async_twin(request_changes)
     lock_async = async_twin(lock)
     unlock_async = async_twin(unlock)
     locks_async = async_twin(locks)
+
+
+def _check_title(title: str) -> str:
+    if not (line := check_line(title, "title")):
+        raise InvalidInput("The title is blank. Say in a line what is to be done.")
+    return line
+
+
+def _check_kind(kind: str) -> str:
+    return check_line(kind, "kind", 64)
 
 
 def _prerequisites(after: str | Iterable[str]) -> tuple[str, ...]:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from agentpost._core.checks import suggestion
 from agentpost._core.names import is_remote
-from agentpost._core.operations import Operation
+from agentpost._core.operations import Access, Operation
 from agentpost._core.presence import Activity, Presence
 from agentpost._core.times import timestamp
 from agentpost._directory.addressing import Labels
+from agentpost._store.activity_marks import note_activity
 from agentpost._store.files import storage_failure
 from agentpost._store.lease import read_heartbeat
 from agentpost._store.store import Root, Store, locate_store
@@ -59,6 +60,8 @@ class Office:
         try:
             if not declared.any_format:
                 self.store.settings()
+            if declared.changes and declared.access is Access.AGENT and hasattr(arguments[0], "name"):
+                note_activity(self.store.root, arguments[0].name)
             return declared.body(*arguments, **keywords)
         except OSError as error:
             raise storage_failure(error) from error

@@ -1,10 +1,11 @@
 """The file that says who holds which tasks and locks. Replacing it commits a transaction.
 
-It is all that an edit hook reads, and grows with the work in hand, never with open or finished tasks.
+An edit hook reads only this. It grows with the work in hand and in the plan, never with finished tasks.
 While a transaction is under way, a second line holds what is left to do. Cutting that line off needs no sync.
 """
 
 import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -28,6 +29,30 @@ class Waiter(NamedTuple):
     task: str | None
 
 
+class PlanEntry(NamedTuple):
+    """An open task that has an assignee or prerequisites."""
+
+    assignee: str | None
+    areas: Sequence[str]
+    after: Sequence[str]
+    is_waiting: bool
+    is_told: bool
+    """Whether its assignee has been mailed to start."""
+
+
+class SentRequest(NamedTuple):
+    request: str
+    recipient: str
+    token: str
+
+
+class OvertakenLetter(NamedTuple):
+    recipient: str
+    token: str
+    is_heeded: bool
+    """Whether it was the recipient's own step that overtook it."""
+
+
 class BoardState:
     def __init__(self, record: Record) -> None:
         self.locks = [
@@ -40,10 +65,31 @@ class BoardState:
         self.seen = {name: read_time(text) for name, text in record.get("seen", {}).items()}
         """When each holder was last known to be there."""
         self.waiters = [Waiter(name, tuple(paths), task) for name, paths, task in record.get("waiters", ())]
+        self.plan = {task: PlanEntry(*entry) for task, entry in record.get("plan", {}).items()}
+        self.lacks_plan = bool(record) and "plan" not in record
+        """Release 2.0.0 wrote the file last, and has dropped what it does not know."""
+        self.requests = {
+            task: [SentRequest(*each) for each in sent] for task, sent in record.get("requests", {}).items()
+        }
+        """The letters that ask for the next step on each task."""
+        self.closed_sessions: list[str] = list(record.get("closed_sessions", ()))
+        """The owners whose absence the openers have been told of."""
         self.unsaved: list[Record] = list(record.get("unsaved", ()))
         """Tasks that are committed, and may not be in their own files yet."""
         self.unsent: list[Record] = list(record.get("unsent", ()))
         """Letters that are owed, and may not have been sent yet."""
+        self.resetting_hops: list[str] = list(record.get("resetting_hops", ()))
+        """The keys of the owed letters that start the hop count again."""
+        self.overtaken = [OvertakenLetter(*each) for each in record.get("overtaken", ())]
+        """Letters that are to be taken back, and may still be unread."""
+
+    def has_work_left(self) -> bool:
+        return bool(self.unsaved or self.unsent or self.overtaken)
+
+    def held_by(self, name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Return the ids of an agent's tasks in hand, and the paths of its locks."""
+        tasks = [task for task, owner in (self.claimed | self.awaiting_approval).items() if owner == name]
+        return tuple(tasks), tuple(dict.fromkeys(lock.path for lock in self.locks if lock.owner == name))
 
     def can_go_stale(self, lock: Lock) -> bool:
         """An agent that waits for approval has every reason to be silent."""
@@ -60,8 +106,9 @@ class BoardState:
         ]
         seen = {name: self.seen[name].isoformat() for name in sorted(self.holders() & self.seen.keys())}
         held = {**vars(self), "locks": locks, "seen": seen}
-        left_to_do = {key: held.pop(key) for key in ("unsaved", "unsent")}
-        return encode(held), encode(left_to_do) if any(left_to_do.values()) else b""
+        del held["lacks_plan"]
+        left_to_do = {key: held.pop(key) for key in ("unsaved", "unsent", "resetting_hops", "overtaken")}
+        return encode(held), encode(left_to_do) if self.has_work_left() else b""
 
 
 class BoardStateFile:

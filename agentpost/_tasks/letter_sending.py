@@ -1,4 +1,6 @@
-"""Send the letters that the board owes, each exactly once."""
+"""Send the letters that the board owes, each exactly once, and take back the overtaken ones."""
+
+from collections.abc import Container
 
 from agentpost._core.errors import AgentPostError, SecretDetected
 from agentpost._core.letters import Kind, Notify, Verified
@@ -6,10 +8,11 @@ from agentpost._directory.office import Office
 from agentpost._mail.drafts import Draft
 from agentpost._mail.hop_counts import start_again
 from agentpost._mail.sending import Sender
-from agentpost._store.files import reports_storage_failure
+from agentpost._store.files import reports_storage_failure, storage_failure
+from agentpost._store.mail_folder import UNREAD
 from agentpost._store.toml_files import warn_of_damage
-from agentpost._tasks.board_letters import BoardLetter
-from agentpost._tasks.board_state import Record
+from agentpost._tasks.board_letters import KEY_PREFIX, BoardLetter
+from agentpost._tasks.board_state import OvertakenLetter, Record
 from agentpost._tasks.letter_wording import without_texts
 
 
@@ -24,11 +27,26 @@ class _CheckedSender(Sender):
         return self._verified
 
 
-def send_letters(office: Office, records: list[Record]) -> list[Record]:
+def take_back_letters(office: Office, letters: list[OvertakenLetter]) -> list[OvertakenLetter]:
+    """Return the letters that are still unread, because their mailbox is stuck."""
+    stuck = []
+    for letter in letters:
+        box = office.store.box(letter.recipient)
+        try:
+            if box.has(UNREAD, letter.token):
+                # "Retracted: do not act on it" would mislead an agent that has just acted on it.
+                (box.claim if letter.is_heeded else box.retract)(letter.token)
+        except OSError as error:
+            warn_of_damage(box.folder, f"an outdated letter is still unread. {storage_failure(error)}")
+            stuck.append(letter)
+    return stuck
+
+
+def send_letters(office: Office, records: list[Record], resetting_hops: Container[str]) -> list[Record]:
     """Return the letters that could not be sent. One stuck mailbox holds up nothing else."""
     unsent = []
     for record in records:
-        letter = BoardLetter(**record)
+        letter = BoardLetter(**record)._replace(resets_hops=record["key"] in resetting_hops)
         try:
             _send(office, letter)
         except AgentPostError as error:
@@ -53,6 +71,7 @@ def _send(office: Office, letter: BoardLetter) -> None:
         metadata=metadata,
         key=letter.key,
         subject=letter.subject,
+        token=letter.key.removeprefix(KEY_PREFIX),
     )
     if letter.resets_hops:
         # The sender's whole turn is reset, or a "Done" after the result would carry the old count on.

@@ -8,47 +8,127 @@ from collections.abc import Sequence
 
 from agentpost._core.checks import MAX_LINE
 from agentpost._core.letters import Notify
-from agentpost._tasks.board_letters import BoardLetter
-from agentpost._tasks.tasks import OFFICE, OPERATOR, Task, TaskAction, TaskStatus
+from agentpost._tasks.board_letters import BoardLetter, Request
+from agentpost._tasks.tasks import OFFICE, OPERATOR, Task, TaskAction, TaskStatus, TaskStep
 
 _BODY_SHOWN = 100_000
 _PATHS_SHOWN = 50
+_TAKEN_AWAY = {TaskAction.CANCEL: "cancelled", TaskAction.REOPEN: "reopened", TaskAction.ASSIGN: "reassigned"}
 _BY_THE_BOARD = "\n\n(The task board sent this by itself.)"
 
 
-def about_step(before: Task | None, task: Task) -> list[BoardLetter]:
-    """Return the letters that a task's newest step causes."""
+def about_step(before: Task | None, task: Task, *, assignee_knows: bool) -> list[BoardLetter]:
+    """Return the letters that a task's newest step causes, except the assignee's call to start."""
     step = task.history[-1]
-    worker = before and (before.owner or before.assignee)
-    show = f"See `agentpost task-show {task.id}`."
+    if before is None or (step.by, step.action) == (OFFICE, TaskAction.REOPEN):
+        return []
+    letters = _to_worker(before, task, assignee_knows), _to_opener(before, task), _to_approver(before, task)
+    return list(filter(None, letters))
+
+
+def _to_worker(before: Task, task: Task, assignee_knows: bool) -> BoardLetter | None:
+    step, worker = task.history[-1], before.owner or before.assignee
+    if not worker:
+        return None
     match step.action:
-        case TaskAction.OPEN if task.assignee:
-            return [_about_task(task, task.assignee, "assigned", _assignment(task))]
-        case TaskAction.COMPLETE | TaskAction.BLOCK | TaskAction.SUBMIT:
-            body = task.result if task.result.strip() else f"Task {task.id} is {task.status}. {show}"
-            return [_about_task(task, task.opener, task.status, body)]
-        case TaskAction.RELEASE if before and before.assignee:
-            return [
-                _about_task(
-                    task, task.opener, "released", f"{step.by} gave it back. Anybody may claim it. {show}"
-                )
-            ]
-        case TaskAction.APPROVE if worker:
-            return [_about_task(task, worker, "approved", f"{step.by} approved it, so it is done. {show}")]
-        case TaskAction.CANCEL | TaskAction.REOPEN if worker:
-            what = "cancelled" if step.action is TaskAction.CANCEL else "reopened"
-            body = f"{step.by} {what} it. It is no longer yours, and holds no locks. {show}"
-            is_under_way = before and before.status.holds_locks
-            return [_about_task(task, worker, what, body, Notify.IMMEDIATE if is_under_way else Notify.IDLE)]
-        case TaskAction.EXPIRE if worker and worker != task.opener:
-            body = f"Its owner, {worker}, was silent for too long. Anybody may claim it. {show}"
-            return [_about_task(task, task.opener, "reopened", body)._replace(sender=worker)]
-    return []
+        case TaskAction.APPROVE:
+            return _about_task(
+                task, worker, "approved", f"{step.by} approved it, so it is done. {_see(task)}"
+            )
+        case TaskAction.REQUEST_CHANGES:
+            body = (
+                f"{_shortened(task, step.note)}\n\nIt is still yours, with its locks. {_how_to_finish(task)}"
+            )
+            return _about_task(task, worker, "needs changes", body, Request.REWORK)
+        case TaskAction.EDIT if before.owner or assignee_knows:
+            is_at_work = task.status is TaskStatus.CLAIMED and {"title", "body"} & set(step.note.split(", "))
+            letter = _about_task(task, worker, "edited", f"{step.by} changed its {step.note}. {_see(task)}")
+            return letter._replace(request=Request.REWORK) if is_at_work else _silent(letter)
+        case TaskAction.CANCEL | TaskAction.REOPEN | TaskAction.ASSIGN if (
+            worker != task.assignee or task.status.is_closed
+        ):
+            what = _TAKEN_AWAY[step.action]
+            body = f"{step.by} {what} it. It is no longer yours, and holds no locks. {_see(task)}"
+            letter = _about_task(task, worker, what, body)
+            if before.status.holds_locks and worker != step.by:
+                return letter._replace(notify=Notify.IMMEDIATE)
+            return letter if before.owner or assignee_knows else _silent(letter)
+    return None
+
+
+def _to_opener(before: Task, task: Task) -> BoardLetter | None:
+    step = task.history[-1]
+    match step.action:
+        case TaskAction.COMPLETE:
+            return _about_task(task, task.opener, "done", _result(task))
+        case TaskAction.APPROVE if task.opener not in (step.by, task.owner):
+            return _about_task(task, task.opener, "done", _result(task))
+        case TaskAction.BLOCK:
+            return _about_task(task, task.opener, "blocked", _result(task), Request.REASSIGN)
+        case TaskAction.RELEASE if before.assignee:
+            body = f"{step.by} gave it back. Anybody may claim it. {_see(task)}"
+            return _about_task(task, task.opener, "released", body, Request.REASSIGN)
+        case TaskAction.DECLINE:
+            body = f"{_shortened(task, step.note)}\n\nAnybody may claim it. {_how_to_assign(task)}"
+            return _about_task(task, task.opener, "declined", body, Request.REASSIGN)
+        case TaskAction.EXPIRE if before.owner and before.owner != task.opener:
+            body = f"Its owner, {before.owner}, was silent for too long. Anybody may claim it. {_see(task)}"
+            return _about_task(task, task.opener, "reopened", body, Request.FIND_OWNER)._replace(
+                sender=before.owner
+            )
+    return None
+
+
+def _to_approver(before: Task, task: Task) -> BoardLetter | None:
+    if task.status is not TaskStatus.AWAITING_APPROVAL or (before.status, before.reviewer) == (
+        task.status,
+        task.reviewer,
+    ):
+        return None
+    # Without a reviewer the body is the result alone, which programs may parse.
+    body = _review_request(task) if task.reviewer else _result(task)
+    return _about_task(task, task.approver, task.status, body, Request.REVIEW)
+
+
+def about_start(task: Task, *, by_its_step: bool) -> BoardLetter:
+    """Tell the assignee to start: because of the task's newest step, or because its way has cleared."""
+    assignee, body = task.assignee or "", _assignment(task)
+    if by_its_step:
+        return _about_task(task, assignee, "assigned", body, Request.CLAIM)
+    return _by_the_board(task, assignee, "ready", body, Request.CLAIM)._replace(resets_hops=bool(task.after))
+
+
+def about_cancelled_prerequisites(task: Task, cancelled: Sequence[str], cause: TaskStep) -> BoardLetter:
+    body = (
+        f"It can never start, because these prerequisites are cancelled:\n\n{_bullets(cancelled)}\n\n"
+        f"Reopen them, cancel it too, or change them with `agentpost task-edit {task.id} --after IDS`."
+    )
+    letter = _by_the_board(task, task.opener, "is stuck", body, Request.REPLAN)
+    return _silent(letter)._replace(resets_hops=False) if cause.by == task.opener else letter
 
 
 def about_removal(task: Task, removed: str) -> BoardLetter:
-    body = f"{removed} was removed. Anybody may claim it. See `agentpost task-show {task.id}`."
-    return _about_task(task, task.opener, "reopened", body)
+    body = f"{removed} was removed. Anybody may claim it. {_see(task)}"
+    return _by_the_board(task, task.opener, "reopened", body, Request.FIND_OWNER)
+
+
+def about_removed_assignee(task: Task) -> BoardLetter:
+    body = f"Its assignee, {task.assignee}, was removed. {_how_to_assign(task)}"
+    return _by_the_board(task, task.opener, "is stuck", body, Request.REASSIGN)
+
+
+def about_removed_reviewer(task: Task, removed: str) -> BoardLetter:
+    body = f"Its reviewer, {removed}, was removed, so the review falls to you.\n\n{_review_request(task)}"
+    return _by_the_board(task, task.opener, task.status, body, Request.REVIEW)
+
+
+def about_closed_session(task: Task, owner: str) -> list[BoardLetter]:
+    body = (
+        f"The session of its owner, {owner}, has closed. The task stays with {owner} for now. To hand it on, "
+        f"run `agentpost task-reopen {task.id}`, then `agentpost task-assign {task.id} AGENT`."
+    )
+    letter = _by_the_board(task, task.opener, "has an absent owner", body, Request.CHECK_ON_OWNER)
+    return [] if owner == task.opener else [letter._replace(sender=owner)]
 
 
 def about_loss(owner: str, tasks: Sequence[Task], paths: Sequence[str]) -> BoardLetter:
@@ -71,7 +151,8 @@ def about_broken_locks(owner: str, paths: Sequence[str]) -> BoardLetter:
 def about_free_paths(agent: str, paths: Sequence[str], task: str | None, last_holder: str) -> BoardLetter:
     how = f"`agentpost task-claim {task}`" if task else "`agentpost lock PATH`"
     body = f"What you waited for is free:\n\n{_bullets(paths)}\n\nNothing is reserved. Take it with {how}."
-    return BoardLetter(last_holder, agent, f"Free now: {paths[0]}"[:MAX_LINE], body + _BY_THE_BOARD, task)
+    subject = f"Free now: {paths[0]}"[:MAX_LINE]
+    return BoardLetter(last_holder, agent, subject, body + _BY_THE_BOARD, task, request=Request.CLAIM)
 
 
 def without_texts(letter: BoardLetter) -> tuple[str, str]:
@@ -82,31 +163,68 @@ def without_texts(letter: BoardLetter) -> tuple[str, str]:
 
 
 def _about_task(
-    task: Task, recipient: str, what: str, body: str, notify: Notify = Notify.IDLE
+    task: Task, recipient: str, what: str, body: str, request: Request | None = None
 ) -> BoardLetter:
+    """Write in the name of whoever took the task's newest step."""
     step = task.history[-1]
-    subject = f"Task {task.id} {what}: {task.title}"[:MAX_LINE]
+    letter = _by_the_board(task, recipient, what, body, request)
     if step.by in (OPERATOR, OFFICE):
-        return BoardLetter(
-            task.opener, recipient, subject, body + _BY_THE_BOARD, task.id, notify, resets_hops=True
-        )
-    notify = Notify.SILENT if recipient == step.by else notify  # An agent's own step must not wake it.
-    is_done = task.status is TaskStatus.DONE
-    return BoardLetter(step.by, recipient, subject, body, task.id, notify, step.verified, resets_hops=is_done)
+        return letter
+    letter = letter._replace(
+        sender=step.by, body=body, verified=step.verified, resets_hops=task.status is TaskStatus.DONE
+    )
+    return _silent(letter) if recipient == step.by else letter  # An agent's own step must not wake it.
+
+
+def _by_the_board(task: Task, recipient: str, what: str, body: str, request: Request | None) -> BoardLetter:
+    subject = f"Task {task.id} {what}: {task.title}"[:MAX_LINE]
+    return BoardLetter(
+        task.opener, recipient, subject, body + _BY_THE_BOARD, task.id, resets_hops=True, request=request
+    )
+
+
+def _silent(letter: BoardLetter) -> BoardLetter:
+    return letter._replace(notify=Notify.SILENT)
+
+
+def _result(task: Task) -> str:
+    return task.result if task.result.strip() else f"Task {task.id} is {task.status}. {_see(task)}"
+
+
+def _review_request(task: Task) -> str:
+    decision = f"{task.id} --version {task.version}"
+    return (
+        f"{_shortened(task, _result(task))}\n\nAccept it with `agentpost task-approve {decision}`, "
+        f"or send it back with `agentpost task-changes {decision} --reason TEXT`."
+    )
+
+
+def _shortened(task: Task, text: str) -> str:
+    rest = f"\n\n(Cut short. Read it all with `agentpost task-show {task.id}`.)"
+    return text if len(text) <= _BODY_SHOWN else text[:_BODY_SHOWN] + rest
+
+
+def _see(task: Task) -> str:
+    return f"See `agentpost task-show {task.id}`."
+
+
+def _how_to_assign(task: Task) -> str:
+    return f"Give it to another agent with `agentpost task-assign {task.id} AGENT`."
+
+
+def _how_to_finish(task: Task) -> str:
+    return f"End with `agentpost task-finish {task.id} --status done --result TEXT`."
 
 
 def _assignment(task: Task) -> str:
-    parts = [task.title, task.body[:_BODY_SHOWN]]
-    if len(task.body) > _BODY_SHOWN:
-        parts.append(f"(Cut short. Read it all with `agentpost task-show {task.id}`.)")
+    parts = [task.title, _shortened(task, task.body)]
     if task.areas:
         parts.append(f"Claiming it locks:\n{_bullets(task.areas)}")
     if task.after:
-        parts.append(f"These must be done first:\n{_bullets(task.after)}")
-    parts.append(
-        f"Start with `agentpost task-claim {task.id}`. "
-        f"End with `agentpost task-finish {task.id} --status done --result TEXT`."
-    )
+        parts.append(f"It builds on these finished tasks:\n{_bullets(task.after)}")
+    if task.reviewer:
+        parts.append(f"{task.reviewer} will review it.")
+    parts.append(f"Start with `agentpost task-claim {task.id}`. {_how_to_finish(task)}")
     return "\n\n".join(filter(None, parts))
 
 

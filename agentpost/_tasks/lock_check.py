@@ -2,18 +2,13 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from agentpost._core.checks import MAX_PATH, check_line
 from agentpost._core.errors import InvalidInput, TooLarge
-from agentpost._core.letters import Kind
-from agentpost._core.times import now
-from agentpost._store import arrivals
 from agentpost._store.files import reports_storage_failure
-from agentpost._store.lease import read_heartbeat
-from agentpost._store.mail_folder import SENT, MailFolder
 from agentpost._store.store import Root, Store, absolute_path, open_store
+from agentpost._tasks.absence import silent_among
 from agentpost._tasks.board_state import BoardState, BoardStateFile
 from agentpost._tasks.lock_rules import in_the_way
 from agentpost._tasks.locks import Lock
@@ -48,31 +43,6 @@ def in_force(store: Store, state: BoardState, locks: list[Lock]) -> tuple[Lock, 
     return tuple(lock for lock in locks if not (lock.owner in silent and state.can_go_stale(lock)))
 
 
-def silent_among(store: Store, state: BoardState, names: set[str]) -> set[str]:
-    """Return those who were removed, or have long not connected, sent a letter or changed the board.
-
-    A sign of life that it finds is noted in `BoardState.seen`, so that the next look is quick.
-    """
-    silent = {name for name in names if not store.registry.has(name)}
-    if not (limit := store.settings().stale_after_seconds):
-        return silent
-    cutoff = now() - timedelta(seconds=limit)
-    for name in names - silent:
-        if state.seen.get(name, cutoff) <= cutoff:
-            if sign := _sign_of_life(store.box(name), cutoff):
-                state.seen[name] = sign
-            else:
-                silent.add(name)
-    return silent
-
-
-def held_by(store: Store, name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Return the ids of an agent's tasks in hand, and the paths of its locks."""
-    state = BoardStateFile(store.root).load()
-    tasks = [task for task, owner in (state.claimed | state.awaiting_approval).items() if owner == name]
-    return tuple(tasks), tuple(dict.fromkeys(lock.path for lock in state.locks if lock.owner == name))
-
-
 def real_paths(paths: Paths, cwd: Folder | None = None) -> tuple[str, ...]:
     """Check paths that are to be locked, and resolve them."""
     typed = _absolute(islice(paths, MAX_PATHS + 1) if isinstance(paths, Iterator) else paths, cwd)
@@ -96,15 +66,3 @@ def _absolute(paths: Paths, cwd: Folder | None) -> list[str]:
     if not all(map(str.strip, typed)):
         raise InvalidInput("A path is blank. Name a file or a folder, such as `.` for the working folder.")
     return [absolute_path(os.path.join(cwd or "", os.path.expanduser(path))) for path in typed]
-
-
-def _sign_of_life(box: MailFolder, cutoff: datetime) -> datetime | None:
-    if (beat := read_heartbeat(box)) and beat.time > cutoff.timestamp():
-        return datetime.fromtimestamp(beat.time, UTC)
-    for token in reversed(box.sent_log.arrivals_after(None)):
-        if letter := arrivals.envelope_if_sound(box, token, (SENT,)):
-            if letter.date <= cutoff:
-                break
-            if letter.kind is not Kind.TASK:  # The board sends those, also in a silent agent's name.
-                return letter.date
-    return None

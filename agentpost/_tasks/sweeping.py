@@ -1,8 +1,16 @@
-"""Reopen the tasks and free the locks of silent agents, and finish what a crash left."""
+"""Take back what silent agents hold, report closed sessions, and finish what a crash left."""
 
 from agentpost._directory.office import Office
-from agentpost._tasks.board_state import BoardStateFile
-from agentpost._tasks.lock_check import silent_among
+from agentpost._store.store import Store
+from agentpost._tasks.absence import silent_among, with_closed_sessions
+from agentpost._tasks.board_state import BoardState, BoardStateFile
+
+
+def has_news_of_holders(store: Store, state: BoardState) -> bool:
+    """Say whether a holder has gone silent, or a session has closed or come back, since the last sweep."""
+    if silent_among(store, state, state.holders()):
+        return True
+    return with_closed_sessions(store, state) != set(state.closed_sessions)
 
 
 def sweep(office: Office) -> None:
@@ -10,8 +18,8 @@ def sweep(office: Office) -> None:
     file = BoardStateFile(office.store.root)
     try:
         state = file.load()
-        is_behind = state.unsaved or state.unsent or file.is_lost()
-        if is_behind or silent_among(office.store, state, state.holders()):
+        is_behind = state.has_work_left() or state.lacks_plan or file.is_lost()
+        if is_behind or has_news_of_holders(office.store, state):
             from agentpost._tasks.transaction import begin_transaction
 
             with begin_transaction(office):  # Every transaction begins with a sweep.

@@ -1,18 +1,26 @@
 """One file for each task: in `tasks/active/`, or in `tasks/closed/` once it is done or cancelled."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
+import attrs
+
+from agentpost._core.conversion import to_data
 from agentpost._core.errors import StorageFailed
 from agentpost._core.letters import Verified
 from agentpost._store import files
 from agentpost._store.toml_files import warn_of_damage
 from agentpost._tasks.board_state import MALFORMED, Record, encode, read_time
+from agentpost._tasks.shown_results import forget_shown
 from agentpost._tasks.tasks import Task, TaskAction, TaskStatus, TaskStep, is_task_id
 
 ACTIVE, CLOSED = "active", "closed"
 # A reopened task moves against the order of the search, so a reader without the lock looks back once.
 EVERYWHERE = (ACTIVE, CLOSED, ACTIVE)
+
+# Release 2.0.0 skips a task with a field that it does not know, so these are stored only where they are set.
+_NEWER_FIELDS = ("reviewer",)
+_DERIVED_FIELDS = ("version", "waits_on")
 
 
 class DamagedTask(StorageFailed):
@@ -23,15 +31,32 @@ class TaskFiles:
     """`unsaved` are committed records that may be newer than the files. The longer history wins."""
 
     def __init__(self, root: str) -> None:
-        self._folder = f"{root}/tasks"
+        self._root, self._folder = root, f"{root}/tasks"
 
-    def find(self, task_id: str, unsaved: Iterable[Record] = ()) -> Task | None:
+    def find(self, task_id: str, unsaved: Sequence[Record] = ()) -> Task | None:
+        task = self._newest(task_id, unsaved)
+        return task and self.with_waits(task, unsaved)
+
+    def with_waits(self, task: Task, unsaved: Sequence[Record], known: Mapping[str, Task] = {}) -> Task:
+        """Fill in `waits_on`. The `known` tasks need not be read."""
+        after = task.after if task.status is TaskStatus.OPEN else ()
+        waits_on = tuple(each for each in after if not self._is_done(each, unsaved, known))
+        return task if waits_on == task.waits_on else attrs.evolve(task, waits_on=waits_on)
+
+    def _is_done(self, task_id: str, unsaved: Sequence[Record], known: Mapping[str, Task]) -> bool:
+        try:
+            task = known.get(task_id) or self._newest(task_id, unsaved)
+        except DamagedTask:
+            return False
+        return task is not None and task.status is TaskStatus.DONE
+
+    def _newest(self, task_id: str, unsaved: Sequence[Record]) -> Task | None:
         versions = [_task(record) for record in unsaved if record["id"] == task_id]
         if saved := next(filter(None, (self._read(shelf, task_id) for shelf in EVERYWHERE)), None):
             versions.append(saved)
         return max(versions, key=lambda task: len(task.history), default=None)
 
-    def scan(self, shelves: Iterable[str], unsaved: Iterable[Record] = ()) -> list[Task]:
+    def scan(self, shelves: Iterable[str], unsaved: Sequence[Record] = ()) -> list[Task]:
         """Return the tasks on these shelves, and the unsaved ones. A damaged file is skipped and kept."""
         tasks: dict[str, Task] = {}
         for shelf in shelves:
@@ -46,7 +71,7 @@ class TaskFiles:
         for task in map(_task, unsaved):
             if task.id not in tasks or len(task.history) > len(tasks[task.id].history):
                 tasks[task.id] = task
-        return list(tasks.values())
+        return [self.with_waits(task, unsaved, tasks) for task in tasks.values()]
 
     def closed_ids(self) -> list[str]:
         """Return the latest first, without reading any. File times only choose what a listing shows."""
@@ -63,6 +88,8 @@ class TaskFiles:
         if files.exists(old := self._path(other, record["id"])):
             files.remove(old)
             files.sync_folder(f"{self._folder}/{other}")
+        if shelf == CLOSED:
+            forget_shown(self._root, record["id"])
 
     def _path(self, shelf: str, task_id: str) -> str:
         return f"{self._folder}/{shelf}/{task_id}.json"
@@ -88,10 +115,23 @@ class TaskFiles:
             return None
 
 
+def to_record(task: Task) -> Record:
+    record: Record = to_data(task)
+    for field in (*_DERIVED_FIELDS, *(each for each in _NEWER_FIELDS if not record[each])):
+        del record[field]
+    return record
+
+
 def _task(record: Record) -> Task:
     # cattrs is not used, because importing it would double the running time of every command on the board.
     history = [
-        TaskStep(TaskAction(step["action"]), step["by"], read_time(step["at"]), Verified(step["verified"]))
+        TaskStep(
+            TaskAction(step["action"]),
+            step["by"],
+            read_time(step["at"]),
+            Verified(step["verified"]),
+            step.get("note", ""),
+        )
         for step in record["history"]
     ]
     converted: Record = {
@@ -102,5 +142,6 @@ def _task(record: Record) -> Task:
         "verified": Verified(record["verified"]),
         "approved_at": record["approved_at"] and read_time(record["approved_at"]),
         "history": tuple(history),
+        "version": len(history),
     }
     return Task(**(record | converted))

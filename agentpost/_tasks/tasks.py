@@ -53,6 +53,10 @@ class TaskAction(StrEnum):
     RELEASE = "release"
     CANCEL = "cancel"
     REOPEN = "reopen"
+    ASSIGN = "assign"
+    DECLINE = "decline"
+    EDIT = "edit"
+    REQUEST_CHANGES = "request_changes"
     EXPIRE = "expire"
     """Its owner was silent for too long."""
 
@@ -64,6 +68,8 @@ class TaskStep:
     """An agent's name, "(operator)" for the human, or "(office)"."""
     at: datetime
     verified: Verified = Verified.NONE
+    note: str = ""
+    """The reason for a decline or for changes, the new assignee, or the names of the edited fields."""
 
 
 @attrs.frozen(slots=False)
@@ -92,6 +98,39 @@ class Task:
     result: str = ""
     """What its latest finish reported."""
     history: tuple[TaskStep, ...] = ()
+    reviewer: str | None = None
+    """The agent that is asked for approval when it is finished, if there is one."""
+    version: int = 1
+    """The number of its steps. A decision that names an older version is refused."""
+    waits_on: tuple[str, ...] = ()
+    """While it is open, the tasks in `after` that are not done."""
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it is open, with every prerequisite done."""
+        return self.status is TaskStatus.OPEN and not self.waits_on
+
+    @property
+    def approver(self) -> str:
+        """Who is asked for approval."""
+        return self.reviewer or self.opener
+
+    @property
+    def reason(self) -> str:
+        """Why it was declined or sent back, until its next finish."""
+        for step in reversed(self.history):
+            if step.action in (TaskAction.DECLINE, TaskAction.REQUEST_CHANGES):
+                return step.note
+            if step.action in (TaskAction.COMPLETE, TaskAction.BLOCK, TaskAction.SUBMIT):
+                break
+        return ""
+
+    def concerns(self, agent: str) -> bool:
+        """Say whether it is an agent's own, or is unfinished work that it has been given or has given."""
+        if self.status.is_closed:
+            return agent == self.owner
+        is_to_approve = self.status is TaskStatus.AWAITING_APPROVAL and agent == self.approver
+        return is_to_approve or agent in (self.owner, self.assignee, self.opener)
 
 
 def is_task_id(text: str) -> bool:

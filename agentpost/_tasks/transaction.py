@@ -5,23 +5,24 @@ tasks and sending those letters is safe to repeat, and whoever takes the lock ne
 docs/tasks.md lists every state on disk.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
 
-import attrs
-
-from agentpost._core.conversion import to_data
-from agentpost._core.ids import new_token
+from agentpost._core.errors import AreaLocked, InvalidInput, NotFound
 from agentpost._core.letters import Verified
 from agentpost._core.times import now
 from agentpost._directory.office import Office
+from agentpost._store.activity_marks import forget_activity
 from agentpost._store.toml_files import warn_of_damage
-from agentpost._tasks import letter_wording, lock_rules, transitions
-from agentpost._tasks.board_letters import BoardLetter
+from agentpost._tasks import letter_wording, lock_rules, shown_results, transitions
+from agentpost._tasks.absence import silent_among, with_closed_sessions
+from agentpost._tasks.board_letters import LetterQueue, Request
 from agentpost._tasks.board_state import BoardStateFile, Waiter
-from agentpost._tasks.lock_check import silent_among
 from agentpost._tasks.locks import Lock
-from agentpost._tasks.task_files import ACTIVE, DamagedTask, TaskFiles
+from agentpost._tasks.plan import Plan, find_cycle
+from agentpost._tasks.task_files import ACTIVE, DamagedTask, TaskFiles, to_record
 from agentpost._tasks.tasks import (
     OFFICE,
     OPERATOR,
@@ -44,6 +45,7 @@ def begin_transaction(
         transaction = Transaction(office, file, actor, verified)
         transaction.catch_up()
         yield transaction
+        transaction.report_removed_agents()
         transaction.commit()
 
 
@@ -52,22 +54,27 @@ class Transaction:
         self._office, self._file, self._actor, self._verified = office, file, actor, verified
         self._tasks = TaskFiles(office.store.root)
         self._state = file.load()
+        self._letters = LetterQueue(self._state, actor, office.store.box)
+        self._plan = Plan(self._state, self._letters, self._find_if_sound)
         self._is_dirty = False
         self.now = now()
 
     def catch_up(self) -> None:
-        """Finish what a crash left, and take from silent agents what they hold."""
-        if self._file.is_lost():
-            self._rebuild()
-        if self._state.unsaved or self._state.unsent:
+        """Finish what a crash left, take from silent agents what they hold, and report closed sessions."""
+        is_lost = self._file.is_lost()
+        if self._state.has_work_left():
             self._file.sync()  # The process that wrote the file may have died before the commit was durable.
             self._apply_committed()
+        if is_lost or self._state.lacks_plan:
+            self._rebuild(with_locks=is_lost)
         for name in sorted(silent_among(self._office.store, self._state, self._state.holders())):
             self._take_all_from(name)
+        self._report_closed_sessions()
         self.commit()
 
     def commit(self) -> None:
         if self._is_dirty:
+            self._plan.tell_assignees(self._office.has_agent)
             self._file.save(self._state)
             self._is_dirty = False
             self._apply_committed()
@@ -80,24 +87,50 @@ class Transaction:
             return task
         raise no_such_task(task_id)
 
-    def step(self, action: TaskAction) -> TaskStep:
-        return TaskStep(action, self._actor, self.now, self._verified)
+    def step(self, action: TaskAction, note: str = "") -> TaskStep:
+        return TaskStep(action, self._actor, self.now, self._verified, note)
 
     def add(self, task: Task) -> Task:
+        transitions.check_reviewer(task)
         self._note_actor_seen()
-        self._record(None, task)
-        return task
+        return self._record(None, task)
 
-    def advance(self, task_id: str, action: TaskAction, result: str = "", *, notify: bool = False) -> Task:
+    def advance(
+        self,
+        task_id: str,
+        action: TaskAction,
+        result: str = "",
+        *,
+        note: str = "",
+        version: int | None = None,
+        notify: bool = False,
+    ) -> Task:
         before = self.require(task_id)
-        task = transitions.advance(before, self.step(action), result)
-        if task is not before:
-            if action is TaskAction.CLAIM:
-                transitions.require_done(task, map(self.require, task.after))
-                self._require_free(task.areas, task.id, notify=notify)
-            self._record(before, task)
+        if action in transitions.FINISHES.values() and transitions.lapsed_owner(before) == self._actor:
+            before = self.advance(task_id, TaskAction.CLAIM)  # The owner is back before anybody took over.
+        task = transitions.advance(before, self.step(action, note), result, version)
         self._note_actor_seen()
-        return task
+        if task is before:
+            return task
+        if action is TaskAction.CLAIM:
+            transitions.require_done(task, map(self.require, task.after))
+            self._require_free(task.areas, before, notify=notify)
+        if action is TaskAction.APPROVE and version is None and not self._has_seen_result(before):
+            raise transitions.unseen_result(before, task.history[-1])
+        return self._record(before, task)
+
+    def edit(self, task_id: str, fields: Mapping[str, Any]) -> Task:
+        before = self.require(task_id)
+        task = transitions.edit(before, self.step(TaskAction.EDIT), fields)
+        self._note_actor_seen()
+        if task is before:
+            return task
+        if task.after != before.after and (cycle := find_cycle(task, self._find_if_sound)):
+            raise InvalidInput(
+                f"These tasks would wait for each other in a cycle: {' after '.join(cycle)}. "
+                "Leave out one of these prerequisites."
+            )
+        return self._record(before, task)
 
     def lock(self, paths: Sequence[str], *, notify: bool) -> tuple[Lock, ...]:
         self._require_free(paths, None, notify=notify)
@@ -112,46 +145,83 @@ class Transaction:
     def unlock(self, paths: Sequence[str], owner: str | None) -> tuple[Lock, ...]:
         """Free the locks on or below these paths that no task took. An `owner` of None means anybody's."""
         plain = [lock for lock in self._state.locks if not lock.task and owner in (None, lock.owner)]
-        freed = lock_rules.within(plain, paths)
-        self._free(freed)
-        for name in sorted({lock.owner for lock in freed} - {owner}):
-            self._queue_letters(
-                letter_wording.about_broken_locks(name, [lock.path for lock in freed if lock.owner == name])
-            )
-        self._note_actor_seen()
-        return tuple(freed)
+        return self._unlock(lock_rules.within(plain, paths))
+
+    def break_lock(self, path: str, owner: str, since: datetime | None) -> Lock:
+        """Free exactly one lock, or say why not."""
+        found = [
+            lock
+            for lock in self._state.locks
+            if (lock.path, lock.owner) == (path, owner) and since in (None, lock.since)
+        ]
+        if plain := [lock for lock in found if not lock.task]:
+            return self._unlock(plain)[0]
+        if found:
+            raise AreaLocked(f"{found[0].describe(self.now)}. To free it, reopen or cancel that task.")
+        raise no_such_lock(path, owner)
 
     def forget(self, name: str) -> None:
         """Leave nothing to the next agent of this name. What it opened becomes the operator's."""
         self._state.waiters = [waiter for waiter in self._state.waiters if waiter.agent != name]
         for before in self._tasks.scan([ACTIVE], self._state.unsaved):
-            task = attrs.evolve(before, opener=OPERATOR) if before.opener == name else before
+            task = transitions.without_roles_of(before, name)
             if name in (task.owner, task.assignee):
                 self._take_back(task, name)
-            elif task is not before:
-                self._state.unsaved.append(to_data(task))
+            elif task != before:
+                self._state.unsaved.append(to_record(task))
+        forget_activity(self._office.store.root, name)
         self._is_dirty = True
 
+    def report_removed_agents(self) -> None:
+        """Tell the openers of tasks whose assignee or reviewer is gone."""
+        self._is_dirty |= self._plan.report_removed_assignees(self._office.has_agent)
+        for task_id in self._state.awaiting_approval:
+            asked = self._letters.recipients(task_id, Request.REVIEW)
+            is_stranded = not all(map(self._office.has_agent, asked))
+            if is_stranded and (task := self._find_if_sound(task_id)) and task.opener not in asked:
+                self._letters.take_back(task_id, Request.REVIEW)
+                self._letters.add(letter_wording.about_removed_reviewer(task, min(asked)))
+                self._is_dirty = True
+
+    def _find_if_sound(self, task_id: str) -> Task | None:
+        try:
+            return self.find(task_id)
+        except DamagedTask as damage:  # One bad file must not stop the whole board.
+            warn_of_damage(self._file.folder, str(damage))
+            return None
+
+    def _has_seen_result(self, task: Task) -> bool:
+        """A first result has no earlier one that it could be mistaken for."""
+        if self._actor == OPERATOR or not shown_results.is_resubmitted(task):
+            return True
+        has_read_letter = self._letters.has_actor_read(task.id, Request.REVIEW)
+        return has_read_letter or shown_results.was_shown(self._office.store.root, task, self._actor)
+
     def _take_back(self, before: Task, removed: str) -> Task:
-        task = transitions.taken_back(before, TaskStep(TaskAction.REOPEN, OFFICE, self.now))
-        self._state.unsaved.append(to_data(task))
-        self._drop_task_locks(task.id)
-        self._queue_letters(letter_wording.about_removal(task, removed))
+        task = self._record(before, transitions.taken_back(before, self._office_step(TaskAction.REOPEN)))
+        self._letters.add(letter_wording.about_removal(task, removed))
         return task
+
+    def _office_step(self, action: TaskAction) -> TaskStep:
+        return TaskStep(action, OFFICE, self.now)
 
     def _apply_committed(self) -> None:
         """Save the tasks and send the letters. A failure here cannot undo the commit, so it only warns."""
-        state, unsent = self._state, self._state.unsent
+        state = self._state
+        if not state.has_work_left():
+            return
         try:
             for record in state.unsaved:
                 self._tasks.save(record)
-            if unsent:
-                from agentpost._tasks.letter_sending import send_letters
+            unsent, overtaken = state.unsent, state.overtaken
+            if unsent or overtaken:
+                from agentpost._tasks.letter_sending import send_letters, take_back_letters
 
-                unsent = send_letters(self._office, unsent)
-            if state.unsaved or unsent != state.unsent:
-                state.unsaved, state.unsent = [], unsent
-                if unsent:
+                overtaken = take_back_letters(self._office, overtaken)
+                unsent = send_letters(self._office, unsent, state.resetting_hops)
+            if state.unsaved or (unsent, overtaken) != (state.unsent, state.overtaken):
+                state.unsaved, state.unsent, state.overtaken = [], unsent, overtaken
+                if state.has_work_left():
                     self._file.save(state)
                 else:
                     self._file.mark_done()
@@ -159,33 +229,56 @@ class Transaction:
             self._file.warn_of_delay(error)
 
     def _note_actor_seen(self) -> None:
-        """Note that the actor is still there."""
         self._state.seen[self._actor] = self.now
         self._is_dirty = True
 
-    def _require_free(self, paths: Sequence[str], task_id: str | None, *, notify: bool) -> None:
-        if found := lock_rules.in_the_way(self._state.locks, paths, self._actor):
-            if notify and (waiter := Waiter(self._actor, tuple(paths), task_id)) not in self._state.waiters:
-                self._state.waiters.append(waiter)
-                self._note_actor_seen()
-                self.commit()
-            raise lock_rules.refusal(found, self.now, will_notify=notify)
+    def _require_free(self, paths: Sequence[str], task: Task | None, *, notify: bool) -> None:
+        if not (found := lock_rules.in_the_way(self._state.locks, paths, self._actor)):
+            return
+        waiter = Waiter(self._actor, tuple(paths), task.id if task else None)
+        if task and task.assignee:  # An assignee is mailed when it can start, whether it asks or not.
+            self._plan.tell_again(task.id)
+            notify = True
+        elif notify and waiter not in self._state.waiters:
+            self._state.waiters.append(waiter)
+        if notify:
+            self._note_actor_seen()
+            self.commit()
+        raise lock_rules.refusal(found, self.now, will_notify=notify)
 
-    def _record(self, before: Task | None, task: Task) -> None:
-        state = self._state
-        state.unsaved.append(to_data(task))
-        self._queue_letters(*letter_wording.about_step(before, task))
-        if task.status is not TaskStatus.OPEN:  # Nobody can be waiting to claim it any more.
+    def _record(self, before: Task | None, stepped: Task) -> Task:
+        """Store a task's newest step, with the letters and the locks that follow from it."""
+        state, step = self._state, stepped.history[-1]
+        task = self._tasks.with_waits(stepped, state.unsaved)
+        state.unsaved.append(to_record(task))
+        was_told = self._plan.is_told(task.id)
+        if (
+            before
+            and step.action is TaskAction.CLAIM
+            and step.by not in (task.opener, transitions.lapsed_owner(before))
+        ):
+            self._letters.let_stand(task.id, Request.FIND_OWNER)  # That the work changed hands is still news.
+        is_edit = step.action is TaskAction.EDIT
+        if is_edit and before:
+            self._letters.take_back(task.id, *_outdated_by_edit(before, task))
+        else:
+            self._letters.take_back(task.id)
+        self._letters.add(*letter_wording.about_step(before, task, assignee_knows=was_told))
+        self._plan.update(before, task, is_told=is_edit and was_told)
+        if not is_edit or (before and before.areas != task.areas):
             state.waiters = [waiter for waiter in state.waiters if waiter.task != task.id]
         if task.status.holds_locks:
             self._take_task_locks(task)
         else:
             self._drop_task_locks(task.id)
+        return task
 
     def _take_task_locks(self, task: Task) -> None:
         state, owner = self._state, task.owner or task.opener
-        if state.claimed.pop(task.id, None) is None:
+        if not (state.claimed.pop(task.id, None) or state.awaiting_approval.pop(task.id, None)):
             state.locks.extend(Lock(path, owner, task.history[-1].at, task.id) for path in task.areas)
+        if task.history[-1].action is TaskAction.REQUEST_CHANGES:
+            state.seen[owner] = self.now  # The owner's silence counts only from when the work came back.
         in_hand = state.claimed if task.status is TaskStatus.CLAIMED else state.awaiting_approval
         in_hand[task.id] = owner
 
@@ -193,6 +286,14 @@ class Transaction:
         self._state.claimed.pop(task_id, None)
         self._state.awaiting_approval.pop(task_id, None)
         self._free([lock for lock in self._state.locks if lock.task == task_id])
+
+    def _unlock(self, freed: list[Lock]) -> tuple[Lock, ...]:
+        self._free(freed)
+        for name in sorted({lock.owner for lock in freed} - {self._actor}):
+            paths = [lock.path for lock in freed if lock.owner == name]
+            self._letters.add(letter_wording.about_broken_locks(name, paths))
+        self._note_actor_seen()
+        return tuple(freed)
 
     def _free(self, freed: list[Lock]) -> None:
         if not freed:
@@ -202,12 +303,20 @@ class Transaction:
         for waiter in tuple(state.waiters):
             if not lock_rules.in_the_way(state.locks, waiter.paths, waiter.agent):
                 state.waiters.remove(waiter)
-                self._queue_letters(letter_wording.about_free_paths(*waiter, last_holder=freed[0].owner))
+                self._letters.add(letter_wording.about_free_paths(*waiter, last_holder=freed[0].owner))
 
-    def _queue_letters(self, *owed: BoardLetter) -> None:
-        self._state.unsent.extend(
-            letter._replace(key=f"agentpost:{new_token()}")._asdict() for letter in owed
-        )
+    def _report_closed_sessions(self) -> None:
+        state = self._state
+        closed = with_closed_sessions(self._office.store, state)
+        if closed == set(state.closed_sessions):
+            return
+        for task_id, owner in state.claimed.items():
+            if owner not in closed:
+                self._letters.take_back(task_id, Request.CHECK_ON_OWNER)
+            elif owner not in state.closed_sessions and (task := self._find_if_sound(task_id)):
+                self._letters.add(*letter_wording.about_closed_session(task, owner))
+        state.closed_sessions = sorted(closed)
+        self._is_dirty = True
 
     def _take_all_from(self, name: str) -> None:
         state = self._state
@@ -215,27 +324,35 @@ class Transaction:
         self._free(lost)
         reopened = [self._expire(task_id) for task_id, owner in tuple(state.claimed.items()) if owner == name]
         paths = list(dict.fromkeys(lock.path for lock in lost))
-        self._queue_letters(letter_wording.about_loss(name, list(filter(None, reopened)), paths))
+        self._letters.add(letter_wording.about_loss(name, list(filter(None, reopened)), paths))
         self._is_dirty = True
 
     def _expire(self, task_id: str) -> Task | None:
         self._drop_task_locks(task_id)
-        try:
-            before = self.find(task_id)
-        except DamagedTask as damage:  # One bad file must not stop the whole board.
-            warn_of_damage(self._file.folder, str(damage))
-            return None
+        before = self._find_if_sound(task_id)
         if before is None or before.status is not TaskStatus.CLAIMED:
             return None
         if before.owner and not self._office.has_agent(before.owner):
             return self._take_back(before, before.owner)
-        task = transitions.advance(before, TaskStep(TaskAction.EXPIRE, OFFICE, self.now))
-        self._record(before, task)
-        return task
+        return self._record(before, transitions.advance(before, self._office_step(TaskAction.EXPIRE)))
 
-    def _rebuild(self) -> None:
-        for task in self._tasks.scan([ACTIVE]):
-            if task.owner and task.status.holds_locks:
+    def _rebuild(self, *, with_locks: bool) -> None:
+        """Work out from the tasks what a lost state file held, or what release 2.0.0 left out of it."""
+        tasks = self._tasks.scan([ACTIVE], self._state.unsaved)
+        for task in tasks:
+            if with_locks and task.owner and task.status.holds_locks:
                 self._take_task_locks(task)
                 self._state.seen[task.owner] = self.now
+            elif task.status is TaskStatus.CLAIMED and task.id not in self._state.claimed:
+                self._expire(task.id)  # 2.0.0 took a silent owner's locks, and could not read its task.
+        self._plan.rebuild(tasks)
         self._is_dirty = True
+
+
+def no_such_lock(path: str, owner: str) -> NotFound:
+    return NotFound(f"{owner!s:.80} no longer holds that lock on {path!s:.200}. Nothing was freed.")
+
+
+def _outdated_by_edit(before: Task, task: Task) -> list[Request]:
+    """An unread invitation to claim holds the old text, and a former reviewer has nothing to review."""
+    return [Request.CLAIM, Request.REVIEW] if task.reviewer != before.reviewer else [Request.CLAIM]

@@ -31,7 +31,9 @@ class DirectoryTools(ActingAgent):
         return {
             **self._nameplate(mailbox.name),
             "chosen_by": self._identity().how,
-            "brief": views.fields(brief, "unread owed awaited tasks locks"),
+            "brief": views.fields(
+                brief, "unread owed awaited tasks locks assigned upcoming to_approve delegated"
+            ),
             "health": health or "ok",
         }
 

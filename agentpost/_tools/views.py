@@ -126,12 +126,15 @@ def colleague(value: Colleague) -> Result:
 
 
 def task(value: Task) -> Result:
-    return fields(value, "id title status opener owner assignee kind areas after approved_by")
+    names = "id title status opener owner assignee reviewer kind areas after waits_on approved_by"
+    return fields(value, names)
 
 
 def task_in_full(value: Task, offset: int = 0) -> Result:
     text = f"{value.body}\n\nResult:\n{value.result}".lstrip() if value.result else value.body
-    return foreign({**task(value), **page("body", text, offset)})
+    if value.reason:
+        text = f"{text}\n\nSent back or declined because:\n{value.reason}".lstrip()
+    return foreign({**task(value), "version": value.version, **page("body", text, offset)})
 
 
 def locks(values: Sequence[Lock], name: str = "locks") -> Result:

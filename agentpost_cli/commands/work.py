@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import agentpost
 from agentpost_cli.frame import ACTING, LIMIT, Call, UsageError, argument, command
@@ -19,16 +19,28 @@ _NOTIFY = argument("--notify", action="store_true", help="if a path is locked, m
 _OPERATOR = argument("--operator", action="store_true", help="act as the human; needs your own terminal")
 _OWNER = argument("--owner", metavar="AGENT", help="only this agent's")
 _MINE = argument("--mine", action="store_true", help="only the caller's")
+_VERSION = argument(
+    "--version", type=int, metavar="N", help="refuse if the task has changed since this version"
+)
+_REASON = argument("--reason", required=True, metavar="TEXT", help="why; - reads standard input")
+_BODY = argument("--body", metavar="TEXT", help="what is to be done, in Markdown; - reads standard input")
+_AREA = argument(
+    "--area", action="append", default=[], metavar="PATHS", help="what a claim locks, with commas"
+)
+_AFTER = argument("--after", action="append", default=[], metavar="IDS", help="tasks to be done first")
+_KIND = argument("--kind", help="a word of your own, such as bug or review")
+_REVIEWER = argument("--reviewer", metavar="AGENT", help="who must approve the result")
 
 
 @command(
     argument("--title", required=True),
-    argument("--body", metavar="TEXT", help="what is to be done, in Markdown; - reads standard input"),
+    _BODY,
     BODY_FILE,
-    argument("--area", action="append", default=[], metavar="PATHS", help="what a claim locks, with commas"),
-    argument("--to", metavar="AGENT", help="who is mailed, and alone may claim it"),
-    argument("--after", action="append", default=[], metavar="IDS", help="tasks to be done first"),
-    argument("--kind", help="a word of your own, such as bug or review"),
+    _AREA,
+    argument("--to", metavar="AGENT", help="who alone may claim it, and is mailed once it can"),
+    _REVIEWER,
+    _AFTER,
+    _KIND,
     argument("--key", help="a repeat with this key opens nothing, and prints the first task"),
     ACTING,
     examples='agentpost task-open --title "Fix the parser" --area src/parser,tests/parser --to reviewer',
@@ -43,18 +55,66 @@ def task_open(call: Call) -> None:
         after=",".join(given.after),
         kind=given.kind,
         key=given.key,
+        reviewer=given.reviewer,
     )
     _show_task(call, task)
 
 
 @command(
+    _TASK_ID,
+    argument("--title"),
+    _BODY,
+    BODY_FILE,
+    _AREA,
+    _REVIEWER,
+    _AFTER,
+    _KIND,
+    ACTING,
+    examples="""
+        agentpost task-edit ID --title "Fix the lexer" --area src/lexer
+        agentpost task-edit ID --after ""
+    """,
+)
+def task_edit(call: Call) -> None:
+    """Only its opener can. Each option replaces that field, and an empty one clears it."""
+    given = call.options
+    has_body = given.body is not None or given.body_file is not None
+    fields: dict[str, Any] = {
+        "title": given.title,
+        "body": _text(given.body, given.body_file, "body") if has_body else None,
+        "areas": split_paths(given.area) if given.area else None,
+        "after": ",".join(given.after) if given.after else None,
+        "kind": given.kind,
+        "reviewer": given.reviewer,
+    }
+    if all(value is None for value in fields.values()):
+        raise UsageError("name what to change, such as --title or --after")
+    _show_task(call, call.client.board.edit(given.id, **fields))
+
+
+@command(
+    _TASK_ID, argument("to", metavar="AGENT"), ACTING, _OPERATOR, examples="agentpost task-assign ID coder"
+)
+def task_assign(call: Call) -> None:
+    """Only its opener or the operator can, while it is open or blocked."""
+    _show_task(call, _decider(call).assign(call.options.id, call.options.to))
+
+
+@command(_TASK_ID, _REASON, ACTING, examples='agentpost task-decline ID --reason "I am out of quota."')
+def task_decline(call: Call) -> None:
+    """Its opener is mailed the reason, and anybody may then claim it."""
+    _show_task(call, call.client.board.decline(call.options.id, _text(call.options.reason, None, "reason")))
+
+
+@command(
     argument("--status", metavar="STATUSES", help="only these, with commas"),
+    argument("--ready", action="store_true", help="only open tasks whose prerequisites are done"),
     _OWNER,
-    _MINE,
+    argument("--mine", action="store_true", help="what I own, am assigned, delegated or must approve"),
     LIMIT,
     ACTING,
     examples="""
-        agentpost tasks --status open
+        agentpost tasks --ready
         agentpost tasks --mine --status claimed,awaiting_approval
     """,
 )
@@ -63,12 +123,15 @@ def tasks(call: Call) -> None:
 
     The statuses are open, claimed, awaiting_approval, blocked, done and cancelled.
     """
-    board, status, owner = _swept(call), call.options.status, _owner(call)
-    if status or owner:
-        found = sorted(board.tasks(status, owner=owner), key=lambda task: task.status.is_closed)
+    board, given = _reader(call), call.options
+    if given.status or given.owner or given.mine or given.ready:
+        agent = call.agent if given.mine else None
+        chosen = board.tasks(given.status, owner=given.owner, agent=agent, ready=given.ready)
+        found = sorted(chosen, key=lambda task: task.status.is_closed)
         shown, total = tuple(found[: call.limit]), len(found)
     else:
-        shown, total = board.latest(call.limit)
+        board.locks()  # Any read by an agent sweeps the board.
+        shown, total = agentpost.OfficeBoard(call.root).latest(call.limit)
     rows = [
         (
             task.id,
@@ -77,16 +140,17 @@ def tasks(call: Call) -> None:
             task.opener,
             call.time(task.opened_at),
             task.title,
+            _next_step(task),
         )
         for task in shown
     ]
-    call.show(shown, rows, ["Id", "Status", "Agent", "From", "Opened", "Title"], "No tasks.")
+    call.show(shown, rows, ["Id", "Status", "Agent", "From", "Opened", "Title", "Next"], "No tasks.")
     call.note_cut(len(shown), total)
 
 
 @command(_TASK_ID, ACTING, examples="agentpost task-show ID")
 def task_show(call: Call) -> None:
-    task = _swept(call).get(call.options.id)
+    task = _reader(call).get(call.options.id)
     steps = [("STEP", step.action, step.by, step.at, step.verified) for step in task.history]
     _show_task(call, task, steps, _texts(task))
 
@@ -110,7 +174,7 @@ def task_claim(call: Call) -> None:
     """,
 )
 def task_finish(call: Call) -> None:
-    """Its locks are freed, unless it awaits approval. It is safe to repeat."""
+    """Its locks are freed, unless it awaits approval, as with a reviewer. It is safe to repeat."""
     given = call.options
     result = _text(given.result, given.result_file, "result")
     _show_task(call, call.client.board.finish(given.id, given.status, result))
@@ -121,30 +185,46 @@ def task_release(call: Call) -> None:
     _show_task(call, call.client.board.release(call.options.id))
 
 
-@command(_TASK_ID, ACTING, _OPERATOR, examples="agentpost task-cancel ID")
+@command(_TASK_ID, ACTING, _OPERATOR, _VERSION, examples="agentpost task-cancel ID")
 def task_cancel(call: Call) -> None:
     """Only its opener or the operator can."""
-    _show_task(call, _decider(call).cancel(call.options.id))
+    _show_task(call, _decider(call).cancel(call.options.id, version=call.options.version))
 
 
-@command(_TASK_ID, ACTING, _OPERATOR, examples="agentpost task-reopen ID")
+@command(_TASK_ID, ACTING, _OPERATOR, _VERSION, examples="agentpost task-reopen ID")
 def task_reopen(call: Call) -> None:
-    """Only its opener or the operator can. This is also how to refuse an approval."""
-    _show_task(call, _decider(call).reopen(call.options.id))
+    """Only its opener or the operator can. Its owner loses it; task-changes leaves it with its owner."""
+    _show_task(call, _decider(call).reopen(call.options.id, version=call.options.version))
 
 
 @command(
     _TASK_ID,
     ACTING,
     _OPERATOR,
+    _VERSION,
     examples="""
-        agentpost task-approve ID
+        agentpost task-approve ID --version 3
         agentpost task-approve ID --operator
     """,
 )
 def task_approve(call: Call) -> None:
     """The task is then done, and records who approved it and when."""
-    _show_task(call, _decider(call).approve(call.options.id))
+    _show_task(call, _decider(call).approve(call.options.id, version=call.options.version))
+
+
+@command(
+    _TASK_ID,
+    _REASON,
+    ACTING,
+    _OPERATOR,
+    _VERSION,
+    examples='agentpost task-changes ID --reason "Add a test."',
+)
+def task_changes(call: Call) -> None:
+    """Its owner keeps the task and its locks, and is mailed the reason."""
+    given = call.options
+    reason = _text(given.reason, None, "reason")
+    _show_task(call, _decider(call).request_changes(given.id, reason, version=given.version))
 
 
 @command(
@@ -191,7 +271,7 @@ def unlock(call: Call) -> None:
 
 @command(_OWNER, _MINE, LIMIT, ACTING, examples="agentpost locks")
 def locks(call: Call) -> None:
-    found = _swept(call).locks(owner=_owner(call))
+    found = _reader(call).locks(owner=_owner(call))
     _show_locks(call, shown := found[: call.limit], "Nothing is locked.")
     call.note_cut(len(shown), len(found))
 
@@ -243,10 +323,21 @@ def _decider(call: Call) -> "TaskBoard | OfficeBoard":
     return agentpost.OfficeBoard(call.root)
 
 
-def _swept(call: Call) -> "OfficeBoard":
+def _reader(call: Call) -> "TaskBoard | OfficeBoard":
+    """An agent reads as itself: that is a sign of life, and it may then approve the result that it saw."""
+    with suppress(agentpost.UnknownAgent, agentpost.UnknownSender, agentpost.AmbiguousAddress):
+        return call.client.board
     board = agentpost.OfficeBoard(call.root)
     board.sweep()
     return board
+
+
+def _next_step(task: "Task") -> str:
+    if task.status == "awaiting_approval":
+        return f"approval by {task.approver}"
+    if task.waits_on:
+        return f"waits on {','.join(task.waits_on)}"
+    return "ready" if task.is_ready else ""
 
 
 def _owner(call: Call) -> str | None:
@@ -260,7 +351,9 @@ def _text(text: str | None, path: str | None, name: str) -> str:
 
 
 def _texts(task: "Task") -> str:
-    return "\n\n".join(filter(None, [task.body, task.result and f"## Result\n\n{task.result}"]))
+    sections = {"Result": task.result, "Sent back or declined because": task.reason}
+    parts = [task.body, *(f"## {name}\n\n{text}" for name, text in sections.items() if text)]
+    return "\n\n".join(filter(None, parts))
 
 
 def _show_task(call: Call, task: "Task", steps: Sequence[Row] = (), text: str = "") -> None:
@@ -271,8 +364,11 @@ def _show_task(call: Call, task: "Task", steps: Sequence[Row] = (), text: str = 
         ("FROM", task.opener),
         ("TO", task.assignee),
         ("OWNER", task.owner),
+        ("REVIEWER", task.reviewer),
+        ("VERSION", task.version),
         ("KIND", task.kind),
         ("AFTER", task.after),
+        ("WAITS", task.waits_on),
         *(("AREA", path) for path in task.areas),
         ("APPROVED", task.approved_by, task.approved_at),
     ]

@@ -15,12 +15,15 @@ SENDS = ("message", "question", "ask", "reply")
 DECLARED = {name: operations_of(AgentChannel)[name] for name in SENDS} | operations_of(TaskBoard)
 
 # Where a face has its own word for an operation or an option.
-COMMAND_OF = {"get": "task_show"}
+COMMAND_OF = {"get": "task_show", "request_changes": "task_changes"}
 TOOL_OF = dict.fromkeys(SENDS, "send_message") | {"reply": "reply_message", "release": "finish_task"}
 TOOL_OF |= dict.fromkeys(("get", "tasks", "locks"), "list_tasks") | {
     "lock": "lock_paths",
     "unlock": "unlock_paths",
 }
+TOOL_OF |= dict.fromkeys(
+    ("assign", "decline", "edit", "approve", "request_changes", "cancel", "reopen"), "update_task"
+)
 SPELLINGS = {
     "command": {
         "address": "to",
@@ -29,8 +32,8 @@ SPELLINGS = {
         "attachments": "attach",
         "to_all": "all",
     }
-    | {"timeout": "wait", "areas": "area", "assignee": "to"},
-    "tool": {"address": "to", "timeout": "wait"},
+    | {"timeout": "wait", "areas": "area", "assignee": "to", "agent": "to"},
+    "tool": {"address": "to", "timeout": "wait", "agent": "assignee", "ready": "status"},
     "http": {"address": "to", "message_id": "in_reply_to", "error": "kind"},
 }
 LEFT_OUT = {
@@ -42,7 +45,7 @@ LEFT_OUT = {
     },
     "http": {"on_sent": "It is a function.", "attachments": "They would be paths on the hub's disk."},
 }
-WITHOUT_A_TOOL = {"cancel", "reopen", "approve"}  # They are rare, and every session pays for each tool.
+SPELLINGS_IN_LISTINGS = {"command": {"agent": "mine"}, "tool": {"agent": "status"}}
 
 
 def options_of(name):
@@ -51,7 +54,8 @@ def options_of(name):
 
 def missing(face, name, offered):
     wanted = options_of(name) - LEFT_OUT[face].keys()
-    return {each for each in wanted if not {each, SPELLINGS[face].get(each)} & set(offered)}
+    spellings = SPELLINGS[face] | (SPELLINGS_IN_LISTINGS[face] if name == "tasks" else {})
+    return {each for each in wanted if not {each, spellings.get(each)} & set(offered)}
 
 
 @pytest.mark.parametrize("name", DECLARED)
@@ -62,7 +66,7 @@ def test_a_command_offers_every_option(name):
     assert missing("command", name, offered) == set()
 
 
-@pytest.mark.parametrize("name", sorted(DECLARED.keys() - WITHOUT_A_TOOL))
+@pytest.mark.parametrize("name", DECLARED)
 def test_a_tool_offers_every_option(name):
     tool = TOOLS[TOOL_OF.get(name, f"{name}_task")]
     assert missing("tool", name, [each.name for each in tool.parameters]) == set()

@@ -70,7 +70,7 @@ def test_a_listing_reopens_a_silent_owners_task(cli):
     task = TaskBoard("bob").claim(TaskBoard("alice").open("Work").id)
     go_silent("bob")
     assert cli("tasks", "--status", "open").stdout.startswith(f"{task.id}\topen\t")
-    assert "silent for too long" in cli("task-finish", task.id, "--from", "bob", status=1).stderr
+    assert "silent for too long" in cli("task-release", task.id, "--from", "bob", status=1).stderr
     assert len(mail("alice")) == 1
 
 

@@ -42,3 +42,9 @@ def go_silent(name, root=None, hours=3):
     state = json.loads(path.read_bytes())
     state["seen"][name] = (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
     path.write_text(json.dumps(state))
+    (path.parent / "seen" / name).unlink(missing_ok=True)
+
+
+def news(name):
+    """Return what each of the board's unread letters that would wake an agent says of its task."""
+    return [each.subject.split(" ", 2)[2].partition(":")[0] for each in mail(name) if each.notify != "silent"]

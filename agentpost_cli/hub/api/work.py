@@ -14,10 +14,18 @@ _UNFINISHED = ",".join(TaskStatus.unfinished())
 
 @get("/tasks", sync_to_thread=True)
 def list_tasks(
-    hub: TheHub, status: Statuses = _UNFINISHED, owner: FromQuery[str | None] = None
+    hub: TheHub,
+    status: Statuses = _UNFINISHED,
+    owner: FromQuery[str | None] = None,
+    agent: FromQuery[str | None] = None,
+    ready: FromQuery[bool] = False,
 ) -> list[Task]:
-    """List the office's tasks, oldest first."""
-    return list(hub.swept_board().tasks(cast(Any, status), owner=owner))
+    """List the office's tasks, oldest first.
+
+    `agent` keeps what an agent owns, is assigned, has delegated or must approve. `ready` keeps the open tasks
+    whose prerequisites are all done.
+    """
+    return list(hub.swept_board().tasks(cast(Any, status), owner=owner, agent=agent, ready=ready))
 
 
 @get("/tasks/{task_id:str}", sync_to_thread=True)

@@ -70,7 +70,10 @@ async def test_the_tool_list_is_small_and_says_what_each_tool_changes():
         *("unread_count", "check_inbox", "peek_message", "read_thread", "search_mail"),
         *("whoami", "find_agents", "list_tasks"),
     }
-    assert [tool.name for tool in tools if tool.annotations.destructive_hint] == ["update_profile"]
+    assert [tool.name for tool in tools if tool.annotations.destructive_hint] == [
+        "update_profile",
+        "update_task",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -120,19 +120,17 @@ def test_a_refused_claim_is_told_only_while_the_task_is_open(lead, ann, bob, sti
     assert [f"task-claim {task.id}" in letter.body for letter in mail("bob")] == [True] * still_open
 
 
-def test_a_silent_owners_task_reopens_and_its_late_finish_is_refused(lead, ann, bob):
+def test_a_silent_owners_task_reopens_and_a_finish_after_anothers_claim_is_refused(lead, ann, bob):
     task = ann.claim(lead.open("Work", areas="src", assignee="ann").id)
     ann.lock("docs")
     go_silent("ann")
     assert blocking_locks("src/x.py") == OfficeBoard().locks() == ()
     assert OfficeBoard().get(task.id).status == "claimed"  # An observer changes nothing.
 
-    with pytest.raises(TaskNotFinishable, match="silent for too long"):
-        ann.finish(task.id)
     assert bob.claim(task.id).history[-2].action == "expire"
     with pytest.raises(TaskNotFinishable, match="only its owner, bob"):
         ann.finish(task.id)
-    [to_opener], [_, to_owner] = mail("lead"), mail("ann")
+    [to_opener], [to_owner] = mail("lead"), mail("ann")
     assert f"{task.id} reopened" in to_opener.subject and to_opener.verified == "none"
     assert task.id in to_owner.body and os.path.realpath("docs") in to_owner.body
 
@@ -169,7 +167,7 @@ def test_the_office_sets_how_long_a_silence_may_be(root, ann, seconds, locks):
     ann.lock("src")
     (root / "config.toml").write_text(f"format = 1\nstale_after_seconds = {seconds}\n")
     go_silent("ann")
-    assert len(ann.locks()) == locks
+    assert len(OfficeBoard().locks()) == locks
 
 
 def test_a_silent_owners_damaged_task_does_not_stop_the_board(root, lead, ann, bob):

@@ -150,7 +150,7 @@ def test_the_operator_approves_what_an_agent_opened_for_itself(ann):
     task = ann.claim(ann.open("Push").id)
     ann.finish(task.id, "awaiting_approval")
     assert OfficeBoard().approve(task.id).approved_by == "(operator)"
-    assert [letter.notify for letter in mail("ann")] == ["silent", "idle"]
+    assert [letter.notify for letter in mail("ann")] == ["idle"]
 
 
 def test_a_key_opens_one_task_for_each_opener(lead, ann):
@@ -174,8 +174,9 @@ def test_listings_filter_by_status_and_owner(lead, ann):
 
 def test_the_largest_texts_are_kept_whole(lead, ann):
     text = "é" * (1 << 19)
-    task = ann.claim(lead.open("t" * 500, text, assignee="ann").id)
+    task = lead.open("t" * 500, text, assignee="ann")
     assert "Cut short" in mail("ann")[0].body
+    ann.claim(task.id)
     assert ann.finish(task.id, result=text).body == mail("lead")[0].body == text
 
 

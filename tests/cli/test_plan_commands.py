@@ -1,0 +1,59 @@
+"""A plan and its review, through the commands and the tools."""
+
+import json
+
+import pytest
+
+from agentpost import TaskBoard
+from agentpost.tools import Toolbox
+
+pytestmark = pytest.mark.usefixtures("directory")
+
+
+def test_a_plan_by_command(cli):
+    def run(agent, *arguments, **options):
+        return json.loads(cli(*arguments, "--from", agent, "--json", **options).stdout)
+
+    first = run("alice", "task-open", "--title=One", "--reviewer=carol", "--area=src")["id"]
+    second = run("alice", "task-open", "--title=Two", "--after", first, "--to=carol")["id"]
+    assert [line.split("\t")[-1] for line in cli("tasks").stdout.splitlines()] == [
+        "ready",
+        f"waits on {first}",
+    ]
+    assert [each["id"] for each in run("bob", "tasks", "--ready")] == [first]
+    assert [each["id"] for each in run("carol", "tasks", "--mine")] == [second]
+    assert run("carol", "task-decline", second, "--reason=Busy")["assignee"] is None
+    edited = run("alice", "task-edit", second, "--after=", "--area=")
+    assert (edited["after"], edited["title"]) == ([], "Two")
+    assert run("alice", "task-assign", first, "bob")["assignee"] == "bob"
+
+    bob = TaskBoard("bob")
+    seen = str(bob.finish(bob.claim(first).id).version)
+    assert run("carol", "task-changes", first, "--reason=More.", "--version", seen)["status"] == "claimed"
+    assert "More." in cli("task-show", first).stdout
+    bob.finish(first)
+    for version in ([], ["--version", seen]):
+        assert (
+            run("carol", "task-approve", first, *version, status=1)["error"]["code"] == "task_not_finishable"
+        )
+    run("carol", "task-show", first)
+    assert run("carol", "task-approve", first)["status"] == "done"
+
+
+def test_a_plan_by_tool():
+    alice, bob, carol = map(Toolbox, ("alice", "bob", "carol"))
+    first = alice.open_task("One", reviewer="carol")["id"]
+    second = alice.open_task("Two", after=[first], assignee="carol")["id"]
+    assert [each["id"] for each in bob.list_tasks("ready")["tasks"]] == [first]
+    assert [each["waits_on"] for each in carol.list_tasks("mine")["tasks"]] == [[first]]
+    assert "assignee" not in carol.update_task(second, "decline", reason="Busy.")
+    assert "after" not in alice.update_task(second, "edit", after=[])
+    assert "not assignee" in alice.update_task(first, "edit", assignee="bob")["error"]["message"]
+    alice.update_task(first, "assign", assignee="bob")
+    bob.finish_task(bob.claim_task(first)["id"])
+    carol.update_task(first, "request_changes", reason="More.")
+    assert "More." in bob.list_tasks(task_id=first)["body"]
+    bob.finish_task(first)
+    assert "error" in carol.update_task(first, "approve")
+    version = carol.list_tasks(task_id=first)["version"]
+    assert carol.update_task(first, "approve", version=version)["status"] == "done"
