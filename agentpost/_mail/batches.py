@@ -236,7 +236,7 @@ def start_batch(
     """Send the jobs. `shared` has what they all have in common."""
     collector, batch = Collector(office, sender.name, timeout), None
     try:
-        with BatchSender(office, sender, shared) as sending:
+        with BatchSender(office, sender, shared._replace(awaited=True)) as sending:
             sending.prepare(jobs)
             batch = Batch(office, sender, collector, sending.questions, shared.key)
             batch._due.extend(sending.found)

@@ -131,6 +131,13 @@ def test_a_runtime_does_not_announce_a_batchs_answers(alice, bob):
         assert_quiet(runtime)
 
 
+def test_a_planner_that_also_serves_keeps_a_batchs_answers_from_its_handler(alice, worker):
+    handled = []
+    with AgentRuntime("alice").serve_in_background(handled.append), alice.ask_many("bob", JOBS) as batch:
+        assert all(panel.claimed for panel in batch.results())
+    assert handled == []
+
+
 def test_a_batch_that_is_dropped_lets_go_of_its_doorbell(alice, root, eventually):
     alice.ask_many("bob", ["a"])
     gc.collect()
