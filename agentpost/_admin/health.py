@@ -16,6 +16,8 @@ from agentpost._relay.status import link_findings
 from agentpost._store import files
 from agentpost._store.mail_folder import MailFolder
 from agentpost._store.store import Store
+from agentpost._tasks.board_state import BoardStateFile
+from agentpost._tasks.lock_check import in_force
 
 
 def check(
@@ -37,6 +39,7 @@ def check(
         findings += file_checks.outbox(store)
         findings += file_checks.letters(boxes if agent else [*boxes, *store.spools()]) if letters else ()
         findings += _failed_letters(boxes)
+        findings += _locks_of_removed_worktrees(store, [box.name for box in boxes] if agent else None)
         findings += link_findings(store)
     except OSError as error:
         findings.append(
@@ -56,6 +59,21 @@ def _failed_letters(boxes: Iterable[MailFolder]) -> list[Finding]:
     remedy = "Mend the cause, then have it served again with `agentpost release AGENT ID`."
     all_clear = f"{len(failed)} failed, and each sender was told"
     return file_checks.findings("failed letters", problems, remedy, all_clear) if failed else []
+
+
+def _locks_of_removed_worktrees(store: Store, owners: list[str] | None) -> list[Finding]:
+    try:
+        state = BoardStateFile(store.root).load()
+    except AgentPostError as error:
+        return [Finding("locks", False, str(error), "Mend that, then check again.")]
+    locks = in_force(store, state, [lock for lock in state.locks if not owners or lock.owner in owners])
+    problems = (
+        f"{lock.describe()}, but its worktree {lock.checkout.folder} has been removed."
+        for lock in locks
+        if lock.checkout and lock.is_worktree_removed()
+    )
+    remedy = "Free it with `agentpost unlock PATH --operator`, or a task's with `agentpost task-reopen ID`."
+    return file_checks.findings("locks", problems, remedy, f"{len(locks)} in force") if locks else []
 
 
 def _groups(office: Office) -> list[Finding]:

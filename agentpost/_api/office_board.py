@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 from agentpost._core.checks import check_choice, check_flag, check_limit, check_list
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._directory.office import office_at
+from agentpost._store.checkouts import Checkout
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
 from agentpost._tasks.arguments import check_reason, check_version, one_agent
 from agentpost._tasks.board_state import BoardState, BoardStateFile
-from agentpost._tasks.lock_check import Paths, in_force, real_paths
+from agentpost._tasks.lock_check import Folder, Paths, in_force, real_paths
 from agentpost._tasks.locks import Lock
+from agentpost._tasks.places import checkout_at, locate
 from agentpost._tasks.sweeping import sweep
 from agentpost._tasks.task_files import ACTIVE, EVERYWHERE, TaskFiles
 from agentpost._tasks.tasks import (
@@ -22,6 +24,7 @@ from agentpost._tasks.tasks import (
     TaskStatus,
     TaskStatusChoice,
     check_task_id,
+    in_checkout,
     no_such_task,
 )
 
@@ -39,10 +42,13 @@ class OfficeBoard:
     The calls that change a task or free a lock act as the operator, and check nobody. A program must make
     sure that it is the human who asks, and must never offer them to a model. Pass the `version` of the task
     that the human saw, and the call is refused if the task has changed since.
+
+    Paths start at `folder`, by default the working folder, and are shown in its checkout.
     """
 
     @reports_storage_failure
-    def __init__(self, root: Root = None) -> None:
+    def __init__(self, root: Root = None, *, folder: Folder | None = None) -> None:
+        self._folder = folder
         self._office = office_at(root)
         self._store = self._office.store
         self._store.settings()  # An unknown format is refused at once.
@@ -55,7 +61,7 @@ class OfficeBoard:
     @operation(Access.MEMBER, "get_task: GET /tasks/{task_id}")
     def get(self, task_id: str) -> Task:
         if task := self._tasks.find(check_task_id(task_id), self._load_state().unsaved):
-            return task
+            return in_checkout(task, self._checkout())
         raise no_such_task(task_id)
 
     @operation(Access.MEMBER, "list_tasks: GET /tasks")
@@ -80,7 +86,7 @@ class OfficeBoard:
             chosen = [task for task in chosen if task.concerns(concerned)]
         if ready:
             chosen = [task for task in chosen if task.is_ready]
-        return tuple(sorted(chosen, key=lambda task: task.opened_at))
+        return self._shown(sorted(chosen, key=lambda task: task.opened_at))
 
     @operation(Access.LOCAL)
     def latest(self, limit: int | None = 50) -> tuple[tuple[Task, ...], int]:
@@ -93,13 +99,15 @@ class OfficeBoard:
         closed = [each for each in self._tasks.closed_ids() if each not in current]
         room = None if limit is None else max(limit - len(current), 0)
         found = sorted([*current.values(), *self._tasks.closed(closed[:room])], key=_unfinished_first)
-        return tuple(found[:limit]), len(current) + len(closed)
+        return self._shown(found[:limit]), len(current) + len(closed)
 
     @operation(Access.MEMBER, "list_locks: GET /locks")
     def locks(self, *, owner: str | None = None) -> tuple[Lock, ...]:
         """List the locks in force, oldest first."""
         state, name = self._load_state(), self._store.require(owner) if owner else None
-        return in_force(self._store, state, [lock for lock in state.locks if name in (None, lock.owner)])
+        found = in_force(self._store, state, [lock for lock in state.locks if name in (None, lock.owner)])
+        checkout = self._checkout()
+        return tuple(lock.seen_from(checkout) for lock in found)
 
     @operation(Access.LOCAL, changes=True)
     def sweep(self) -> None:
@@ -139,11 +147,11 @@ class OfficeBoard:
     @operation(Access.LOCAL, changes=True)
     def unlock(self, paths: Paths) -> tuple[Lock, ...]:
         """Free anybody's locks on or below these paths, and tell the owners. A task's locks stay."""
-        real = real_paths(paths)
+        places = locate(real_paths(paths, self._folder), this_checkout=True)
         if not self._load_state().locks:
             return ()
         with self._transaction() as transaction:
-            return transaction.unlock(real, None)
+            return tuple(lock.seen_from(self._checkout()) for lock in transaction.unlock(places, None))
 
     @operation(Access.LOCAL, changes=True)
     def break_lock(self, path: str, owner: str, *, since: datetime | None = None) -> Lock:
@@ -156,12 +164,20 @@ class OfficeBoard:
         if not self._load_state().locks:
             raise no_such_lock(path, owner)
         with self._transaction() as transaction:
-            return transaction.break_lock(path, owner, since)
+            return transaction.break_lock(path, owner, since).seen_from(self._checkout())
 
     def _advance(self, task_id: str, action: TaskAction, version: int | None, note: str = "") -> Task:
         task = self.get(task_id)  # Before the lock, which would make a folder where there is no office.
         with self._transaction() as transaction:
-            return transaction.advance(task.id, action, note=note, version=check_version(version))
+            moved = transaction.advance(task.id, action, note=note, version=check_version(version))
+        return in_checkout(moved, self._checkout())
+
+    def _checkout(self) -> Checkout | None:
+        return checkout_at(self._folder)
+
+    def _shown(self, tasks: Iterable[Task]) -> tuple[Task, ...]:
+        checkout = self._checkout()
+        return tuple(in_checkout(task, checkout) for task in tasks)
 
     def _load_state(self) -> BoardState:
         return self._file.load()
@@ -169,7 +185,7 @@ class OfficeBoard:
     def _transaction(self) -> "AbstractContextManager[Transaction]":
         from agentpost._tasks.transaction import begin_transaction
 
-        return begin_transaction(self._office, OPERATOR)
+        return begin_transaction(self._office, OPERATOR, checkout=self._checkout())
 
     get_async = async_twin(get)
     tasks_async = async_twin(tasks)

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Literal
 
 from agentpost._api.office_board import OfficeBoard, Statuses, check_status
-from agentpost._core.checks import check_line, check_list, check_text
+from agentpost._core.checks import check_flag, check_line, check_list, check_text
 from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._directory.identification import SenderCheck
@@ -14,15 +14,19 @@ from agentpost._directory.identities import Caller
 from agentpost._directory.office import office_at
 from agentpost._mail.screening import screen
 from agentpost._store.activity_marks import note_activity
+from agentpost._store.checkouts import Checkout
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
 from agentpost._tasks.arguments import check_reason, check_version, one_agent
+from agentpost._tasks.git import Head, head_of
 from agentpost._tasks.lock_check import Paths, real_paths
 from agentpost._tasks.locks import Lock
+from agentpost._tasks.places import Place, checkout_at, locate
 from agentpost._tasks.shown_results import note_shown
-from agentpost._tasks.tasks import Task, TaskAction, TaskStatus, check_task_id
+from agentpost._tasks.tasks import Task, TaskAction, TaskStatus, check_task_id, in_checkout, with_places
 from agentpost._tasks.transaction import Transaction, begin_transaction
 from agentpost._tasks.transitions import FINISHES
+from agentpost._tasks.working_folder import working_folder
 
 MAX_PREREQUISITES = 100
 
@@ -44,7 +48,8 @@ class TaskBoard:
         self.name = self._office.require(name)
         self._check = SenderCheck(self._office, self.name, token, caller)
         self._folder = caller.folder if caller else None
-        self._office_board = OfficeBoard(self._store.root)
+        self._working_folder = working_folder(self._store, self.name, caller)
+        self._office_board = OfficeBoard(self._store.root, folder=self._working_folder)
 
     def __repr__(self) -> str:
         return f"TaskBoard({self.name!r}, root={self._store.root!r})"
@@ -69,12 +74,12 @@ class TaskBoard:
         A repeat with the same `key` returns the first task.
         """
         title, kind = _check_title(title), _check_kind(kind or "")
-        paths, prerequisites = self._paths(areas or ()), _prerequisites(after or ())
+        places, prerequisites = self._places(areas or ()), _prerequisites(after or ())
         screen(self._store, self.name, {"title": title, "body": check_text(body, "body"), "kind": kind})
         task_id = _new_task_id(self.name, key)
         with self._transaction("task-open") as transaction:
             if earlier := transaction.find(task_id):
-                return earlier
+                return in_checkout(earlier, self._checkout())
             step = transaction.step(TaskAction.OPEN)
             task = Task(
                 task_id,
@@ -84,13 +89,12 @@ class TaskBoard:
                 assignee=None if assignee is None else self._one_agent(assignee, "assignee"),
                 reviewer=self._one_agent(reviewer, "reviewer") if reviewer else None,
                 kind=kind,
-                areas=paths,
                 after=tuple(transaction.require(each).id for each in prerequisites),
                 verified=step.verified,
                 body=body,
                 history=(step,),
             )
-            return transaction.add(task)
+            return transaction.add(with_places(task, places))
 
     @operation(Access.MEMBER, "get_task: GET /tasks/{task_id}")
     def get(self, task_id: str) -> Task:
@@ -138,14 +142,13 @@ class TaskBoard:
         }
         fields: dict[str, Any] = {name: text for name, text in texts.items() if text is not None}
         screen(self._store, self.name, fields)
-        if areas is not None:
-            fields["areas"] = self._paths(areas or ())
+        places = None if areas is None else self._places(areas or ())
         if reviewer is not None:
             fields["reviewer"] = self._one_agent(reviewer, "reviewer") if reviewer else None
         with self._transaction("task-edit") as transaction:
             if after is not None:
                 fields["after"] = tuple(transaction.require(each).id for each in _prerequisites(after or ()))
-            return transaction.edit(task_id, fields)
+            return in_checkout(transaction.edit(task_id, fields, places), self._checkout())
 
     @operation(Access.AGENT, "assign_task: POST /tasks/{task_id}/assign", changes=True)
     def assign(self, task_id: str, agent: str) -> Task:
@@ -170,7 +173,8 @@ class TaskBoard:
         """End one's own task as "done", "blocked" or "awaiting_approval", and mail `result` to its opener.
 
         Its locks are freed, unless it awaits approval. If it has a reviewer or was sent back for changes,
-        "done" asks for approval too.
+        "done" asks for approval too. Inside a repository, the task records the branch and the commit, and
+        whether there are uncommitted changes.
         """
         try:
             action = FINISHES[check_status(status)]
@@ -179,7 +183,8 @@ class TaskBoard:
                 f"A task cannot be finished as {status!s:.80}. Use {', '.join(FINISHES)}."
             ) from None
         screen(self._store, self.name, {"result": check_text(result, "result")})
-        return self._advance(task_id, action, result)
+        head = head_of(self._working_folder or ".") if self._checkout() else Head()
+        return self._advance(task_id, action, result, head=head)
 
     @operation(Access.AGENT, "release_task: POST /tasks/{task_id}/release", changes=True)
     def release(self, task_id: str) -> Task:
@@ -211,15 +216,16 @@ class TaskBoard:
         return self._advance(task_id, TaskAction.REQUEST_CHANGES, note=self._reason(reason), version=version)
 
     @operation(Access.AGENT, "lock_paths: POST /lock", changes=True)
-    def lock(self, paths: Paths, *, notify: bool = False) -> tuple[Lock, ...]:
+    def lock(self, paths: Paths, *, notify: bool = False, this_checkout: bool = False) -> tuple[Lock, ...]:
         """Lock all of these files and folder trees, or none.
 
+        A lock in a Git repository covers all its worktrees, unless it is for `this_checkout` alone.
         With `notify`, a refusal is followed by a letter when all of them are free.
         """
-        if not (real := self._paths(paths)):
+        if not (places := self._places(paths, this_checkout=check_flag(this_checkout, "this_checkout"))):
             raise InvalidInput("There is nothing to lock. Name at least one file or folder.")
         with self._transaction("lock") as transaction:
-            return transaction.lock(real, notify=notify)
+            return transaction.lock(places, notify=notify)
 
     @operation(Access.AGENT, "unlock_paths: POST /unlock", changes=True)
     def unlock(self, paths: Paths | None = None) -> tuple[Lock, ...]:
@@ -227,9 +233,13 @@ class TaskBoard:
 
         A task's locks stay until it is finished or released.
         """
-        real = ("/",) if paths is None else real_paths(paths, self._folder)
+        places = (
+            (Place("/"),)
+            if paths is None
+            else self._locate(real_paths(paths, self._folder), this_checkout=True)
+        )
         with self._transaction("unlock") as transaction:
-            return transaction.unlock(real, self.name)
+            return tuple(lock.seen_from(self._checkout()) for lock in transaction.unlock(places, self.name))
 
     @operation(Access.MEMBER, "list_locks: GET /locks")
     def locks(self, *, owner: str | None = None) -> tuple[Lock, ...]:
@@ -250,22 +260,37 @@ class TaskBoard:
         note: str = "",
         version: int | None = None,
         notify: bool = False,
+        head: Head | None = None,
     ) -> Task:
         version = check_version(version)
         with self._transaction(f"task-{action}") as transaction:
-            return transaction.advance(task_id, action, result, note=note, version=version, notify=notify)
+            task = transaction.advance(
+                task_id, action, result, note=note, version=version, notify=notify, head=head
+            )
+        return in_checkout(task, self._checkout())
 
     def _reason(self, reason: str) -> str:
         screen(self._store, self.name, {"reason": check_reason(reason)})
         return reason
 
     def _transaction(self, action: str) -> AbstractContextManager[Transaction]:
-        return begin_transaction(self._office, self._office.require(self.name), self._check.verify(action))
+        return begin_transaction(
+            self._office, self._office.require(self.name), self._check.verify(action), self._checkout()
+        )
 
-    def _paths(self, paths: Paths) -> tuple[str, ...]:
+    def _checkout(self) -> Checkout | None:
+        return checkout_at(self._working_folder)
+
+    def _places(self, paths: Paths, *, this_checkout: bool = False) -> tuple[Place, ...]:
         real = real_paths(paths, self._folder)
         screen(self._store, self.name, {"paths": "\n".join(real)})
-        return real
+        return self._locate(real, this_checkout=this_checkout)
+
+    def _locate(self, real: Iterable[str], *, this_checkout: bool) -> tuple[Place, ...]:
+        if self._working_folder == self._folder:
+            return locate(real, this_checkout=this_checkout)
+        checkout = self._checkout()  # A hub's paths start in its own checkout, and mean the agent's.
+        return locate((place.moved_to(checkout).path for place in locate(real)), this_checkout=this_checkout)
 
     def _one_agent(self, address: str, role: str) -> str:
         return one_agent(self._office, address, self.name, role)

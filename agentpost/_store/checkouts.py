@@ -92,7 +92,7 @@ def _without_transport(url: str) -> str:
     _, has_scheme, rest = url.rpartition("://")
     host, _, path = rest.rpartition("@")[2].partition("/" if has_scheme else ":")
     path = path.partition("?")[0].strip("/").removesuffix(".git")
-    return f"{host.partition(':')[0]}/{path}".lower()
+    return f"{host.partition(':')[0]}/{path}".lower().encode(errors="replace").decode()
 
 
 def _clone(shared: str) -> str:

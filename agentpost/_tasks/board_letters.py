@@ -39,6 +39,7 @@ class BoardLetter(NamedTuple):
     resets_hops: bool = False
     """Whether it starts the hop count again: its task is finished, or no agent's turn has caused it."""
     request: Request | None = None
+    metadata: dict[str, str] | None = None
 
 
 class LetterQueue:
@@ -53,6 +54,8 @@ class LetterQueue:
             record = letter._replace(key=KEY_PREFIX + token)._asdict()
             # Release 2.0.0 may be the one to send this record, and takes no field that it does not know.
             del record["request"]
+            if not letter.metadata:
+                del record["metadata"]
             if record.pop("resets_hops"):
                 self._state.resetting_hops.append(record["key"])
             self._state.unsent.append(record)

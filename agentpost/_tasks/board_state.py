@@ -14,6 +14,7 @@ from agentpost._core.errors import StorageFailed
 from agentpost._store import files
 from agentpost._store.toml_files import warn_of_damage
 from agentpost._tasks.locks import Lock
+from agentpost._tasks.places import Place, place_fields, place_record, read_places
 
 Record = dict[str, Any]
 
@@ -22,10 +23,10 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 class Waiter(NamedTuple):
-    """An agent that wants a letter when all of these paths are free."""
+    """An agent that wants a letter when all of these places are free."""
 
     agent: str
-    paths: tuple[str, ...]
+    places: tuple[Place, ...]
     task: str | None
 
 
@@ -33,7 +34,7 @@ class PlanEntry(NamedTuple):
     """An open task that has an assignee or prerequisites."""
 
     assignee: str | None
-    areas: Sequence[str]
+    areas: Sequence[Place]
     after: Sequence[str]
     is_waiting: bool
     is_told: bool
@@ -56,7 +57,12 @@ class OvertakenLetter(NamedTuple):
 class BoardState:
     def __init__(self, record: Record) -> None:
         self.locks = [
-            Lock(str(each["path"]), str(each["owner"]), read_time(each["since"]), each["task"])
+            Lock(
+                **place_fields(each),
+                owner=str(each["owner"]),
+                since=read_time(each["since"]),
+                task=each["task"],
+            )
             for each in record.get("locks", ())
         ]
         self.claimed: dict[str, str] = dict(record.get("claimed", ()))
@@ -64,8 +70,13 @@ class BoardState:
         self.awaiting_approval: dict[str, str] = dict(record.get("awaiting_approval", ()))
         self.seen = {name: read_time(text) for name, text in record.get("seen", {}).items()}
         """When each holder was last known to be there."""
-        self.waiters = [Waiter(name, tuple(paths), task) for name, paths, task in record.get("waiters", ())]
-        self.plan = {task: PlanEntry(*entry) for task, entry in record.get("plan", {}).items()}
+        self.waiters = [
+            Waiter(name, read_places(places), task) for name, places, task in record.get("waiters", ())
+        ]
+        self.plan = {
+            task: PlanEntry(assignee, read_places(areas), *rest)
+            for task, (assignee, areas, *rest) in record.get("plan", {}).items()
+        }
         self.lacks_plan = bool(record) and "plan" not in record
         """Release 2.0.0 wrote the file last, and has dropped what it does not know."""
         self.requests = {
@@ -89,7 +100,7 @@ class BoardState:
     def held_by(self, name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Return the ids of an agent's tasks in hand, and the paths of its locks."""
         tasks = [task for task, owner in (self.claimed | self.awaiting_approval).items() if owner == name]
-        return tuple(tasks), tuple(dict.fromkeys(lock.path for lock in self.locks if lock.owner == name))
+        return tuple(tasks), tuple(dict.fromkeys(lock.label for lock in self.locks if lock.owner == name))
 
     def can_go_stale(self, lock: Lock) -> bool:
         """An agent that waits for approval has every reason to be silent."""
@@ -101,11 +112,21 @@ class BoardState:
 
     def lines(self) -> tuple[bytes, bytes]:
         locks = [
-            {"path": lock.path, "owner": lock.owner, "since": lock.since.isoformat(), "task": lock.task}
+            {
+                **_as_fields(place_record(lock)),
+                "owner": lock.owner,
+                "since": lock.since.isoformat(),
+                "task": lock.task,
+            }
             for lock in self.locks
         ]
         seen = {name: self.seen[name].isoformat() for name in sorted(self.holders() & self.seen.keys())}
-        held = {**vars(self), "locks": locks, "seen": seen}
+        waiters = [(name, list(map(place_record, places)), task) for name, places, task in self.waiters]
+        plan = {
+            task: (entry.assignee, list(map(place_record, entry.areas)), *entry[2:])
+            for task, entry in self.plan.items()
+        }
+        held = {**vars(self), "locks": locks, "seen": seen, "waiters": waiters, "plan": plan}
         del held["lacks_plan"]
         left_to_do = {key: held.pop(key) for key in ("unsaved", "unsent", "resetting_hops", "overtaken")}
         return encode(held), encode(left_to_do) if self.has_work_left() else b""
@@ -156,6 +177,10 @@ class BoardStateFile:
     def warn_of_delay(self, error: OSError) -> None:
         problem = f"the board's upkeep is held up, and will be tried again. {files.storage_failure(error)}"
         warn_of_damage(self.folder, problem)
+
+
+def _as_fields(place: str | Record) -> Record:
+    return {"path": place} if isinstance(place, str) else place
 
 
 def encode(record: Record) -> bytes:

@@ -6,12 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agentpost._core.errors import InvalidInput
-from agentpost._store import files
-from agentpost._store.checkouts import git_folders
 
 # Git sets these for its hooks, and they would win over the folder that is asked about.
 _REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_NAMES = ("--name-only", "--no-renames", "--no-relative", "-z")
 
 
 class GitFailed(InvalidInput):
@@ -73,27 +70,3 @@ def head_of(folder: str) -> Head:
     status = attempt(folder, "status", *options, "--", ":/", ":(top,exclude,glob)**/.agentpost.toml")
     facts = dict(re.findall(r"(?m)^# branch\.(\w+) (?!\((?:initial|detached)\)$)(.+)$", printable(status)))
     return Head(facts.get("head"), facts.get("oid"), re.search(r"(?m)^[^#]", status) is not None)
-
-
-def files_being_merged(top: str) -> set[str]:
-    """Return the files of the merge, rebase or cherry-pick that is under way. With none, Git is not run."""
-    own = (git_folders(top) or ("",))[0]
-
-    def has(*names: str) -> bool:
-        return bool(own) and any(os.path.exists(f"{own}/{name}") for name in names)
-
-    if has("MERGE_HEAD"):  # Both sides count, because one may have renamed what the other changed.
-        commits = [*files.read(f"{own}/MERGE_HEAD").decode().split(), "HEAD"]
-        commits += [f"^{base}" for base in attempt(top, "merge-base", "--all", "HEAD", "MERGE_HEAD").split()]
-    elif has("CHERRY_PICK_HEAD"):
-        commits = ["--no-walk", "CHERRY_PICK_HEAD"]
-    elif has("rebase-merge", "rebase-apply"):
-        commits = ["--no-walk", "REBASE_HEAD"]
-    elif has("SQUASH_MSG"):
-        message = os.fsdecode(files.read(f"{own}/SQUASH_MSG"))
-        commits = ["--no-walk", *re.findall(r"(?m)^commit ([0-9a-f]{40,})", message)]
-    else:
-        return set()
-    merged = attempt(top, "log", "--format=", "--no-show-signature", *_NAMES, *commits, "--")
-    in_conflict = attempt(top, "diff", "--diff-filter=U", *_NAMES)
-    return set(filter(None, f"{merged}\0{in_conflict}".split("\0")))

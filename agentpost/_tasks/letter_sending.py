@@ -62,7 +62,7 @@ def _send(office: Office, letter: BoardLetter) -> None:
         return
     if not office.has_agent(letter.sender):
         letter = letter._replace(sender=letter.recipient, verified=Verified.NONE)
-    metadata = {"task": letter.task} if letter.task else None
+    metadata = {"task": letter.task, **(letter.metadata or {})} if letter.task else None
     draft = Draft(
         Kind.TASK,
         [letter.recipient],

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from agentpost._core.checks import MAX_LINE
 from agentpost._core.letters import Notify
 from agentpost._tasks.board_letters import BoardLetter, Request
+from agentpost._tasks.places import Place
 from agentpost._tasks.tasks import OFFICE, OPERATOR, Task, TaskAction, TaskStatus, TaskStep
 
 _BODY_SHOWN = 100_000
@@ -148,7 +149,8 @@ def about_broken_locks(owner: str, paths: Sequence[str]) -> BoardLetter:
     return BoardLetter(owner, owner, "You lost locks", body, None, Notify.IMMEDIATE, resets_hops=True)
 
 
-def about_free_paths(agent: str, paths: Sequence[str], task: str | None, last_holder: str) -> BoardLetter:
+def about_free_paths(agent: str, places: Sequence[Place], task: str | None, last_holder: str) -> BoardLetter:
+    paths = [place.label for place in places]
     how = f"`agentpost task-claim {task}`" if task else "`agentpost lock PATH`"
     body = f"What you waited for is free:\n\n{_bullets(paths)}\n\nNothing is reserved. Take it with {how}."
     subject = f"Free now: {paths[0]}"[:MAX_LINE]
@@ -179,7 +181,14 @@ def _about_task(
 def _by_the_board(task: Task, recipient: str, what: str, body: str, request: Request | None) -> BoardLetter:
     subject = f"Task {task.id} {what}: {task.title}"[:MAX_LINE]
     return BoardLetter(
-        task.opener, recipient, subject, body + _BY_THE_BOARD, task.id, resets_hops=True, request=request
+        task.opener,
+        recipient,
+        subject,
+        body + _BY_THE_BOARD,
+        task.id,
+        resets_hops=True,
+        request=request,
+        metadata=_finish_metadata(task) or None,
     )
 
 
@@ -194,9 +203,26 @@ def _result(task: Task) -> str:
 def _review_request(task: Task) -> str:
     decision = f"{task.id} --version {task.version}"
     return (
-        f"{_shortened(task, _result(task))}\n\nAccept it with `agentpost task-approve {decision}`, "
+        f"{_shortened(task, _result(task))}{_where_it_is(task)}\n\n"
+        f"Accept it with `agentpost task-approve {decision}`, "
         f"or send it back with `agentpost task-changes {decision} --reason TEXT`."
     )
+
+
+def _where_it_is(task: Task) -> str:
+    if not task.commit:
+        return ""
+    branch = f" on {task.branch}" if task.branch else ""
+    rest = " Its checkout also had uncommitted changes." if task.uncommitted else ""
+    return f"\n\nIt was finished at commit {task.commit}{branch}.{rest}"
+
+
+def _finish_metadata(task: Task) -> dict[str, str]:
+    """The body of a result is the result alone, so the commit goes beside it."""
+    if task.status in (TaskStatus.OPEN, TaskStatus.CLAIMED, TaskStatus.CANCELLED):
+        return {}
+    facts = {"branch": task.branch, "commit": task.commit, "uncommitted": task.uncommitted and "true"}
+    return {name: text for name, text in facts.items() if text}
 
 
 def _shortened(task: Task, text: str) -> str:
@@ -219,7 +245,7 @@ def _how_to_finish(task: Task) -> str:
 def _assignment(task: Task) -> str:
     parts = [task.title, _shortened(task, task.body)]
     if task.areas:
-        parts.append(f"Claiming it locks:\n{_bullets(task.areas)}")
+        parts.append(f"Claiming it locks:\n{_bullets([place.label for place in task.places])}")
     if task.after:
         parts.append(f"It builds on these finished tasks:\n{_bullets(task.after)}")
     if task.reviewer:

@@ -1,7 +1,7 @@
 """Which locks are in force. It only reads, and imports little, because a hook asks before every edit."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from agentpost._core.checks import MAX_PATH, check_line
@@ -12,6 +12,8 @@ from agentpost._tasks.absence import silent_among
 from agentpost._tasks.board_state import BoardState, BoardStateFile
 from agentpost._tasks.lock_rules import in_the_way
 from agentpost._tasks.locks import Lock
+from agentpost._tasks.merges import files_being_merged
+from agentpost._tasks.places import Place, checkout_at, locate
 
 Folder = str | os.PathLike[str]
 Paths = Folder | Iterable[Folder]
@@ -23,18 +25,32 @@ MAX_PATHS = 1000
 def blocking_locks(
     paths: Paths, *, agent: str | None = None, root: Root = None, cwd: Folder | None = None
 ) -> tuple[Lock, ...]:
-    """Return the locks that forbid `agent` to edit these paths. Without an agent, every lock counts."""
+    """Return the locks that forbid `agent` to edit these paths. Without an agent, every lock counts.
+
+    The files of a merge, rebase or cherry-pick that is under way in their checkout are never blocked.
+    """
     store = open_store(root)
     state = BoardStateFile(store.root).load()
     if not state.locks:
         return ()
     # A link counts where it lies and where it leads: an edit may replace it, or write through it.
     typed = [os.path.split(path) for path in _absolute(paths, cwd) if "\0" not in path]
-    places = {os.path.normpath(os.path.join(os.path.realpath(folder), name)) for folder, name in typed}
-    found = in_the_way(
-        state.locks, {*places, *map(os.path.realpath, places)}, agent and agent.strip().lower()
-    )
-    return in_force(store, state, found)
+    links = {os.path.normpath(os.path.join(os.path.realpath(folder), name)) for folder, name in typed}
+    places = locate({*links, *map(os.path.realpath, links)}, this_checkout=True)
+    if found := locks_on(store, state, places, agent):
+        found = locks_on(store, state, _without_merged_files(places), agent)
+    return tuple(lock.seen_from(checkout_at(cwd)) for lock in found)
+
+
+def locks_on(store: Store, state: BoardState, places: Sequence[Place], agent: str | None) -> tuple[Lock, ...]:
+    return in_force(store, state, in_the_way(state.locks, places, agent and agent.strip().lower()))
+
+
+def _without_merged_files(places: Sequence[Place]) -> list[Place]:
+    """Whoever merges or rebases must be able to resolve and commit the files that it brings."""
+    tops = {place.checkout.folder for place in places if place.checkout}
+    merged = {os.path.join(top, name) for top in tops for name in files_being_merged(top)}
+    return [place for place in places if place.path not in merged]
 
 
 def in_force(store: Store, state: BoardState, locks: list[Lock]) -> tuple[Lock, ...]:

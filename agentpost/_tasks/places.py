@@ -48,6 +48,13 @@ class Place:
         seen = self.seen_from(viewer)
         return self if seen is self else attrs.evolve(seen, checkout=viewer)
 
+    def is_worktree_removed(self) -> bool:
+        """Look whether the worktree that it was named in is gone."""
+        if not (self.checkout and self.checkout.worktree):
+            return False
+        present = checkout_of(self.checkout.folder)
+        return not (present and present.is_same(self.checkout))
+
     def _reaches(self, viewer: Checkout) -> bool:
         if not self.checkout:
             return False
@@ -63,13 +70,25 @@ def locate(real_paths: Iterable[str], *, this_checkout: bool = False) -> tuple[P
 def checkout_at(folder: str | os.PathLike[str] | None) -> Checkout | None:
     """Return the checkout of a caller's folder, which is by default the working folder."""
     try:
-        return checkout_of(os.path.realpath(folder or "."))
-    except FileNotFoundError:  # The working folder has been removed.
+        return checkout_of(os.path.realpath(folder or ".").encode().decode())
+    except (FileNotFoundError, UnicodeError):  # It has been removed, or no task could hold its name.
         return None
 
 
+def read_places(records: Iterable[str | dict[str, Any]]) -> tuple[Place, ...]:
+    return tuple(Place(**place_fields(record)) for record in records)
+
+
+def place_record(place: Place) -> str | dict[str, Any]:
+    """A plain path is stored as text, as release 2.0.0 did."""
+    if not place.checkout:
+        return place.path
+    fields = {name: getattr(place, name) for name in ("path", "relative_path", "this_checkout")}
+    return {**fields, "checkout": vars(place.checkout)}
+
+
 def place_fields(record: str | dict[str, Any]) -> dict[str, Any]:
-    """Read a stored place. Release 2.0.0 stored only a path, which stays a plain one."""
+    """Return the keywords for a stored place or lock."""
     if isinstance(record, str):
         return {"path": record}
     if not record.get("checkout"):

@@ -111,4 +111,4 @@ def _belongs_in_plan(task: Task) -> bool:
 
 
 def _entry(task: Task) -> PlanEntry:
-    return PlanEntry(task.assignee, task.areas, task.after, bool(task.waits_on), is_told=False)
+    return PlanEntry(task.assignee, task.places, task.after, bool(task.waits_on), is_told=False)

@@ -11,6 +11,7 @@ from agentpost._core.letters import Verified
 from agentpost._store import files
 from agentpost._store.toml_files import warn_of_damage
 from agentpost._tasks.board_state import MALFORMED, Record, encode, read_time
+from agentpost._tasks.places import read_places
 from agentpost._tasks.shown_results import forget_shown
 from agentpost._tasks.tasks import Task, TaskAction, TaskStatus, TaskStep, is_task_id
 
@@ -19,7 +20,13 @@ ACTIVE, CLOSED = "active", "closed"
 EVERYWHERE = (ACTIVE, CLOSED, ACTIVE)
 
 # Release 2.0.0 skips a task with a field that it does not know, so these are stored only where they are set.
-_NEWER_FIELDS = ("reviewer",)
+_NEWER_FIELDS = (
+    "places",
+    "branch",
+    "commit",
+    "uncommitted",
+    "reviewer",
+)
 _DERIVED_FIELDS = ("version", "waits_on")
 
 
@@ -117,6 +124,8 @@ class TaskFiles:
 
 def to_record(task: Task) -> Record:
     record: Record = to_data(task)
+    if not any(place.checkout for place in task.places):
+        record["places"] = []  # The areas say it all.
     for field in (*_DERIVED_FIELDS, *(each for each in _NEWER_FIELDS if not record[each])):
         del record[field]
     return record
@@ -138,6 +147,7 @@ def _task(record: Record) -> Task:
         "opened_at": read_time(record["opened_at"]),
         "status": TaskStatus(record["status"]),
         "areas": tuple(record["areas"]),
+        "places": read_places(record.get("places") or record["areas"]),
         "after": tuple(record["after"]),
         "verified": Verified(record["verified"]),
         "approved_at": record["approved_at"] and read_time(record["approved_at"]),

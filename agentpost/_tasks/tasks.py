@@ -1,6 +1,7 @@
 """Tasks, and the steps of their history."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
@@ -9,6 +10,8 @@ import attrs
 
 from agentpost._core.errors import InvalidInput, NotFound
 from agentpost._core.letters import Verified
+from agentpost._store.checkouts import Checkout
+from agentpost._tasks.places import Place
 
 # Neither of these is a valid name, so no agent can pass for one.
 OPERATOR = "(operator)"
@@ -87,7 +90,7 @@ class Task:
     """The only agent that may claim it, if there is one."""
     kind: str = ""
     areas: tuple[str, ...] = ()
-    """The real paths that a claim locks."""
+    """The real paths that a claim locks, in the reader's own checkout if it has one."""
     after: tuple[str, ...] = ()
     """The ids of the tasks that must be done first."""
     verified: Verified = Verified.NONE
@@ -104,6 +107,14 @@ class Task:
     """The number of its steps. A decision that names an older version is refused."""
     waits_on: tuple[str, ...] = ()
     """While it is open, the tasks in `after` that are not done."""
+    places: tuple[Place, ...] = ()
+    """The areas with their repositories."""
+    branch: str | None = None
+    """The branch of its owner's checkout at its latest finish, if it was on one."""
+    commit: str | None = None
+    """The commit of that checkout at its latest finish."""
+    uncommitted: bool = False
+    """Whether that checkout also had changes that were in no commit."""
 
     @property
     def is_ready(self) -> bool:
@@ -131,6 +142,18 @@ class Task:
             return agent == self.owner
         is_to_approve = self.status is TaskStatus.AWAITING_APPROVAL and agent == self.approver
         return is_to_approve or agent in (self.owner, self.assignee, self.opener)
+
+
+def with_places(task: Task, places: Iterable[Place]) -> Task:
+    chosen = tuple(places)
+    return attrs.evolve(task, places=chosen, areas=tuple(place.path for place in chosen))
+
+
+def in_checkout(task: Task, checkout: Checkout | None) -> Task:
+    """Return the task with its areas in this checkout, where they are in its repository."""
+    if not (checkout and task.places):
+        return task
+    return with_places(task, (place.moved_to(checkout) for place in task.places))
 
 
 def is_task_id(text: str) -> bool:

@@ -10,17 +10,22 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
+import attrs
+
 from agentpost._core.errors import AreaLocked, InvalidInput, NotFound
 from agentpost._core.letters import Verified
 from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._store.activity_marks import forget_activity
+from agentpost._store.checkouts import Checkout
 from agentpost._store.toml_files import warn_of_damage
 from agentpost._tasks import letter_wording, lock_rules, shown_results, transitions
 from agentpost._tasks.absence import silent_among, with_closed_sessions
 from agentpost._tasks.board_letters import LetterQueue, Request
 from agentpost._tasks.board_state import BoardStateFile, Waiter
+from agentpost._tasks.git import Head
 from agentpost._tasks.locks import Lock
+from agentpost._tasks.places import Place, locate
 from agentpost._tasks.plan import Plan, find_cycle
 from agentpost._tasks.task_files import ACTIVE, DamagedTask, TaskFiles, to_record
 from agentpost._tasks.tasks import (
@@ -31,18 +36,20 @@ from agentpost._tasks.tasks import (
     TaskStatus,
     TaskStep,
     check_task_id,
+    in_checkout,
     no_such_task,
+    with_places,
 )
 
 
 @contextmanager
 def begin_transaction(
-    office: Office, actor: str = OFFICE, verified: Verified = Verified.NONE
+    office: Office, actor: str = OFFICE, verified: Verified = Verified.NONE, checkout: Checkout | None = None
 ) -> "Iterator[Transaction]":
     """Bring the board up to date, then commit what the block does. If the block raises, it did nothing."""
     file = BoardStateFile(office.store.root)
     with file.locked():
-        transaction = Transaction(office, file, actor, verified)
+        transaction = Transaction(office, file, actor, verified, checkout)
         transaction.catch_up()
         yield transaction
         transaction.report_removed_agents()
@@ -50,7 +57,11 @@ def begin_transaction(
 
 
 class Transaction:
-    def __init__(self, office: Office, file: BoardStateFile, actor: str, verified: Verified) -> None:
+    def __init__(
+        self, office: Office, file: BoardStateFile, actor: str, verified: Verified, checkout: Checkout | None
+    ) -> None:
+        self._checkout = checkout
+        """Where the actor works."""
         self._office, self._file, self._actor, self._verified = office, file, actor, verified
         self._tasks = TaskFiles(office.store.root)
         self._state = file.load()
@@ -104,6 +115,7 @@ class Transaction:
         note: str = "",
         version: int | None = None,
         notify: bool = False,
+        head: Head | None = None,
     ) -> Task:
         before = self.require(task_id)
         if action in transitions.FINISHES.values() and transitions.lapsed_owner(before) == self._actor:
@@ -114,17 +126,26 @@ class Transaction:
             return task
         if action is TaskAction.CLAIM:
             transitions.require_done(task, map(self.require, task.after))
-            self._require_free(task.areas, before, notify=notify)
+            # An area that was named before its repository was known, as by release 2.0.0, joins it now.
+            places = (each if each.checkout else locate([each.path])[0] for each in task.places)
+            task = in_checkout(with_places(task, places), self._checkout)
+            self._require_free(task.places, before, notify=notify)
+        if head:
+            task = attrs.evolve(task, branch=head.branch, commit=head.commit, uncommitted=head.uncommitted)
         if action is TaskAction.APPROVE and version is None and not self._has_seen_result(before):
             raise transitions.unseen_result(before, task.history[-1])
         return self._record(before, task)
 
-    def edit(self, task_id: str, fields: Mapping[str, Any]) -> Task:
+    def edit(self, task_id: str, fields: Mapping[str, Any], places: Sequence[Place] | None = None) -> Task:
         before = self.require(task_id)
+        if places is not None and tuple(places) != in_checkout(before, self._checkout).places:
+            fields = {**fields, "areas": tuple(place.path for place in places)}
         task = transitions.edit(before, self.step(TaskAction.EDIT), fields)
         self._note_actor_seen()
         if task is before:
             return task
+        if places is not None and task.areas != before.areas:
+            task = with_places(task, places)
         if task.after != before.after and (cycle := find_cycle(task, self._find_if_sound)):
             raise InvalidInput(
                 f"These tasks would wait for each other in a cycle: {' after '.join(cycle)}. "
@@ -132,27 +153,37 @@ class Transaction:
             )
         return self._record(before, task)
 
-    def lock(self, paths: Sequence[str], *, notify: bool) -> tuple[Lock, ...]:
-        self._require_free(paths, None, notify=notify)
-        held = {
-            lock.path: lock for lock in self._state.locks if (lock.owner, lock.task) == (self._actor, None)
-        }
-        new = {path: Lock(path, self._actor, self.now) for path in paths if path not in held}
-        self._state.locks.extend(new.values())
+    def lock(self, places: Sequence[Place], *, notify: bool) -> tuple[Lock, ...]:
+        """A lock that the actor holds already keeps its age, and moves to the checkout that names it now."""
+        self._require_free(places, None, notify=notify)
+        locks, taken = self._state.locks, []
+        held: dict[str, list[int]] = {}
+        for index, lock in enumerate(locks):
+            if (lock.owner, lock.task) == (self._actor, None):
+                held.setdefault(lock.label, []).append(index)
+        for place in places:
+            same = [each for each in held.get(place.label, ()) if lock_rules.is_same_lock(locks[each], place)]
+            taken.append(Lock.on(place, self._actor, locks[same[0]].since if same else self.now))
+            if same:
+                locks[same[0]] = taken[-1]
+            else:
+                locks.append(taken[-1])
         self._note_actor_seen()
-        return tuple(held.get(path) or new[path] for path in paths)
+        return tuple(taken)
 
-    def unlock(self, paths: Sequence[str], owner: str | None) -> tuple[Lock, ...]:
-        """Free the locks on or below these paths that no task took. An `owner` of None means anybody's."""
+    def unlock(self, places: Sequence[Place], owner: str | None) -> tuple[Lock, ...]:
+        """Free the locks on or below these places that no task took. An `owner` of None means anybody's."""
         plain = [lock for lock in self._state.locks if not lock.task and owner in (None, lock.owner)]
-        return self._unlock(lock_rules.within(plain, paths))
+        return self._unlock(lock_rules.within(plain, places))
 
     def break_lock(self, path: str, owner: str, since: datetime | None) -> Lock:
         """Free exactly one lock, or say why not."""
         found = [
             lock
             for lock in self._state.locks
-            if (lock.path, lock.owner) == (path, owner) and since in (None, lock.since)
+            if lock.owner == owner
+            and path in (lock.path, lock.seen_from(self._checkout).path)
+            and since in (None, lock.since)
         ]
         if plain := [lock for lock in found if not lock.task]:
             return self._unlock(plain)[0]
@@ -232,10 +263,10 @@ class Transaction:
         self._state.seen[self._actor] = self.now
         self._is_dirty = True
 
-    def _require_free(self, paths: Sequence[str], task: Task | None, *, notify: bool) -> None:
-        if not (found := lock_rules.in_the_way(self._state.locks, paths, self._actor)):
+    def _require_free(self, places: Sequence[Place], task: Task | None, *, notify: bool) -> None:
+        if not (found := lock_rules.in_the_way(self._state.locks, places, self._actor)):
             return
-        waiter = Waiter(self._actor, tuple(paths), task.id if task else None)
+        waiter = Waiter(self._actor, tuple(places), task.id if task else None)
         if task and task.assignee:  # An assignee is mailed when it can start, whether it asks or not.
             self._plan.tell_again(task.id)
             notify = True
@@ -276,7 +307,7 @@ class Transaction:
     def _take_task_locks(self, task: Task) -> None:
         state, owner = self._state, task.owner or task.opener
         if not (state.claimed.pop(task.id, None) or state.awaiting_approval.pop(task.id, None)):
-            state.locks.extend(Lock(path, owner, task.history[-1].at, task.id) for path in task.areas)
+            state.locks.extend(Lock.on(place, owner, task.history[-1].at, task.id) for place in task.places)
         if task.history[-1].action is TaskAction.REQUEST_CHANGES:
             state.seen[owner] = self.now  # The owner's silence counts only from when the work came back.
         in_hand = state.claimed if task.status is TaskStatus.CLAIMED else state.awaiting_approval
@@ -290,7 +321,7 @@ class Transaction:
     def _unlock(self, freed: list[Lock]) -> tuple[Lock, ...]:
         self._free(freed)
         for name in sorted({lock.owner for lock in freed} - {self._actor}):
-            paths = [lock.path for lock in freed if lock.owner == name]
+            paths = [lock.label for lock in freed if lock.owner == name]
             self._letters.add(letter_wording.about_broken_locks(name, paths))
         self._note_actor_seen()
         return tuple(freed)
@@ -301,7 +332,7 @@ class Transaction:
         state, gone = self._state, set(freed)
         state.locks = [lock for lock in state.locks if lock not in gone]
         for waiter in tuple(state.waiters):
-            if not lock_rules.in_the_way(state.locks, waiter.paths, waiter.agent):
+            if not lock_rules.in_the_way(state.locks, waiter.places, waiter.agent):
                 state.waiters.remove(waiter)
                 self._letters.add(letter_wording.about_free_paths(*waiter, last_holder=freed[0].owner))
 
@@ -323,7 +354,7 @@ class Transaction:
         lost = [lock for lock in state.locks if lock.owner == name and state.can_go_stale(lock)]
         self._free(lost)
         reopened = [self._expire(task_id) for task_id, owner in tuple(state.claimed.items()) if owner == name]
-        paths = list(dict.fromkeys(lock.path for lock in lost))
+        paths = list(dict.fromkeys(lock.label for lock in lost))
         self._letters.add(letter_wording.about_loss(name, list(filter(None, reopened)), paths))
         self._is_dirty = True
 

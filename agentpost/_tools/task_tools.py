@@ -123,9 +123,9 @@ class TaskTools(ActingAgent):
         return views.task(getattr(board, action)(task_id, **{name: given[name] for name in taken}))
 
     @tool(Effect.CHANGES)
-    def lock_paths(self, paths: list[str], notify: bool = False) -> Result:
-        """Lock all these files or folders, or none. `notify` mails you when busy ones are free."""
-        return views.locks(self._board().lock(paths, notify=notify))
+    def lock_paths(self, paths: list[str], notify: bool = False, this_checkout: bool = False) -> Result:
+        """Lock all these paths in every worktree, or none. `notify` mails you when busy ones are free."""
+        return views.locks(self._board().lock(paths, notify=notify, this_checkout=this_checkout))
 
     @tool(Effect.CHANGES)
     def unlock_paths(self, paths: list[str] | None = None) -> Result:

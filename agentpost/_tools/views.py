@@ -126,8 +126,9 @@ def colleague(value: Colleague) -> Result:
 
 
 def task(value: Task) -> Result:
-    names = "id title status opener owner assignee reviewer kind areas after waits_on approved_by"
-    return fields(value, names)
+    names = "id title status opener owner assignee reviewer kind after waits_on approved_by branch commit"
+    areas = {"areas": _plain(tuple(place.label for place in value.places))} if value.places else {}
+    return fields(value, names) | areas | ({"uncommitted": True} if value.uncommitted else {})
 
 
 def task_in_full(value: Task, offset: int = 0) -> Result:
@@ -138,5 +139,5 @@ def task_in_full(value: Task, offset: int = 0) -> Result:
 
 
 def locks(values: Sequence[Lock], name: str = "locks") -> Result:
-    shown = [fields(each, "path owner task") for each in values[:MOST_ROWS]]
+    shown = [{"path": each.label, **fields(each, "owner task scope")} for each in values[:MOST_ROWS]]
     return {name: shown, **({f"more_{name}": len(values) - len(shown)} if len(values) > len(shown) else {})}

@@ -229,6 +229,7 @@ def task_changes(call: Call) -> None:
 
 @command(
     argument("paths", nargs="+", metavar="PATH"),
+    argument("--this-checkout", action="store_true", help="leave the repository's other worktrees free"),
     _NOTIFY,
     ACTING,
     examples="""
@@ -237,8 +238,17 @@ def task_changes(call: Call) -> None:
     """,
 )
 def lock(call: Call) -> None:
-    """You get all of the paths or none. Hosts' edit tools respect a lock; a shell command does not."""
-    _show_locks(call, call.client.board.lock(split_paths(call.options.paths), notify=call.options.notify))
+    """You get all of the paths or none. In a Git repository, a lock covers every worktree.
+
+    Hosts' edit tools respect a lock; a shell command does not.
+    """
+    given = call.options
+    _show_locks(
+        call,
+        call.client.board.lock(
+            split_paths(given.paths), notify=given.notify, this_checkout=given.this_checkout
+        ),
+    )
 
 
 @command(
@@ -259,7 +269,7 @@ def unlock(call: Call) -> None:
         raise UsageError("the operator must name a PATH")
     freed = _decider(call).unlock(paths) if call.options.paths else call.client.board.unlock()
     if kept := agentpost.blocking_locks(paths, root=call.root):
-        others = f" Freed: {', '.join(each.path for each in freed[:10])}." if freed else ""
+        others = f" Freed: {', '.join(each.label for each in freed[:10])}." if freed else ""
         raise agentpost.AreaLocked(
             f"not freed: {'; '.join(each.describe() for each in kept[:10])}.{others} Only its holder can "
             "free a lock, by naming its whole path or by ending its task."
@@ -369,7 +379,10 @@ def _show_task(call: Call, task: "Task", steps: Sequence[Row] = (), text: str = 
         ("KIND", task.kind),
         ("AFTER", task.after),
         ("WAITS", task.waits_on),
-        *(("AREA", path) for path in task.areas),
+        *(("AREA", place.label) for place in task.places),
+        ("BRANCH", task.branch),
+        ("COMMIT", task.commit),
+        ("UNCOMMITTED", "The checkout had changes that are in no commit." if task.uncommitted else ""),
         ("APPROVED", task.approved_by, task.approved_at),
     ]
     rows = [*(row for row in facts if row[1]), *steps]
@@ -380,5 +393,5 @@ def _show_task(call: Call, task: "Task", steps: Sequence[Row] = (), text: str = 
 
 
 def _show_locks(call: Call, found: "Sequence[Lock]", empty: str = "") -> None:
-    rows = [(each.path, each.owner, each.task, call.time(each.since)) for each in found]
-    call.show(found, rows, ["Path", "Agent", "Task", "Taken"], empty)
+    rows = [(each.label, each.owner, each.task, call.time(each.since), each.scope) for each in found]
+    call.show(found, rows, ["Path", "Agent", "Task", "Taken", "Where"], empty)

@@ -1,23 +1,42 @@
-"""The edit guard that the hosts' hooks share."""
+"""The guards for edits and Git commands that the hosts' hooks share."""
 
 from contextlib import suppress
 
 import agentpost
-from agentpost import AgentPostError, blocking_locks
-from agentpost.hosting import HostSession, folder_identity
+from agentpost import AgentPostError, hosting
+from agentpost.hosting import HostSession
 
 
 def refusal(session: HostSession, paths: list[str], folder: str, launched_as: str | None = None) -> str:
     """Say why this session may not edit these paths, or nothing if it may."""
     editor = session.agent or launched_as
-    locks = blocking_locks(paths, agent=editor, root=session.root, cwd=folder)
-    if locks and not editor:  # Its commands act as the folder's agent, so the locks may be its own.
-        with suppress(AgentPostError):
-            editor = folder_identity(folder, root=session.root).name
-        locks = tuple(lock for lock in locks if lock.owner != editor)
-    if not locks:
+    locks = agentpost.blocking_locks(paths, agent=editor, root=session.root, cwd=folder)
+    if locks and not editor:
+        editor = _folders_agent(session, folder)
+    if not (lock := next((each for each in locks if each.owner != editor), None)):
         return ""
     return (
-        f"AgentPost: {locks[0].describe(agentpost.now())}. Do not change it, by any means. "
-        f"Work on something else, or ask: `agentpost question {locks[0].owner}`."
+        f"AgentPost: {lock.describe()}. Do not change it, by any means. "
+        f"Work on something else, or ask: `agentpost question {lock.owner}`."
     )
+
+
+def git_refusal(session: HostSession, command: str, folder: str, launched_as: str | None = None) -> str:
+    """Say why this session may not run this shell command, or nothing if it may."""
+    editor = session.agent or launched_as
+    found = hosting.endangered_work(command, folder, agent=editor, root=session.root)
+    if found and not editor:
+        editor = _folders_agent(session, folder)
+    if not (work := next((each for each in found if each.lock.owner != editor), None)):
+        return ""
+    return (
+        f"AgentPost: {work.lock.describe()}, and `git {work.subcommand}` would throw away the uncommitted "
+        f"work there. Name only your own paths, or ask: `agentpost question {work.lock.owner}`."
+    )
+
+
+def _folders_agent(session: HostSession, folder: str) -> str | None:
+    """The commands of a session without a mailbox act as the folder's agent, so its locks are their own."""
+    with suppress(AgentPostError):
+        return hosting.folder_identity(folder, root=session.root).name
+    return None

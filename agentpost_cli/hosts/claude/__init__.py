@@ -114,11 +114,15 @@ def _follow_turn(session: HostSession, event: str, payload: Payload) -> Reply:
 
 
 def _guard_edit(session: HostSession, payload: Payload) -> Reply:
-    from ..locks import refusal
+    from ..locks import git_refusal, refusal
 
+    folder = payload.get("cwd") or os.getcwd()
+    if payload.get("tool_name") == "Bash":
+        command = payload["tool_input"].get("command", "")
+        return deny_edit(git_refusal(session, command, folder, launched_agent()))
     edit = payload["tool_input"] if payload.get("tool_name") in EDIT_TOOLS else {}
     paths = [edit[key] for key in ("file_path", "notebook_path") if key in edit]
-    return deny_edit(refusal(session, paths, payload.get("cwd") or os.getcwd(), launched_agent()))
+    return deny_edit(refusal(session, paths, folder, launched_agent()))
 
 
 def _watch_doorbell(event: str, reply: Reply) -> Reply:

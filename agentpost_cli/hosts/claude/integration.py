@@ -21,7 +21,7 @@ EVERYDAY_VERBS = (
     *("message", "question", "reply", "notify", "list", "read", "next", "release", "wait", "thread"),
     *("threads", "search", "brief", "panel", "trace", "whoami", "status", "status-set", "armed", "doctor"),
     *("resolve", "agents-find", "profiles", "identities", "groups", "lock", "unlock", "locks"),
-    *("tasks", "task-show", "task-open", "task-claim", "task-finish", "task-release"),
+    *("tasks", "task-show", "task-open", "task-claim", "task-finish", "task-release", "review"),
 )
 ALLOW_RULES = [f"Bash(agentpost {verb} *)" for verb in EVERYDAY_VERBS]
 
@@ -150,6 +150,9 @@ def _hooks() -> dict[str, object]:
     events = ("SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop", "StopFailure", "CwdChanged")
     return {
         **{event: [{"hooks": [hook]}] for event in (*events, "SessionEnd")},
-        "PreToolUse": [{"matcher": "|".join(EDIT_TOOLS), "hooks": [hook]}],
+        "PreToolUse": [
+            {"matcher": "|".join(EDIT_TOOLS), "hooks": [hook]},
+            {"matcher": "Bash", "hooks": [hook | {"if": "Bash(*git *)"}]},
+        ],
         "FileChanged": [{"hooks": [hook | {"asyncRewake": True}]}],
     }

@@ -136,11 +136,16 @@ def _guard_edit(session: HostSession, payload: Payload) -> Reply:
     # A patch comes as the `apply_patch` tool, or inside a shell command. One that is only mailed is no edit.
     command = payload["tool_input"].get("command", "")
     before, is_patch, _ = command.partition("*** Begin Patch")
-    if not is_patch or re.match(_MAIL, before, re.DOTALL):
+    is_edit = is_patch and not re.match(_MAIL, before, re.DOTALL)
+    may_run_git = "git" in command and payload.get("tool_name") != "apply_patch"
+    if not (is_edit or may_run_git):
         return Reply()
-    from ..locks import refusal
+    from ..locks import git_refusal, refusal
 
     folder = payload.get("cwd") or os.getcwd()
+    reason = git_refusal(session, command, folder) if may_run_git else ""
+    if reason or not is_edit:
+        return deny_edit(reason)
     moved = re.match(r"""\s*cd +['"]?([^'"&\n]+?)['"]? *&&""", command)
     paths = [
         os.path.join(moved[1] if moved else "", path) for path in re.findall(_PATCHED_PATH, command, re.M)
