@@ -29,6 +29,7 @@ _HOMES = {
     "_mail.failed_letters": "FailedLetter",
     "_directory.identities": "Caller Identity IdentityRule",
     "_core.findings": "Finding",
+    "_runtime.jobs": "Retry RunningJob current_job",
     "_mail.job_results": "Handler Reply",
     "_core.ids": "token_of",
     "_core.letters": "AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
@@ -136,6 +137,9 @@ if TYPE_CHECKING:
     from agentpost._mail.traces import Progress as Progress
     from agentpost._mail.traces import Stage as Stage
     from agentpost._mail.traces import Trace as Trace
+    from agentpost._runtime.jobs import Retry as Retry
+    from agentpost._runtime.jobs import RunningJob as RunningJob
+    from agentpost._runtime.jobs import current_job as current_job
     from agentpost._tasks.lock_check import blocking_locks as blocking_locks
     from agentpost._tasks.locks import Lock as Lock
     from agentpost._tasks.tasks import Task as Task

@@ -10,6 +10,7 @@ from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._store import arrivals, files
 from agentpost._store.arrival_log import Position
+from agentpost._store.delays import deliver_due
 from agentpost._store.file_watch import changed_agents
 from agentpost._store.mail_folder import RECEIVED, UNREAD, MailFolder
 
@@ -43,6 +44,7 @@ class _Follower:
 
     def unwatched_events(self) -> Iterator[OfficeEvent]:
         """Look for what no watch reports: letters that came by `cp`, and a change of presence."""
+        deliver_due(self._box)
         revision = self._box.revision(UNREAD)
         if (revision is None or revision != self._revision) and arrivals.is_sweep_due(self._box):
             self._revision = revision

@@ -6,6 +6,7 @@ from agentpost._core.letters import Envelope
 from agentpost._directory.office import Office
 from agentpost._mail.hop_rules import why_held
 from agentpost._store import arrivals
+from agentpost._store.delays import deliver_due
 from agentpost._store.mail_folder import ANYWHERE, UNREAD, MailFolder
 
 _LATEST_CHECKED_FOR_HOLDS = 20
@@ -37,6 +38,7 @@ class Overviewer:
         )
 
     def _unread_tokens(self, box: MailFolder) -> list[str]:
+        deliver_due(box)
         revision, known = box.revision(UNREAD), self._unread.get(box.name)
         if known and known[0] == revision:
             return known[1]

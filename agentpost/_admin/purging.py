@@ -8,6 +8,7 @@ from functools import cache
 from agentpost._core.ids import is_token, series_begun_by
 from agentpost._core.letters import Envelope
 from agentpost._directory.other_offices import other_offices_at
+from agentpost._mail.attempt_counts import forget_retries
 from agentpost._mail.failure_marks import clear_failed
 from agentpost._store import arrivals, files
 from agentpost._store.mail_folder import ANYWHERE, EXPIRED, READ, RECEIVED, RETRACTED, SENT, MailFolder
@@ -34,6 +35,7 @@ def delete_thread(store: Store, holders: Mapping[Envelope, Iterable[MailFolder]]
         for box in holders[letter]:
             box.drop_deadline(letter.token)
             clear_failed(box, letter.token)
+            forget_retries(box, letter.token)
             files.remove(box.withdrawal_path(letter.token))
             for shelf in FINISHED:
                 files.remove(box.path(shelf, letter.token))

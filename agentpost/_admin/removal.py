@@ -12,12 +12,12 @@ from agentpost._mail.replying import send_error
 from agentpost._mail.responses import Responses
 from agentpost._mail.sending import Sender
 from agentpost._store import arrivals
-from agentpost._store.mail_folder import READ, SERVING, UNREAD, MailFolder
+from agentpost._store.mail_folder import DELAYED, READ, SERVING, UNREAD, MailFolder
 from agentpost._store.session_files import unbind_sessions
 from agentpost._store.store import Store
 from agentpost._tasks.transaction import begin_transaction
 
-_ANSWERABLE = (UNREAD, SERVING, READ)
+_ANSWERABLE = (UNREAD, SERVING, READ, DELAYED)
 
 
 class _RemovedSender(Sender):

@@ -13,7 +13,7 @@ from agentpost._core.times import now
 from agentpost._mail.failure_marks import is_failed
 from agentpost._store import arrivals, retention_record
 from agentpost._store.history import Event
-from agentpost._store.mail_folder import RECEIVED, SENT, SERVING, UNREAD, MailFolder
+from agentpost._store.mail_folder import DELAYED, RECEIVED, SENT, SERVING, UNREAD, MailFolder
 from agentpost._store.store import Store
 from agentpost._store.toml_files import warn_of_damage
 
@@ -129,7 +129,7 @@ def _is_finished(store: Store, thread: _Thread) -> bool:
         return False
     return bool(thread) and not any(
         letter.thread_id in in_delivery
-        or box.shelf_with(letter.token, (UNREAD, SERVING))
+        or box.shelf_with(letter.token, (UNREAD, SERVING, DELAYED))
         # A failure that no sender was told of is unfinished work.
         or (not letter.expects_reply_from(box.name) and is_failed(box, letter.token))
         for letter, holders in thread.items()

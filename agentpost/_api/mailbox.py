@@ -9,9 +9,11 @@ from agentpost._core.errors import AgentPostError, AlreadyClaimed, InvalidInput,
 from agentpost._core.ids import is_token, token_of
 from agentpost._core.letters import Letter, Listing, State, StateChoice, Thread, listing_table
 from agentpost._core.operations import Access, async_twin, operation
+from agentpost._core.times import When, end_of_delay, now
 from agentpost._directory.office import office_at
-from agentpost._mail.lookup import has_lapsed, not_found, try_claim
+from agentpost._mail.lookup import has_lapsed, not_due, not_found, try_claim
 from agentpost._store import arrivals
+from agentpost._store.delays import deliver_due
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import ANYWHERE, RECEIVED, UNREAD, shelves_of
@@ -73,7 +75,7 @@ class Mailbox:
         """Return a letter that this agent received or sent, and change nothing."""
         token = token_of(message_id)
         letter = self._box.letter(token)
-        if letter is None:
+        if letter is None or letter.state is State.DELAYED:
             self._settle()
             letter = self._box.letter(token)
         if letter and letter.state is State.UNREAD and has_lapsed(letter):
@@ -111,15 +113,16 @@ class Mailbox:
         return None
 
     @operation(Access.AGENT, "release_letter: POST /letters/{message_id}/release", changes=True)
-    def release(self, message_id: str) -> None:
-        """Give a claimed letter back, so that it is unread and is announced, or served, again."""
-        from agentpost._mail.failure_marks import clear_failed
+    def release(self, message_id: str, *, delay: When | None = None) -> None:
+        """Give a claimed letter back, so that it is unread and is announced, or served, again.
 
-        token = token_of(message_id)
+        With a `delay`, which an unread letter takes too, that happens only then.
+        """
+        from agentpost._mail.releasing import release
+
+        token, due = token_of(message_id), end_of_delay(delay, now())
         self._settle()
-        if not self._box.release(token) and not self._box.has(UNREAD, token):
-            raise NotFound(f"{self.name} holds no claimed letter {token}. See `agentpost list --state read`.")
-        clear_failed(self._box, token)
+        release(self._box, token, due)
 
     @operation(Access.AGENT, "list_failed: GET /inbox/failed")
     def failed(self) -> "tuple[FailedLetter, ...]":
@@ -165,9 +168,10 @@ class Mailbox:
             self.release(letter.message_id)
 
     def _settle(self) -> None:
-        """Make sure that "no mail" is true: the agent exists, and no letter is left half delivered."""
+        """Make sure that "no mail" is true: the agent exists, and no letter is half delivered or overdue."""
         self._store.require(self.name)
         self._store.outbox.recover()
+        deliver_due(self._box)
 
     def _shelves(self, state: str) -> tuple[str, ...]:
         chosen = check_choice(State, state, "state")
@@ -194,6 +198,8 @@ class Mailbox:
         envelope = self._box.envelope(token, RECEIVED)
         if envelope is None:
             return not_found(self.name, token, sent=self._box.shelf_with(token, ANYWHERE) is not None)
+        if envelope.state is State.DELAYED:
+            return not_due(self._box, token)
         if envelope.state is State.RETRACTED:
             return NotFound(f"{envelope.sender} has retracted {token}. Do not act on it.")
         if envelope.state is not State.READ and has_lapsed(envelope):

@@ -1,7 +1,9 @@
 """A running agent: it is present, it is woken by mail, and it spends nothing on waiting."""
 
 import inspect
+import math
 import threading
+import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -10,11 +12,11 @@ from typing import TYPE_CHECKING, Self
 
 from agentpost._client import AgentClient
 from agentpost._core.async_calls import despite_cancellation, in_thread
-from agentpost._core.checks import check_count, check_name
+from agentpost._core.checks import check_count, check_flag, check_name
 from agentpost._core.errors import InvalidInput, RuntimeClosed
 from agentpost._core.letters import Envelope, Listing
 from agentpost._core.operations import async_twin
-from agentpost._core.times import When
+from agentpost._core.times import When, seconds_until
 from agentpost._directory.identification import SenderCheck
 from agentpost._directory.identities import Caller
 from agentpost._directory.office import office_at
@@ -31,10 +33,14 @@ from agentpost._store.store import Root
 if TYPE_CHECKING:
     from agentpost._mail.job_results import Handler
 
+# A handler that blocks its event loop cannot be cancelled, so `close` waits only this long past its timeout.
+_CANCELLING_SECONDS = 2
+
 
 class AgentRuntime:
     """The consumer of one mailbox. If another holds it already, this one stands by to take over.
 
+    With `shared` it is one member of a pool, and `serve` gives each letter to one member.
     `on_mail` gets each notice on a thread of the runtime's, or on the event loop if it is async. If it
     raises, it is tried `attempts` times with what is still unread; then presence shows the fault, and the
     next call on the runtime raises `CallbackFailed`.
@@ -48,6 +54,7 @@ class AgentRuntime:
         *,
         root: Root = None,
         token: str | None = None,
+        shared: bool = False,
         on_mail: Callable[[Notice], object] | None = None,
         attempts: int = 8,
         adapter: str = "python",
@@ -63,6 +70,7 @@ class AgentRuntime:
         self._on_loop: OnLoop | None = None
         self._attempts = check_count(attempts, "number of attempts", 1)
         self._adapter = check_name(adapter, "adapter name")
+        self._is_shared = check_flag(shared, "option shared")
         self._prepare()
 
     def __repr__(self) -> str:
@@ -79,10 +87,15 @@ class AgentRuntime:
             raise InvalidInput("An async on_mail needs an event loop. Start the runtime with `async with`.")
         return self._start(self._on_mail)
 
-    def close(self) -> None:
-        """Go offline and release every waiter. A background failure that nobody has seen is raised here."""
-        self._stop()
+    def close(self, timeout: When | None = None) -> None:
+        """Go offline and release every waiter. A background failure that nobody has seen is raised here.
+
+        Handlers that still run after `timeout` are cancelled, and their letters are unread again.
+        """
+        self._stop(math.inf if timeout is None else seconds_until(timeout))
         self._consumer.failure.raise_if_any()
+
+    close_async = async_twin(close)
 
     def __enter__(self) -> Self:
         return self.start()
@@ -125,36 +138,51 @@ class AgentRuntime:
         except RuntimeClosed:
             raise StopAsyncIteration from None
 
-    async def serve(self, handler: "Handler", concurrency: int = 1, *, responses: bool = True) -> None:
+    async def serve(
+        self,
+        handler: "Handler",
+        concurrency: int = 1,
+        *,
+        retries: int = 0,
+        timeout: When | None = None,
+        responses: bool = True,
+    ) -> None:
         """Claim each letter, run `handler` on it inside a turn, and reply with the text that it returns.
 
-        A sync handler runs in a thread. None sends nothing, and an exception becomes an `error` reply.
-        If the handler is cancelled or its process dies, the letter is served again: at least once.
+        A sync handler runs in a thread. None sends nothing. If it raises, or runs past `timeout`, the letter
+        is tried up to `retries` more times, after growing pauses, and then its sender gets an `error` reply.
+        If `serve` is cancelled or its process dies, the letter is served again: at least once.
         The handler also gets answers, errors and automatic replies, but for those to `ask`. With `responses`
         off, they all stay unread for `wait`.
         This outlives a full disk or a malformed file, and returns when the runtime closes.
         """
-        from agentpost._runtime.serving import Server
+        from agentpost._runtime.serving import Server, checked_options
 
-        check_count(concurrency, "concurrency", 1)
+        options = checked_options(handler, concurrency, retries, timeout, responses)
         self._require_started()
-        await Server(self._consumer, self._feed, self._sender, handler, responses).run(concurrency)
+        await Server(self._consumer, self._feed, self._sender, options).run()
 
     def serve_in_background(
-        self, handler: "Handler", concurrency: int = 1, *, responses: bool = True
+        self,
+        handler: "Handler",
+        concurrency: int = 1,
+        *,
+        retries: int = 0,
+        timeout: When | None = None,
+        responses: bool = True,
     ) -> Self:
         """Start the runtime, and `serve` on a thread of its own. `close` waits for the running handlers."""
         import anyio
 
-        from agentpost._runtime.serving import Server
+        from agentpost._runtime.serving import Server, checked_options
 
-        check_count(concurrency, "concurrency", 1)
+        options = checked_options(handler, concurrency, retries, timeout, responses)
         consumer = self.start()._consumer
-        server = Server(consumer, self._feed, self._sender, handler, responses)
+        server = Server(consumer, self._feed, self._sender, options)
 
         def serve() -> None:
             try:
-                anyio.run(server.run, concurrency)
+                anyio.run(server.run)
             except BaseException as failure:
                 consumer.close_after_crash(failure)
 
@@ -193,7 +221,7 @@ class AgentRuntime:
         self._consumer.lease.explicit_turns.end()
 
     def _prepare(self) -> None:
-        self._consumer = Consumer(self._office, self.name, self._adapter)
+        self._consumer = Consumer(self._office, self.name, self._adapter, self._is_shared)
         self._feed = NoticeFeed(self._consumer)
         self._dispatcher: Dispatcher | None = None
         self._serving: list[threading.Thread] = []
@@ -222,13 +250,17 @@ class AgentRuntime:
             raise
         return self
 
-    def _stop(self) -> None:
-        self._consumer.close()
+    def _stop(self, timeout: float = math.inf) -> None:
+        self._consumer.close(timeout)
         if self._dispatcher:
-            self._dispatcher.stop()
+            self._dispatcher.stop(self._time_left())
         if not is_in_handler(self._consumer.box):  # A handler cannot wait for itself.
             for thread in self._serving:
-                thread.join()
+                thread.join(self._time_left())
+
+    def _time_left(self) -> float | None:
+        left = self._consumer.handlers_end_by + _CANCELLING_SECONDS - time.monotonic()
+        return None if left > threading.TIMEOUT_MAX else max(0, left)
 
     def _require_started(self) -> None:
         if not self._was_started:

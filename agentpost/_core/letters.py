@@ -45,9 +45,10 @@ class State(StrEnum):
     SENT = "sent"
     EXPIRED = "expired"
     RETRACTED = "retracted"
+    DELAYED = "delayed"
 
 
-StateChoice = State | Literal["unread", "read", "sent", "expired", "retracted"]
+StateChoice = State | Literal["unread", "read", "sent", "expired", "retracted", "delayed"]
 
 
 class Verified(StrEnum):
@@ -100,6 +101,8 @@ class Envelope(Value):
     """How long coding agents have traded short letters that name nothing. Past 10, it wakes nobody."""
     awaited: bool = False
     """Whether `ask` sent this question. Its answers then belong to a wait, and reach no `serve` handler."""
+    not_before: datetime | None = None
+    """The end of the `delay` that it was sent with."""
     progress: bool = False
     """Whether this reply is an interim note. It is no answer, wakes nobody, and arrives already read."""
 

@@ -34,6 +34,10 @@ class Presence(Value):
     """Whether its adapter has no way to wake it, so that it finds mail only when it looks."""
     fault: str = ""
     """Why it is running but cannot take mail just now, such as a full disk."""
+    members: int = 0
+    """How many live runtimes share its mailbox as a pool. It is 0 for an agent that is no pool."""
+    busy: int = 0
+    """How many of those members are working."""
 
     @property
     def is_live(self) -> bool:

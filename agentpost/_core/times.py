@@ -58,6 +58,16 @@ def future_moment(when: When, start: datetime, what: str) -> datetime:
     return moment
 
 
+def end_of_delay(delay: When | None, start: datetime) -> datetime | None:
+    """Return None for no delay, which includes zero and a moment that has passed."""
+    if delay is None or not seconds_until(delay, "delay"):
+        return None
+    try:
+        return _moment(delay, start)
+    except OverflowError:
+        raise _not_a_time(delay, "delay") from None
+
+
 def seconds_until(when: When, what: str = "timeout") -> float:
     """Return how long to wait, which is not at all for a moment that has passed."""
     try:

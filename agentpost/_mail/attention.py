@@ -46,9 +46,16 @@ def applied(envelope: Envelope, recipient: str, settings: Settings) -> Notify:
     """Return the attention that a letter gets from one recipient."""
     if why_held(envelope, settings):
         return Notify.SILENT
-    if envelope.notify is Notify.IMMEDIATE and (recipient in envelope.cc or recipient in envelope.capped):
+    if envelope.notify is Notify.IMMEDIATE and not interrupts(envelope, recipient):
         return Notify.IDLE
     return envelope.notify
+
+
+def interrupts(envelope: Envelope, recipient: str) -> bool:
+    """Say whether a letter is `immediate` for one recipient. A copy is not, and a policy may forbid it."""
+    return envelope.notify is Notify.IMMEDIATE and not (
+        recipient in envelope.cc or recipient in envelope.capped
+    )
 
 
 def may_interrupt(sender: str, recipient: "Profile", groups_of: Callable[[str], Iterable[str]]) -> bool:
@@ -61,4 +68,6 @@ def may_interrupt(sender: str, recipient: "Profile", groups_of: Callable[[str], 
 
 def hold_ends(question: Envelope, settings: Settings) -> datetime:
     """Return when the responses to a group question stop being held for its quorum."""
-    return question.deadline or question.date + timedelta(seconds=settings.group_deadline_seconds)
+    return question.deadline or (question.not_before or question.date) + timedelta(
+        seconds=settings.group_deadline_seconds
+    )

@@ -12,6 +12,7 @@ from agentpost._core.ids import id_of
 from agentpost._core.letters import Envelope, Letter, State
 from agentpost._core.times import When, now, seconds_until
 from agentpost._directory.office import Office
+from agentpost._mail.answer_owners import answers_go_to_handler
 from agentpost._mail.answer_watch import AnswerWatch
 from agentpost._mail.deadlocks import GRACE_SECONDS, owed_in_deadlock
 from agentpost._mail.panel_reader import PanelReader
@@ -43,7 +44,7 @@ class Collector:
 
     def collect(self, tokens: Collection[str]) -> dict[str, Panel]:
         """Return the panels of those questions whose wait is over, with their responses claimed."""
-        finished = {}
+        finished: dict[str, Panel] = {}
         while panels := {token: panel for token in tokens if (panel := self._outcome(token))}:
             tokens = self._claim(panels)
             finished |= {token: self._finish(token, panels[token]) for token in panels if token not in tokens}
@@ -82,6 +83,7 @@ class Collector:
         unread = {
             letter.token: question
             for question, panel in panels.items()
+            if not answers_go_to_handler(self._box, self._readers[question].question)
             for letter in panel.responses
             if letter.state is State.UNREAD
         }
@@ -101,12 +103,12 @@ class Collector:
             reader.drop_deadline()
         return attrs.evolve(
             panel,
-            answers={name: self._as_claimed(letter) for name, letter in panel.answers.items()},
-            errors={name: self._as_claimed(letter) for name, letter in panel.errors.items()},
+            answers={name: self._as_claimed(letter, taken) for name, letter in panel.answers.items()},
+            errors={name: self._as_claimed(letter, taken) for name, letter in panel.errors.items()},
             claimed=tuple(map(id_of, taken)),
         )
 
-    def _as_claimed(self, letter: Letter) -> Letter:
-        if letter.state is not State.UNREAD:
+    def _as_claimed(self, letter: Letter, taken: list[str]) -> Letter:
+        if letter.token not in taken:
             return letter
         return attrs.evolve(letter, state=State.READ, path=self._box.path(READ, letter.token))

@@ -16,8 +16,11 @@ def forecast(
 ) -> Delivery:
     notify = attention.applied(envelope, recipient, settings)
     held = hop_rules.why_held(envelope, settings)
+    due = envelope.not_before if envelope.not_before and envelope.not_before > now else None
     if held:
         reason = held
+    elif due:
+        reason = why_delayed(due)
     elif presence.is_live and presence.fault:
         reason = _why_stalled(presence)
     elif is_remote(recipient):
@@ -28,9 +31,13 @@ def forecast(
         reason += "; its policy turned immediate into idle"
     if presence.note:
         reason += f"; it says: {presence.note}"
-    live = presence.is_live and not (held or presence.fault)
+    live = presence.is_live and not (held or due or presence.fault)
     state = DeliveryState.LIVE if live else DeliveryState.QUEUED
     return Delivery(recipient, state, presence.state, notify, reason)
+
+
+def why_delayed(due: datetime) -> str:
+    return f"delayed; it is announced from {due.isoformat(timespec='seconds')}"
 
 
 def why_absent(presence: Presence, now: datetime) -> str:
@@ -55,6 +62,10 @@ def _when_remote(presence: Presence, notify: Notify) -> str:
 def _when_live(presence: Presence, notify: Notify) -> str:
     if notify is Notify.SILENT:
         return f"{presence.state}; silent mail is mentioned at its next turn"
+    if presence.busy < presence.members:
+        return f"{_describe_pool(presence)}; an idle member is being woken"
+    if presence.members:
+        return f"{_describe_pool(presence)}; the first member with room takes it"
     if presence.state is Activity.IDLE:
         return "idle; it is being woken"
     if notify is Notify.IMMEDIATE:
@@ -62,9 +73,15 @@ def _when_live(presence: Presence, notify: Notify) -> str:
     return "working; the notice is held until the turn ends"
 
 
+def _describe_pool(presence: Presence) -> str:
+    return f"pool of {presence.members}, {presence.busy} busy"
+
+
 def describe_presence(presence: Presence, now: datetime) -> str:
     """Say in a few words whether an agent is there, and if not, when it will hear of new mail."""
     state = f"{presence.state} in {presence.adapter}" if presence.is_live else why_absent(presence, now)
+    if presence.members:
+        state += f"; {_describe_pool(presence)}"
     if presence.is_live and presence.fault:
         state += f"; {_why_stalled(presence)}"
     return f"{state}; it says: {presence.note}" if presence.note else state

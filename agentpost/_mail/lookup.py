@@ -4,6 +4,7 @@ from agentpost._core.errors import NotFound
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope, Letter
 from agentpost._core.times import now
+from agentpost._store.delays import due_at
 from agentpost._store.mail_folder import READ, MailFolder
 from agentpost._store.store import Store
 
@@ -32,6 +33,11 @@ def try_claim(box: MailFolder, token: str, shelf: str = READ) -> Letter | None:
 def has_lapsed(envelope: Envelope) -> bool:
     # Most letters have no lifetime, and need not ask the clock.
     return envelope.expires is not None and envelope.has_expired(now())
+
+
+def not_due(box: MailFolder, token: str) -> NotFound:
+    due = due_at(box, token).isoformat(timespec="seconds")
+    return NotFound(f"{token} is delayed until {due}. It becomes unread then, and can be read meanwhile.")
 
 
 def not_found(name: str, token: str, *, sent: bool = False) -> NotFound:

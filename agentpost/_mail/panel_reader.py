@@ -7,7 +7,7 @@ from agentpost._directory.office import Office
 from agentpost._mail import answer_rules
 from agentpost._mail.panels import Panel
 from agentpost._mail.responses import Responses
-from agentpost._store.mail_folder import EXPIRED, RETRACTED, UNREAD
+from agentpost._store.mail_folder import DELAYED, EXPIRED, RETRACTED, UNREAD
 
 
 class PanelReader:
@@ -56,4 +56,4 @@ class PanelReader:
             return bool(self._office.store.outbox.committed(token) or box.shelf_with(token))
         if shelf in (RETRACTED, EXPIRED) or box.is_withdrawn(token):
             return False
-        return not (shelf == UNREAD and self.question.has_expired(now()))
+        return not (shelf in (UNREAD, DELAYED) and self.question.has_expired(now()))

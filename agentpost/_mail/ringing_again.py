@@ -2,7 +2,7 @@
 
 import attrs
 
-from agentpost._core.errors import AlreadyClaimed, NotFound
+from agentpost._core.errors import AlreadyClaimed, InvalidInput, NotFound
 from agentpost._core.letters import Envelope, Notify
 from agentpost._core.names import is_remote, split_address
 from agentpost._core.times import now
@@ -11,7 +11,7 @@ from agentpost._mail import attention, hop_rules
 from agentpost._mail.receipts import Receipt
 from agentpost._mail.remote_copies import reported_shelf
 from agentpost._mail.sending import Sender, capped_by_policy
-from agentpost._store.mail_folder import UNREAD
+from agentpost._store.mail_folder import DELAYED, UNREAD
 
 
 def ring_again(
@@ -21,6 +21,8 @@ def ring_again(
     if strangers := [name for name in names if name not in letter.recipients]:
         raise NotFound(f"{letter.token} did not go to {', '.join(strangers)}. Send them a letter instead.")
     unread = [name for name in names if _is_unread(office, name, letter.token)]
+    if not unread and any(office.store.box(name).has(DELAYED, letter.token) for name in names):
+        raise InvalidInput(f"{letter.token} is delayed. To have it read now, send a letter that replaces it.")
     if not unread or letter.has_expired(now()):
         raise AlreadyClaimed(f"{letter.token} is no longer unread. See `agentpost trace {letter.token}`.")
     if letter.notify is Notify.IMMEDIATE:

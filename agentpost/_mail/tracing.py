@@ -6,14 +6,16 @@ from agentpost._core.letters import Envelope, Kind
 from agentpost._core.names import is_remote
 from agentpost._core.times import now
 from agentpost._directory.office import Office
+from agentpost._mail.attempt_counts import failed_attempts
 from agentpost._mail.delivery_forecast import forecast
-from agentpost._mail.delivery_forecast_rules import describe_presence
+from agentpost._mail.delivery_forecast_rules import describe_presence, why_delayed
 from agentpost._mail.hop_rules import why_held
 from agentpost._mail.remote_copies import reported_shelf, why_queued
 from agentpost._mail.responses import Responses
 from agentpost._mail.traces import Progress, Stage, Trace
+from agentpost._store.delays import due_at
 from agentpost._store.history import Event
-from agentpost._store.mail_folder import CLAIMED, EXPIRED, RETRACTED, UNREAD
+from agentpost._store.mail_folder import CLAIMED, DELAYED, EXPIRED, RETRACTED, UNREAD, MailFolder
 
 
 def trace(office: Office, letter: Envelope) -> Trace:
@@ -27,7 +29,7 @@ def _progress(office: Office, letter: Envelope, name: str, reply: Envelope | Non
     history = office.other_offices.history(name) if is_remote(name) else box.history
     shelf = reported_shelf(office, name, letter.token) if is_remote(name) else box.shelf_with(letter.token)
     times = _times(history.of(letter.token))
-    stage = _stage(letter, shelf, Event.ANNOUNCED in times, reply is not None)
+    stage = _stage(letter, shelf, Event.ANNOUNCED in times and shelf != DELAYED, reply is not None)
     return Progress(
         recipient=name,
         state=stage,
@@ -57,7 +59,7 @@ def _stage(letter: Envelope, shelf: str | None, announced: bool, answered: bool)
         return Stage.CLAIMED
     if shelf == RETRACTED:
         return Stage.RETRACTED
-    if shelf == EXPIRED or (shelf == UNREAD and letter.has_expired(now())):
+    if shelf == EXPIRED or (shelf in (UNREAD, DELAYED) and letter.has_expired(now())):
         return Stage.EXPIRED
     return Stage.ANNOUNCED if announced else Stage.QUEUED
 
@@ -70,6 +72,14 @@ def _about_reply(office: Office, letter: Envelope, reply: Envelope) -> str:
     return failure
 
 
+def _why_delayed(box: MailFolder, letter: Envelope) -> str:
+    due = due_at(box, letter.token) if box.has(DELAYED, letter.token) else letter.not_before
+    if due is None or due <= now():
+        return ""
+    failed = failed_attempts(box, letter.token)
+    return f"attempt {failed} failed, so it is {why_delayed(due)}" if failed else why_delayed(due)
+
+
 def _reason(office: Office, letter: Envelope, name: str, stage: Stage) -> str:
     awaits_answer = stage is Stage.CLAIMED and letter.kind is Kind.QUESTION and name in letter.to
     if awaits_answer and office.store.box(name).is_withdrawn(letter.token):
@@ -78,6 +88,8 @@ def _reason(office: Office, letter: Envelope, name: str, stage: Stage) -> str:
         return ""
     if not is_remote(name) and not office.has_agent(name):
         return "it is no longer registered"
+    if stage is Stage.QUEUED and (delayed := _why_delayed(office.store.box(name), letter)):
+        return delayed
     if is_remote(name) and stage is Stage.QUEUED:
         return why_queued(office, name, letter)
     if stage is Stage.QUEUED:

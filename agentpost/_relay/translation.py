@@ -133,5 +133,7 @@ def shared_presence(presence: Presence) -> Presence:
         last_seen=None if presence.is_live else presence.last_seen,
         adapter=presence.adapter and checks.check_name(presence.adapter, "adapter"),
         note=checks.check_line(presence.note, "status note", checks.MAX_NOTE),
+        members=0,
+        busy=0,
         fault=presence.fault and "its own office has the cause",  # The cause names local paths.
     )

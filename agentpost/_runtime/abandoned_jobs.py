@@ -1,13 +1,14 @@
-"""Work survives its worker: what a dead process left in `serving/` goes to the mailbox's next owner."""
+"""What a dead process left in `serving/` goes to the mailbox's next owner, or to the rest of its pool."""
 
-from collections.abc import Container
+from collections.abc import Container, Set
 
 from agentpost._core.errors import InvalidInput, SecretDetected, UnknownRecipient
 from agentpost._core.letters import Envelope
 from agentpost._directory.office import Office
-from agentpost._store import arrivals
+from agentpost._store import arrivals, files
 from agentpost._store.history import Event
-from agentpost._store.mail_folder import READ, SERVING, MailFolder
+from agentpost._store.life_locks import LifeLock, try_lock_file
+from agentpost._store.mail_folder import READ, SERVING, UNREAD, MailFolder
 from agentpost._store.toml_files import MalformedFile
 
 MAX_DEATHS = 3
@@ -19,6 +20,25 @@ def recover_abandoned(office: Office, name: str, still_serving: Container[str] =
     for token in sorted(box.tokens(SERVING)):
         if token not in still_serving and (letter := arrivals.envelope_if_sound(box, token, (SERVING,))):
             _recover(office, box, letter)
+
+
+def job_lock(box: MailFolder, token: str) -> LifeLock | None:
+    """A pool's member holds this from before it claims a letter until that letter has left `serving/`."""
+    return try_lock_file(f"{box.adapter_folder}/jobs/{token}")
+
+
+def recover_from_dead_members(office: Office, name: str, still_serving: Set[str]) -> None:
+    """Any member may call this at any time. A letter whose lock is free has lost its worker."""
+    box = office.store.box(name)
+    for token in sorted(box.tokens(SERVING).union(files.names_in(f"{box.adapter_folder}/jobs"))):
+        if token not in still_serving and (lock := job_lock(box, token)):
+            try:
+                if letter := arrivals.envelope_if_sound(box, token, (SERVING,)):
+                    _recover(office, box, letter)
+            finally:
+                lock.release()
+            if box.has(UNREAD, token):  # Its last holder may have died before it could ring.
+                box.ring_again(token)
 
 
 def _recover(office: Office, box: MailFolder, letter: Envelope) -> None:
@@ -51,7 +71,7 @@ def _tell_sender(office: Office, name: str, letter: Envelope, deaths: int) -> No
 
     body = f"{name} died {deaths} times while working on {letter.token}, so it has been set aside."
     try:
-        send_error(office, Sender(office, name), letter, body, RESULT_METADATA)
+        send_error(office, Sender(office, name), letter, body, {**RESULT_METADATA, "deaths": str(deaths)})
     except MalformedFile:
         raise  # The notice is sent once the file is mended.
     except (UnknownRecipient, InvalidInput, SecretDetected):

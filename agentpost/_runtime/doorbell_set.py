@@ -1,13 +1,14 @@
 """A runtime's doorbells: one for each waiter that is asleep, kept for the next."""
 
 import threading
+from collections.abc import Callable
 
-from agentpost._store.doorbells import Doorbell, Doorbells
+from agentpost._store.doorbells import Doorbell
 
 
 class DoorbellSet:
-    def __init__(self, doorbells: Doorbells) -> None:
-        self._doorbells = doorbells
+    def __init__(self, arm: Callable[[], Doorbell]) -> None:
+        self._arm = arm
         self._lock = threading.Lock()
         self._idle: list[Doorbell] = []
         self._lent: set[Doorbell] = set()
@@ -22,7 +23,7 @@ class DoorbellSet:
         return bell
 
     def borrow(self) -> Doorbell:
-        bell = self.borrow_idle() or self._doorbells.arm()
+        bell = self.borrow_idle() or self._arm()
         with self._lock:
             self._lent.add(bell)
         return bell

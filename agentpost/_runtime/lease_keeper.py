@@ -3,13 +3,15 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 
+from agentpost._core.errors import UnknownAgent
 from agentpost._core.log import log
 from agentpost._core.presence import Activity
 from agentpost._directory.office import Office
 from agentpost._mail.hop_counts import ExplicitTurns
-from agentpost._runtime.abandoned_jobs import recover_abandoned
-from agentpost._store.lease import Lease
+from agentpost._runtime.abandoned_jobs import recover_abandoned, recover_from_dead_members
+from agentpost._store.lease import Lease, PoolLease
 
 
 class LeaseKeeper:
@@ -20,19 +22,22 @@ class LeaseKeeper:
         office: Office,
         name: str,
         adapter: str,
+        is_shared: bool,
         status: Callable[[], tuple[Activity, str]],
         on_win: Callable[[], object],
     ) -> None:
         self._office, self._box = office, office.store.box(name)
         self._status, self._on_win = status, on_win
-        self.is_wanted = False
+        self.is_wanted = self._was_wanted = False
         """Whether the runtime is open."""
         self.wins = 0
         """How often the lease was won. After each win, all unread mail is announced anew."""
         self.serving: set[str] = set()
         """The tokens of the letters that this runtime's handlers are working on."""
         self.explicit_turns = ExplicitTurns(self._box, adapter)
-        self._lease = Lease(self._box, adapter)
+        self._lease = (PoolLease if is_shared else Lease)(self._box, adapter)
+        self._recover = recover_from_dead_members if is_shared else recover_abandoned
+        self._removed_at: datetime | None = None
         self._lock = threading.RLock()
         self._must_recover = False
 
@@ -40,8 +45,21 @@ class LeaseKeeper:
     def is_held(self) -> bool:
         return self._lease.is_held
 
+    def want(self) -> None:
+        self._removed_at = self._office.store.registry.removed_at(self._box.name)
+        self.is_wanted = self._was_wanted = True
+
+    def require_same_agent(self) -> None:
+        """Whoever registers the name after a removal is another agent, whose mail this must not take."""
+        name = self._box.name
+        if self._was_wanted and self._office.store.registry.removed_at(name) != self._removed_at:
+            raise UnknownAgent(
+                f"{name} was removed while this runtime ran, so it has stopped. Start a new one."
+            )
+
     def try_to_hold(self) -> bool:
         """Take the lease if it is free, with the letters that its last holder left unfinished."""
+        self.require_same_agent()
         with self._lock:
             if self.is_wanted and not self.is_held and self._lease.try_acquire(self._status()[0]):
                 log.debug("%s holds its mailbox's lease.", self._box.name)
@@ -50,12 +68,13 @@ class LeaseKeeper:
                 self._on_win()
                 self._must_recover = True
             if self._must_recover and self.is_held:
-                recover_abandoned(self._office, self._box.name, self.serving)
+                self._recover(self._office, self._box.name, self.serving)
                 self._must_recover = False
             return self.is_held
 
     def renew(self) -> None:
         """Write a heartbeat, unless the lease's files were deleted and another may hold it by now."""
+        self.require_same_agent()
         with self._lock:
             if self.is_held and not self._lease.is_intact():
                 log.warning("The lease of %s was deleted. Contending for it again.", self._box.name)

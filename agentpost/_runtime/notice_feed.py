@@ -7,6 +7,7 @@ from itertools import islice
 
 from agentpost._core.letters import Envelope
 from agentpost._core.times import now
+from agentpost._mail import attention
 from agentpost._mail.attention import Moment
 from agentpost._mail.notices import Notice
 from agentpost._runtime.consumer import Consumer
@@ -23,6 +24,8 @@ class NoticeFeed:
         self._lease_wins = consumer.lease.wins
         self._scanner = Scanner(consumer.office, consumer.name)
         self._ready: deque[Envelope] = deque()
+        self._urgent: deque[Envelope] = deque()
+        """In a pool, `immediate` letters wait here instead."""
         self._missing: dict[str, tuple[str, ...]] = {}
         self._is_in_use = False
         consumer.wake_checks.append(lambda: self._is_in_use and self._scanner.wants_a_look())
@@ -31,30 +34,39 @@ class NoticeFeed:
         with self._lock:
             self._current().scan()
 
+    @property
+    def has_more(self) -> bool:
+        """Whether letters were found that have not been handed over yet."""
+        return bool(self._urgent or self._ready)
+
     def take(self, limit: int | None = None, *, has_capacity: bool = False) -> Notice:
         """`has_capacity` is for a waiter that can start another turn beside the running ones."""
-        busy = self._consumer.turns.running and not has_capacity
+        moment = Moment.WORKING if self._consumer.turns.running and not has_capacity else Moment.IDLE
         with self._lock:
             scanner = self._current()
-            envelopes = list(islice(self._still_unread(), limit))
-            if limit is None or not envelopes:
-                try:
-                    notice = scanner.take(Moment.WORKING if busy else Moment.IDLE)
-                except BaseException:
-                    self._ready.extendleft(reversed(envelopes))
-                    raise
-                self._missing = {**self._missing, **notice.missing} if envelopes else dict(notice.missing)
-                handed = {envelope.message_id for envelope in envelopes}
-                fresh = [envelope for envelope in notice if envelope.message_id not in handed]
-                envelopes += fresh[:limit]
-                self._ready.extend(fresh[len(envelopes) :] if limit else ())
+            # A pool looks each time, because new `immediate` mail goes ahead of its backlog.
+            looks_first = limit is None or self._consumer.is_shared
+            envelopes = [] if looks_first else list(islice(self._still_unread(), limit))
+            if not envelopes:
+                self._queue(scanner.take(moment))
+                envelopes = list({each.token: each for each in islice(self._still_unread(), limit)}.values())
             return Notice(envelopes, self._consumer.name, self._missing)
 
     def put_back(self, envelopes: Sequence[Envelope], *, wake: bool = True) -> None:
         with self._lock:
-            self._ready.extendleft(reversed(envelopes))
+            for envelope in reversed(envelopes):
+                self._queue_for(envelope).appendleft(envelope)
         if wake:
             self._consumer.wake()
+
+    def _queue(self, notice: Notice) -> None:
+        self._missing = {**self._missing, **notice.missing} if self.has_more else dict(notice.missing)
+        for envelope in notice:
+            self._queue_for(envelope).append(envelope)
+
+    def _queue_for(self, envelope: Envelope) -> deque[Envelope]:
+        is_urgent = self._consumer.is_shared and attention.interrupts(envelope, self._consumer.name)
+        return self._urgent if is_urgent else self._ready
 
     def is_unread(self, envelope: Envelope) -> bool:
         return self._consumer.box.has(UNREAD, envelope.token) and not envelope.has_expired(now())
@@ -65,10 +77,11 @@ class NoticeFeed:
             self._lease_wins = self._consumer.lease.wins
             self._scanner = Scanner(self._consumer.office, self._consumer.name)
             self._ready.clear()
+            self._urgent.clear()
         return self._scanner
 
     def _still_unread(self) -> Iterator[Envelope]:
-        while self._ready:
-            envelope = self._ready.popleft()
+        while self.has_more:
+            envelope = (self._urgent or self._ready).popleft()
             if self.is_unread(envelope):
                 yield envelope

@@ -67,12 +67,12 @@ class Dispatcher:
             self._feed.scan()
         self._thread.start()
 
-    def stop(self) -> None:
+    def stop(self, timeout: float | None) -> None:
         """Wait for a callback that is running, unless it needs this very thread in order to end."""
         self._stopping.set()
         needed = [self._thread, self._on_mail.thread if isinstance(self._on_mail, OnLoop) else None]
         if self._thread.is_alive() and threading.current_thread() not in needed:
-            self._thread.join()
+            self._thread.join(timeout)
 
     def _run(self) -> None:
         while not self._stopping.is_set():

@@ -1,6 +1,5 @@
 """Find the mail that a consumer has not announced yet. After the first look, its cost follows new mail."""
 
-import math
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -13,6 +12,7 @@ from agentpost._mail.notices import Notice
 from agentpost._runtime.held_answers import HeldAnswers
 from agentpost._store import arrivals
 from agentpost._store.arrival_log import Position
+from agentpost._store.delays import deliver_due
 from agentpost._store.history import Event
 from agentpost._store.mail_folder import UNREAD
 
@@ -41,6 +41,7 @@ class Scanner:
 
     def scan(self) -> None:
         """Learn of new mail. Arm the doorbell first."""
+        deliver_due(self._box)
         if self._position is not None:
             if self._must_list:
                 self._list_folder()
@@ -73,16 +74,12 @@ class Scanner:
 
     def wants_a_look(self) -> bool:
         """For the heartbeat, from any thread: say cheaply whether something happened that did not ring."""
+        deliver_due(self._box)
         changed = self._listed_revision is None or self._box.revision(UNREAD) != self._listed_revision
         if (changed and arrivals.is_sweep_due(self._box)) or self._has_copy_finished():
             self._must_list = True
         unread_records = self._position is None or self._box.received_log.size() != self._position.offset
         return self._must_list or unread_records or timestamp() >= self._held_answers.next_look
-
-    @property
-    def next_look(self) -> float | None:
-        """When a hold or a deadline next needs a look, in seconds since 1970."""
-        return None if self._held_answers.next_look == math.inf else self._held_answers.next_look
 
     def snapshot(self) -> dict[str, Any]:
         """Return JSON data from which another process can carry on. A `take` must have ended the backlog."""

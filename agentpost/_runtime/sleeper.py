@@ -1,5 +1,6 @@
 """Sleep on a doorbell between looks for mail, on a thread or on an event loop."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -7,16 +8,19 @@ from typing import TypeVar
 
 from agentpost._core.async_calls import in_thread, sleep_on
 from agentpost._core.errors import RuntimeClosed
-from agentpost._core.times import When, seconds_until
+from agentpost._core.times import When, seconds_until, timestamp
 from agentpost._runtime.background_failure import BackgroundFailure
 from agentpost._runtime.doorbell_set import DoorbellSet
 from agentpost._runtime.faults import LOOKING, PASSING_FAULTS, RETRY_SECONDS, Faults
 from agentpost._runtime.lease_keeper import LeaseKeeper
+from agentpost._store.delays import next_due
 from agentpost._store.doorbells import Doorbell
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.mail_folder import MailFolder
 
 Found = TypeVar("Found")
+
+_JUST_NOW_SECONDS = 0.02
 
 
 class Sleeper:
@@ -26,7 +30,7 @@ class Sleeper:
         self, box: MailFolder, lease: LeaseKeeper, faults: Faults, failure: BackgroundFailure
     ) -> None:
         self._box, self._lease, self._faults, self._failure = box, lease, faults, failure
-        self.doorbells = DoorbellSet(box.doorbells)
+        self.doorbells = DoorbellSet(self._arm)
 
     def wait_for(
         self, find: Callable[[], Found | None], timeout: When | None, *, is_background: bool = False
@@ -41,7 +45,7 @@ class Sleeper:
             try:
                 if found := self._look(doorbell, find, is_background):
                     return found
-                doorbell.sleep(deadline.remaining())
+                doorbell.sleep(self._time_to_sleep(deadline))
             finally:
                 self._give_back(doorbell)
 
@@ -55,7 +59,7 @@ class Sleeper:
             try:
                 if found := await in_thread(partial(self._look, doorbell, find), lambda it: it and undo(it)):
                     return found
-                await sleep_on(doorbell.descriptor, deadline.remaining())
+                await sleep_on(doorbell.descriptor, self._time_to_sleep(deadline))
             finally:
                 self._give_back(doorbell)
 
@@ -74,8 +78,19 @@ class Sleeper:
 
     def require_open(self) -> None:
         if not self._lease.is_wanted:
+            self._lease.require_same_agent()
             name = self._box.name
             raise RuntimeClosed(f"The runtime of {name} is not running. Use `with`, or call start().")
+
+    def _arm(self) -> Doorbell:
+        return self._box.doorbells.arm()
+
+    def _time_to_sleep(self, deadline: "_Deadline") -> float | None:
+        """Wake when a delayed letter is due. The heartbeat sees to one that is overdue."""
+        left, until_due = deadline.remaining(), next_due(self._box) - timestamp()
+        if self._lease.is_held and -_JUST_NOW_SECONDS < until_due < (left or math.inf):
+            return max(until_due, 0.001)
+        return left
 
     @reports_storage_failure
     def _borrow(self) -> Doorbell:

@@ -1,4 +1,4 @@
-"""One timer thread for all the runtimes of a process, so that 200 idle ones cost one wake a second."""
+"""Timer threads that serve all the runtimes of a process, so that 200 idle ones cost one wake a second."""
 
 import os
 import threading
@@ -51,3 +51,5 @@ class Ticker:
 
 
 heartbeats = Ticker("agentpost-heartbeat", HEARTBEAT_SECONDS)
+pool_checks = Ticker("agentpost-pool", 0.25)
+"""Often enough that a dead member's letters are back well within a second."""

@@ -13,7 +13,7 @@ from agentpost._store import files
 from agentpost._store.arrival_log import arrival_records
 from agentpost._store.commits import entries_in
 from agentpost._store.letter_files import DamagedLetter
-from agentpost._store.mail_folder import ANYWHERE, RECEIVED, SENT, UNREAD, MailFolder
+from agentpost._store.mail_folder import ANYWHERE, DELAYED, RECEIVED, SENT, UNREAD, MailFolder
 from agentpost._store.toml_files import warn_of_damage
 
 # Looking for letters that came by `cp` may take this share of a reader's time.
@@ -32,6 +32,8 @@ class Survey(NamedTuple):
 
 def survey(box: MailFolder, shelves: tuple[str, ...]) -> Survey:
     """List shelves in order of arrival, taking in any letter that the arrival log lacks."""
+    if shelves == (DELAYED,):  # They have not arrived yet.
+        return Survey(sorted(box.tokens(DELAYED)), box.received_log.size(), set(), set())
     started = time.monotonic()
     arrival_log = box.log_of(shelves[0])
     end, present = arrival_log.size(), box.tokens(*shelves)
@@ -102,7 +104,9 @@ def adopt(box: MailFolder, shelf: str, unlogged: list[Envelope]) -> bool:
             for each in unlogged:
                 box.index(each)
             known = set(arrival_log.order({each.token for each in unlogged}, arrival_log.size()).tokens)
-            unknown = (each for each in unlogged if each.token not in known)
+            unknown = (
+                each for each in unlogged if each.token not in known and each.state is not State.DELAYED
+            )
             arrival_log.record(*(line for each in unknown for line in arrival_records(each)))
     except OSError:
         return False

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from agentpost._store import files
 from agentpost._store.awaited_list import IN_HANDLER, AwaitedListReader, remove_awaited_list
+from agentpost._store.pool_doorbells import ring_one_member
 from agentpost._store.server_mark import ServerMark
 
 _BELL = "bell."
@@ -97,6 +98,7 @@ class Doorbells:
     def ring(self) -> None:
         for name in self._names():
             self._reach(name, b"!")
+        ring_one_member(self._folder)
 
     def awaited_questions(self) -> Set[str]:
         """Return the tokens of the questions that a living process is blocked on, for tests with `in`."""

@@ -39,10 +39,12 @@ class History:
         lines = [prefix + tail[: tail.find(b"\n") + 1] for tail in tails]
         return [(event, moment) for _, event, moment in _records(b"".join(lines))]
 
-    def tokens_with(self, event: Event) -> set[str]:
-        """Return the letters that ever had this event."""
-        *heads, _ = files.read(self.path).split(f" {event} ".encode())
-        return {head[head.rfind(b"\n") + 1 :].decode(errors="replace") for head in heads}
+    def tokens_with(self, event: Event, offset: int) -> tuple[list[str], int]:
+        """Return a letter for each time that this event happened past an offset, and the next offset."""
+        data = files.read_part(self.path, offset, self.size())
+        whole = data[: data.rfind(b"\n") + 1]
+        *heads, _ = whole.split(f" {event} ".encode())
+        return [head[head.rfind(b"\n") + 1 :].decode(errors="replace") for head in heads], offset + len(whole)
 
     def since(self, offset: int) -> tuple[list[tuple[str, Event, datetime]], int]:
         """Return the records past an offset, and the offset that follows them."""

@@ -13,6 +13,7 @@ from agentpost._core.checks import is_name
 from agentpost._core.presence import SILENT_AFTER_SECONDS, Activity
 from agentpost._core.times import timestamp
 from agentpost._store import files
+from agentpost._store.life_locks import remove_unlocked
 from agentpost._store.mail_folder import MailFolder
 
 _RECORD_WIDTH = 128
@@ -30,6 +31,9 @@ class Heartbeat(NamedTuple):
     """Whether a process stays to wake the agent. If not, the record only says when it last looked."""
     locked: bool = False
     fault: str = ""
+    members: int = 0
+    """For a pool, whose members' records are summed up in one: how many are live."""
+    busy: int = 0
 
     def is_live(self, now: float) -> bool:
         return self.locked and now - self.time < SILENT_AFTER_SECONDS
@@ -50,8 +54,25 @@ class Heartbeat(NamedTuple):
 
 
 def read_heartbeat(box: MailFolder) -> Heartbeat | None:
+    """Return the consumer's record, or one for its pool, or else the last that anybody wrote."""
+    single, folder = _read_record(f"{box.adapter_folder}/heartbeat"), f"{box.adapter_folder}/members"
+    if (single and single.locked) or not files.exists(folder):
+        return single
+    members = list(filter(None, (_read_record(f"{folder}/{name}") for name in files.names_in(folder))))
+    if not (live := [each for each in members if each.is_live(timestamp())]):
+        return max(filter(None, [single, *members]), key=lambda each: (each.locked, each.time), default=None)
+    busy = sum(each.activity is Activity.WORKING for each in live)
+    return max(live)._replace(
+        activity=Activity.WORKING if busy else Activity.IDLE,
+        fault=min(each.fault for each in live),  # A pool is stalled only if all its members are.
+        members=len(live),
+        busy=busy,
+    )
+
+
+def _read_record(path: str) -> Heartbeat | None:
     try:
-        descriptor = os.open(f"{box.adapter_folder}/heartbeat", os.O_RDONLY)
+        descriptor = os.open(path, os.O_RDONLY)
     except (FileNotFoundError, NotADirectoryError):
         return None
     try:
@@ -73,16 +94,22 @@ def record_visit(box: MailFolder, adapter: str, activity: Activity = Activity.ID
     current = read_heartbeat(box)
     if not (current and current.locked):
         record = Heartbeat(timestamp(), activity, adapter, resident=False)
-        # A rename could displace the file of a consumer that has just started, so this writes in place.
-        descriptor = files.open_creating(f"{box.adapter_folder}/heartbeat")
-        try:
-            os.pwrite(descriptor, record.encode(), 0)
-        finally:
-            os.close(descriptor)
+        _overwrite(f"{box.adapter_folder}/heartbeat", record.encode())
+
+
+def _overwrite(path: str, record: bytes) -> None:
+    """A rename could displace the file of a consumer that has just started, so this writes in place."""
+    descriptor = files.open_creating(path)
+    try:
+        os.pwrite(descriptor, record, 0)
+    finally:
+        os.close(descriptor)
 
 
 class Lease:
     """The right to be a mailbox's one consumer. It is not safe for threads; its owner takes care of that."""
+
+    _is_shared = False
 
     def __init__(self, box: MailFolder, adapter: str) -> None:
         self._lease_path = f"{box.adapter_folder}/lease"
@@ -97,7 +124,7 @@ class Lease:
     def try_acquire(self, activity: Activity = Activity.IDLE) -> bool:
         lease = files.open_creating(self._lease_path)
         try:
-            if not (files.try_lock(lease) and files.is_at(lease, self._lease_path)):
+            if not (files.try_lock(lease, shared=self._is_shared) and files.is_at(lease, self._lease_path)):
                 os.close(lease)
                 return False
             self._descriptors = lease, self._publish(self._record(activity))
@@ -136,6 +163,34 @@ class Lease:
         try:
             files.write_all(descriptor, record, temporary)
             os.rename(temporary, self._heartbeat_path)
+        except BaseException:
+            os.close(descriptor)
+            raise
+        return descriptor
+
+
+class PoolLease(Lease):
+    """A member's share of the lease. It keeps a lone consumer out, and has a heartbeat file of its own."""
+
+    _is_shared = True
+
+    def __init__(self, box: MailFolder, adapter: str) -> None:
+        super().__init__(box, adapter)
+        self._last_seen_path, self._folder = self._heartbeat_path, f"{box.adapter_folder}/members"
+
+    def release(self) -> None:
+        if self.is_held:
+            with suppress(OSError):
+                files.remove(self._heartbeat_path)
+                _overwrite(self._last_seen_path, self._record(Activity.OFFLINE))
+        super().release()
+
+    def _publish(self, record: bytes) -> int:
+        remove_unlocked(self._folder)
+        self._heartbeat_path = f"{self._folder}/{os.urandom(6).hex()}"
+        descriptor = files.lock(self._heartbeat_path)
+        try:
+            files.write_all(descriptor, record, self._heartbeat_path)
         except BaseException:
             os.close(descriptor)
             raise

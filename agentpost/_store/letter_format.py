@@ -109,6 +109,7 @@ _HEADERS: dict[str, tuple[str, Callable[[str], Any], Callable[[Any], str]]] = {
     "X-Agent-Capped": ("capped", _names, ", ".join),
     "X-Agent-Quorum": ("quorum", _count, str),
     "X-Agent-Deadline": ("deadline", parse_moment, _time),
+    "X-Agent-Not-Before": ("not_before", parse_moment, _time),
     "X-Agent-Awaited": ("awaited", lambda text: text.lower() == "yes", lambda _: "yes"),
     "X-Agent-Attachments": ("attachments", _attachments, _json),
     "X-Agent-Metadata": ("metadata", _metadata, _json),

@@ -31,7 +31,21 @@ def lock_new_file(folder: str, prefix: str = "") -> LifeLock:
     return LifeLock(path, files.lock(path))
 
 
+def try_lock_file(path: str) -> LifeLock | None:
+    """Lock a file of an agreed name, unless somebody else has."""
+    descriptor = files.open_creating(path)
+    try:
+        if files.try_lock(descriptor) and files.is_at(descriptor, path):
+            return LifeLock(path, descriptor)
+    except BaseException:
+        os.close(descriptor)
+        raise
+    files.unlock(descriptor)
+    return None
+
+
 def remove_unlocked(folder: str) -> None:
+    """This is only safe in a folder whose names are never used twice."""
     for name in files.names_in(folder):
         with suppress(FileNotFoundError), open(f"{folder}/{name}", "rb", buffering=0) as file:
             # The lock is shared, so that nobody takes this process for the owner.

@@ -16,6 +16,7 @@ from agentpost._store.history import Event, History
 from agentpost._store.letter_files import DamagedLetter, Loaded, read_envelope, read_letter
 
 UNREAD, SERVING, READ, EXPIRED, RETRACTED, SENT = "unread", "serving", "read", "expired", "retracted", "sent"
+DELAYED = "delayed"
 
 # In the order in which letters move, so that a search from left to right cannot miss one.
 STATE_IN = {
@@ -25,9 +26,11 @@ STATE_IN = {
     EXPIRED: State.EXPIRED,
     RETRACTED: State.RETRACTED,
     SENT: State.SENT,
+    DELAYED: State.DELAYED,
 }
 CLAIMED = (SERVING, READ)
-RECEIVED = (UNREAD, SERVING, READ, EXPIRED, RETRACTED)
+# Few letters are delayed, so that shelf comes last. The second pass of a search finds one that has moved.
+RECEIVED = (UNREAD, SERVING, READ, EXPIRED, RETRACTED, DELAYED)
 ANYWHERE = (*RECEIVED, SENT)
 
 
@@ -138,12 +141,15 @@ class MailFolder:
         files.append(self.reopened_path, f"\n{question}\n".encode())
 
     def _take_back(self, token: str) -> bool:
-        if self._step(token, UNREAD, RETRACTED, Event.RETRACTED):
+        if self._retract_unclaimed(token):
             return True
         if self.is_claimed(token) and not self.is_withdrawn(token):
             files.replace(self.withdrawal_path(token), b"")
             self.history.record(Event.RETRACTED, token)
-        return self._step(token, UNREAD, RETRACTED, Event.RETRACTED)
+        return self._retract_unclaimed(token)
+
+    def _retract_unclaimed(self, token: str) -> bool:
+        return any(self._step(token, shelf, RETRACTED, Event.RETRACTED) for shelf in (DELAYED, UNREAD))
 
     def is_withdrawn(self, token: str) -> bool:
         return files.exists(self.withdrawal_path(token))
@@ -161,6 +167,16 @@ class MailFolder:
             return False
         files.remove(self.bookmark_path)
         self.ring_again(token)
+        return True
+
+    def delay(self, token: str, shelves: tuple[str, ...]) -> bool:
+        """Release a letter to `delayed/`. `delays.release_until` has recorded when it is due."""
+        if not any(self._step(token, shelf, DELAYED, Event.RELEASED) for shelf in shelves):
+            return False
+        if self.is_withdrawn(token):
+            self.move(token, DELAYED, RETRACTED)
+        files.remove(self.bookmark_path)
+        self.doorbells.ring()  # A sleeper learns when to wake.
         return True
 
     def ring_again(self, token: str, mode: str = "") -> None:

@@ -12,7 +12,7 @@ from agentpost._core.names import is_remote
 from agentpost._store import arrivals, files
 from agentpost._store.commits import Commit
 from agentpost._store.letter_files import DamagedLetter
-from agentpost._store.mail_folder import ANYWHERE, READ, RECEIVED, SENT, UNREAD, MailFolder
+from agentpost._store.mail_folder import ANYWHERE, DELAYED, READ, RECEIVED, SENT, UNREAD, MailFolder
 from agentpost._store.thread_index import Threads
 
 
@@ -96,13 +96,19 @@ def _serve_recipient(box: MailFolder, shipments: list[Shipment], *, resumed: boo
     for each in shipments:
         if each.letter.replaces:
             _retract_replaced(box, each.letter)
-    if not _place(shipments, f"to.{box.name}", box, UNREAD, resumed=resumed):
+    by_shelf = defaultdict(list)
+    for each in shipments:
+        # A spool passes a delayed letter on at once, and the other office holds it.
+        by_shelf[DELAYED if each.letter.not_before and not is_remote(box.name) else UNREAD].append(each)
+    if not all(
+        _place(some, f"to.{box.name}", box, shelf, resumed=resumed) for shelf, some in by_shelf.items()
+    ):
         return []
     for each in shipments:
         if each.letter.kind is Kind.ERROR:  # It may take the place of an answer that a quorum needed.
             box.reopen(each.letter.token)
     box.doorbells.ring()
-    return [f"{box.folder}/{UNREAD}"]
+    return [f"{box.folder}/{shelf}" for shelf in by_shelf]
 
 
 def _place(shipments: list[Shipment], purpose: str, box: MailFolder, shelf: str, *, resumed: bool) -> bool:
@@ -119,6 +125,8 @@ def _place(shipments: list[Shipment], purpose: str, box: MailFolder, shelf: str,
             placed.append(each.letter)
     if len(placed) < len(shipments):
         return False
+    if shelf == DELAYED:  # They are logged when they are due.
+        return True
     if resumed and (placed := [it for it in placed if box.log_of(shelf).offset_after(it.token) is None]):
         arrivals.survey(box, shelves)  # A power cut may have taken older letters' records too.
     if placed:

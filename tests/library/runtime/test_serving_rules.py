@@ -120,7 +120,7 @@ def test_a_retraction_is_no_job_and_an_assignment_is_one(alice, carol, serve):
     assert (marks, bodies("bob")) == (["auto-generated"], [])
 
 
-@pytest.mark.parametrize("is_late", [True])
+@pytest.mark.parametrize("is_late", [False, True])
 def test_the_answer_to_a_question_reaches_the_handler_and_a_wait_sees_it(alice, serve, eventually, is_late):
     by_alice, _ = serve("alice"), serve("bob")
     for count in range(1, 11):
