@@ -34,6 +34,8 @@ _HOMES = {
     "_core.ids": "token_of",
     "_core.letters": "AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
     "_tasks.locks": "Lock",
+    "_tasks.places": "Place",
+    "_store.checkouts": "Checkout",
     "_mail.notices": "Notice",
     "_admin.reports": ("Backlog Change Migration OfficeEvent Overview Purge Retention Unanswered"),
     "_mail.panels": "Panel",
@@ -140,8 +142,10 @@ if TYPE_CHECKING:
     from agentpost._runtime.jobs import Retry as Retry
     from agentpost._runtime.jobs import RunningJob as RunningJob
     from agentpost._runtime.jobs import current_job as current_job
+    from agentpost._store.checkouts import Checkout as Checkout
     from agentpost._tasks.lock_check import blocking_locks as blocking_locks
     from agentpost._tasks.locks import Lock as Lock
+    from agentpost._tasks.places import Place as Place
     from agentpost._tasks.tasks import Task as Task
     from agentpost._tasks.tasks import TaskAction as TaskAction
     from agentpost._tasks.tasks import TaskStatus as TaskStatus
