@@ -15,7 +15,17 @@ from litestar.types import ASGIApp
 from agentpost import AgentClient, AgentPostError
 from agentpost_cli.hub.access.gate import MAX_REQUEST_BYTES, gated
 from agentpost_cli.hub.access.guard import WebRequest, guard
-from agentpost_cli.hub.api import activitystreams, directory, mail, observe, public, schema, streams, work
+from agentpost_cli.hub.api import (
+    activitystreams,
+    directory,
+    mail,
+    metrics,
+    observe,
+    public,
+    schema,
+    streams,
+    work,
+)
 from agentpost_cli.hub.api.mcp import mcp_endpoint
 from agentpost_cli.hub.api.operations import declared_routes
 from agentpost_cli.hub.console import actions, pages, signing_in
@@ -23,7 +33,7 @@ from agentpost_cli.hub.console.rendering import console_routes, failure_page
 from agentpost_cli.hub.errors import Failure, codes_of, status_of
 from agentpost_cli.hub.office import Hub
 
-_PARTS = (public, directory, mail, streams, work, observe, activitystreams, signing_in)
+_PARTS = (public, directory, mail, streams, work, observe, metrics, activitystreams, signing_in)
 _log = logging.getLogger(__name__)
 
 

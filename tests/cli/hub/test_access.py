@@ -53,7 +53,9 @@ def test_every_route_refuses_no_token_a_wrong_one_and_a_revoked_one(hub, routes,
 
 def test_another_agents_token_opens_nothing_but_the_shared_lists(hub, routes, ann, bob):
     sent, intruder = ann.write(bob), hub.client(ann.token)
-    private = [each for each in routes if acts_as_an_agent(each[1]) or each[1].startswith("/observe")]
+    private = [
+        each for each in routes if acts_as_an_agent(each[1]) or each[1].startswith(("/observe", "/metrics"))
+    ]
     console = [each for each in routes if is_console(each[1])]
     assert statuses(intruder, private, bob.name) == statuses(intruder, private, bob.name.upper()) == {403}
     assert statuses(intruder, console, bob.name) == {401}

@@ -21,6 +21,7 @@ VALUES = [
     if isinstance(kind, type)
     and (attrs.has(kind) or issubclass(kind, Enum | tuple))
     and kind is not agentpost.relay.Parcel  # It is bytes for a transport.
+    and kind is not agentpost.Reply  # It holds a handler's own values.
 ]
 
 
@@ -29,6 +30,8 @@ def sample(kind):
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (UnionType, typing.Union):
         return sample(arguments[0])
+    if kind is typing.Any:
+        return {"key": [1, None]}
     if origin is Mapping:
         return {"key": sample(arguments[1])}
     if origin:
