@@ -42,16 +42,14 @@ class Router:
         return [name for name, at in self.offers[task.id].items() if time.monotonic() - at < self.patience]
 
     def is_ready(self, task: Task) -> bool:
-        return not self.considering(task) and all(
-            self.board.get(each).status == "done" for each in task.after
-        )
+        return task.is_ready and not self.considering(task)
 
     def can_take(self, agent: Colleague, task: Task) -> bool:
         return (
             agent.presence.state == "idle"
             and not agent.presence.is_out_of_quota
             and "@" not in agent.name  # Another office cannot see this board.
-            and agent.name not in (task.opener, *self.offers[task.id])
+            and agent.name not in (task.opener, task.reviewer, *self.offers[task.id])
             and not blocking_locks(task.areas, agent=agent.name)
         )
 
@@ -62,7 +60,7 @@ class Router:
             subject=f"Offer: task {task.id}",
             metadata={"task": task.id},
             # A restarted router repeats no offer, while a reopened task is offered afresh.
-            key=f"{task.id} {len(task.history)} {name}",
+            key=f"{task.id} {task.version} {name}",
         )
         self.offers[task.id][name] = time.monotonic()
         print(f"Offered {task.id} to {name}.", flush=True)
