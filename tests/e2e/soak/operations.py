@@ -225,6 +225,28 @@ task_operation("release_task", ("bob", "claim"), ("bob", "release"))
 task_operation("cancel_task", ("bob", "claim"), ("alice", "cancel"))
 task_operation("reopen_task", ("bob", "claim"), ("bob", "finish"), ("alice", "reopen"))
 task_operation("approve_task", ("bob", "claim"), ("bob", "finish", "awaiting_approval"), ("carol", "approve"))
+task_operation("assign_task", ("alice", "assign", "carol"), ("alice", "assign", "bob"))
+task_operation("decline_task", ("alice", "assign", "bob"), ("bob", "decline", "Busy."))
+task_operation(
+    "request_changes",
+    ("bob", "claim"),
+    ("bob", "finish", "awaiting_approval"),
+    ("alice", "request_changes", "More."),
+)
+
+
+@operation()
+def edit_task(root):
+    task = TaskBoard("alice", root=root).open("Work", assignee="bob")
+    return lambda root: TaskBoard("alice", root=root).edit(task.id, title="Other work")
+
+
+@operation()
+def finish_a_prerequisite(root):
+    lead = TaskBoard("alice", root=root)
+    first = TaskBoard("bob", root=root).claim(lead.open("First").id)
+    lead.open("Second", assignee="carol", after=first.id)
+    return lambda root: TaskBoard("bob", root=root).finish(first.id)
 
 
 @operation()
