@@ -22,6 +22,7 @@ EVERYDAY_VERBS = (
     *("threads", "search", "brief", "panel", "trace", "whoami", "status", "status-set", "armed", "doctor"),
     *("resolve", "agents-find", "profiles", "identities", "groups", "lock", "unlock", "locks"),
     *("tasks", "task-show", "task-open", "task-claim", "task-finish", "task-release", "review"),
+    *("task-edit", "task-assign", "task-decline", "task-changes"),
 )
 ALLOW_RULES = [f"Bash(agentpost {verb} *)" for verb in EVERYDAY_VERBS]
 

@@ -17,6 +17,8 @@ FOR_THE_USER = (
 )
 # With these a model could become another agent, or redirect that agent's mail.
 NEED_A_DIALOG = {"join", "disconnect", "profile-register", "group-set", "group-join", "group-leave"}
+# These accept work or take it from its owner, which a letter alone must not bring about.
+NEED_A_DIALOG |= {"task-approve", "task-reopen"}
 
 
 def texts_in_the_source():
