@@ -105,6 +105,8 @@ class Envelope(Value):
     """The end of the `delay` that it was sent with."""
     progress: bool = False
     """Whether this reply is an interim note. It is no answer, wakes nobody, and arrives already read."""
+    traceparent: str = ""
+    """The W3C trace context in which it was sent, if there was one."""
 
     @property
     def path(self) -> "Path":

@@ -1,5 +1,7 @@
 """Gather the responses to a question."""
 
+import attrs
+
 from agentpost._core.letters import Envelope
 from agentpost._core.names import is_remote
 from agentpost._core.times import now
@@ -24,7 +26,11 @@ class PanelReader:
         standing = self.responses.standing(self._asked)
         unreachable = [name for name in self._asked if name not in standing and self._is_unreachable(name)]
         progress = self.responses.latest_progress()
-        return answer_rules.tally(self.question, self._quorum, standing.values(), unreachable, progress)
+        panel = answer_rules.tally(self.question, self._quorum, standing.values(), unreachable, progress)
+        deadline = self.question.deadline
+        return (
+            attrs.evolve(panel, overdue=True) if deadline and panel.pending and deadline <= now() else panel
+        )
 
     def is_final(self, panel: Panel) -> bool:
         """Say whether a panel stays settled until `Box.reopen` is called for one of its responses."""

@@ -29,6 +29,8 @@ class Panel:
     """The ids of the responses that this very wait claimed. Release these if you cannot use them."""
     progress: Mapping[str, Letter] = attrs.field(factory=dict, hash=False)
     """The latest progress note of each asked agent that has sent one."""
+    overdue: bool = False
+    """Whether the deadline has passed with responses still pending. A wait then returns at once."""
 
     @property
     def responses(self) -> tuple[Letter, ...]:
@@ -60,6 +62,8 @@ class Panel:
             reasons.append(
                 f"the other side is waiting for your reply to {', '.join(map(token_of, self.owed))}"
             )
+        elif self.overdue:
+            reasons.append(f"nothing from {', '.join(self.pending)} by the deadline; trace it, or ask anew")
         elif self.pending:
             reasons.append(f"nothing yet from {', '.join(self.pending)}; wait again, or trace it")
         return "; ".join(reasons)

@@ -15,6 +15,7 @@ from agentpost._mail.failure_marks import clear_failed, mark_failed
 from agentpost._mail.job_results import RESULT_METADATA, has_sent_result, result_draft
 from agentpost._mail.replying import reply_draft
 from agentpost._mail.sending import Sender
+from agentpost._runtime.faults import PASSING_FAULTS
 from agentpost._runtime.jobs import Retry, RunningJob, StopReason
 from agentpost._store.delays import release_until
 from agentpost._store.files import reports_storage_failure
@@ -70,6 +71,15 @@ class JobFinisher:
         else:
             clear_failed(self._box, token)
             self._box.release(token)
+
+    def send_progress(self, letter: Letter, text: str) -> None:
+        """A note that cannot be delivered must not fail the job. One whose text is refused does."""
+        try:
+            if letter.expects_reply_from(self._box.name):
+                draft = Draft(Kind.LETTER, (), text, progress=True)
+                self._sender.send(reply_draft(self._office, self._box.name, letter, draft))
+        except (OSError, UnknownRecipient, *PASSING_FAULTS):
+            log.exception("%s could not send a progress note on %s.", self._box.name, letter.token)
 
     def _retry_later(self, job: RunningJob, error: BaseException) -> None:
         asked = error.after if isinstance(error, Retry) else None

@@ -1,8 +1,10 @@
 """A job is one attempt of a `serve` handler at one letter. This is what the handler sees of it."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from enum import Enum, auto
 
+from agentpost._core.async_calls import in_thread
 from agentpost._core.errors import InvalidInput
 from agentpost._core.letters import Letter
 from agentpost._core.times import When, seconds_until
@@ -33,6 +35,7 @@ class RunningJob:
         self.attempt: int = attempt
         """Counts from 1, and goes up with each retry."""
         self._stop_reason: StopReason | None = None
+        self._send_note: Callable[[Letter, str], None] | None = None
 
     def __repr__(self) -> str:
         return f"<RunningJob {self.letter.token}, attempt {self.attempt}>"
@@ -44,6 +47,15 @@ class RunningJob:
         It is set when the letter is retracted or expires, and at the timeout of `serve` or of `close`.
         """
         return self._stop_reason is not None
+
+    def progress(self, text: str) -> None:
+        """Tell the sender how the work is going. The note shows in `Panel.progress`, and wakes nobody."""
+        if self._send_note and not self.cancelled:
+            self._send_note(self.letter, text)
+
+    async def progress_async(self, text: str) -> None:
+        """`progress`, without blocking the event loop."""
+        await in_thread(lambda: self.progress(text))
 
 
 running_job: ContextVar[RunningJob] = ContextVar("running_job")

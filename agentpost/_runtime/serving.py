@@ -13,6 +13,7 @@ from agentpost._core.async_calls import despite_cancellation
 from agentpost._core.checks import check_count, check_flag
 from agentpost._core.errors import InvalidInput, RuntimeClosed
 from agentpost._core.log import log
+from agentpost._core.telemetry import handling
 from agentpost._core.times import When, now, seconds_until
 from agentpost._mail.hop_counts import enter_handler
 from agentpost._mail.job_results import Handler
@@ -94,6 +95,7 @@ class Server:
         enter_handler(self._consumer.box, [job.letter])
         being_served.set(job.letter.message_id)
         running_job.set(job)
+        job._send_note = self._finisher.send_progress
         try:
             outcome = await self._run_handler(job)
         except BaseException:
@@ -109,7 +111,7 @@ class Server:
     async def _run_handler(self, job: RunningJob) -> Outcome:
         timeout, scope = self._options.timeout, anyio.move_on_after(self._options.timeout)
         try:
-            with scope as entered:
+            with scope as entered, handling(self._consumer.name, job.letter):
                 self._stopper.watch(job, entered)
                 return await self._call_handler(job)
             if job.cancelled:

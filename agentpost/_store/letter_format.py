@@ -12,6 +12,7 @@ from agentpost._core.checks import is_mailbox_address
 from agentpost._core.errors import InvalidInput
 from agentpost._core.ids import id_of, token_of
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
+from agentpost._core.telemetry import checked_traceparent
 from agentpost._core.times import parse_moment
 
 MAX_HEADER_BYTES = 512 * 1024
@@ -111,6 +112,7 @@ _HEADERS: dict[str, tuple[str, Callable[[str], Any], Callable[[Any], str]]] = {
     "X-Agent-Deadline": ("deadline", parse_moment, _time),
     "X-Agent-Not-Before": ("not_before", parse_moment, _time),
     "X-Agent-Awaited": ("awaited", lambda text: text.lower() == "yes", lambda _: "yes"),
+    "Traceparent": ("traceparent", checked_traceparent, str),
     "X-Agent-Attachments": ("attachments", _attachments, _json),
     "X-Agent-Metadata": ("metadata", _metadata, _json),
 }

@@ -14,6 +14,7 @@ from agentpost._core.ids import is_token
 from agentpost._core.letters import Envelope, Letter
 from agentpost._core.names import is_remote
 from agentpost._core.presence import HEARTBEAT_SECONDS
+from agentpost._core.telemetry import log_sent
 from agentpost._store import files
 from agentpost._store.commits import Commit, checksum_of, commits_in, entries_in
 from agentpost._store.letter_files import DamagedLetter
@@ -51,6 +52,7 @@ class Outbox:
             _check_writable(box)
         with ExitStack() as locks:
             self._commit(shipments, texts, locks)
+            log_sent(letters)
             try:
                 distribute(shipments, self._box, self._threads, resumed=False)
             except OSError as error:

@@ -1,6 +1,7 @@
 """The office's state for Prometheus. It is read from the files, so it covers every process's mail."""
 
 from collections import Counter
+from contextlib import suppress
 
 from litestar import get
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
@@ -32,7 +33,14 @@ def _measure(hub: Hub, registry: CollectorRegistry) -> None:
     held = gauge("held_letters", "Its latest unread letters that were taken for a loop.", "agent")
     state = gauge("agent_state", "1 for the state that the agent is in.", "agent", "state")
     stalled = gauge("agent_stalled", "1 while a fault keeps the agent from its mail.", "agent")
+    failed = gauge("failed_letters", "Letters that `serve` could not finish.", "agent")
+    members = gauge("pool_members", "The processes that share its mailbox.", "agent")
+    busy = gauge("pool_busy_members", "The members that are at work.", "agent")
     for each in overview.agents:
+        with suppress(agentpost.UnknownAgent):  # It may have been removed since the overview.
+            failed.labels(each.name).set(len(hub.client(each.name).mailbox.failed()))
+        members.labels(each.name).set(each.presence.members)
+        busy.labels(each.name).set(each.presence.busy)
         unread.labels(each.name).set(each.unread)
         oldest.labels(each.name).set((now - (each.oldest_unread or now)).total_seconds())
         held.labels(each.name).set(each.held)

@@ -1,8 +1,10 @@
 """A progress note is no answer, wakes nobody, and leaves nothing unread."""
 
+from queue import Queue
+
 import pytest
 
-from agentpost import AgentChannel, InvalidInput, Mailbox
+from agentpost import AgentChannel, AgentRuntime, InvalidInput, Mailbox, current_job
 from agentpost.tools import Toolbox
 
 
@@ -44,3 +46,25 @@ def test_commands_and_tools_send_and_show_notes(asked, cli):
     assert Toolbox("alice").wait_for_mail(0, asked)["progress"] == {"bob": "Fetched."}
     Toolbox("bob").reply_message(asked, "Parsed.", progress=True)
     assert AgentChannel("alice").panel(asked).progress["bob"].body == "Parsed."
+
+
+def test_handlers_send_notes_and_are_served_none(directory):
+    async def work(letter):
+        current_job().progress("Fetched.")
+        await current_job().progress_async("Parsed.")
+        return "Done."
+
+    served = Queue()
+    with AgentRuntime("bob").serve_in_background(work), AgentRuntime("alice").serve_in_background(served.put):
+        asked = AgentChannel("alice").question("bob", "Ready?").message_id
+        assert served.get(timeout=30).body == "Done."
+    assert served.empty()
+    assert AgentChannel("alice").panel(asked).progress["bob"].body == "Parsed."
+
+
+def test_past_the_deadline_a_panel_does_not_advise_waiting(directory, clock):
+    alice = AgentChannel("alice")
+    asked = alice.question("bob", "Ready?", deadline="1h").message_id
+    assert "wait again" in alice.panel(asked).why_incomplete()
+    clock.advance("2h")
+    assert alice.panel(asked).why_incomplete() == "nothing from bob by the deadline; trace it, or ask anew"
