@@ -6,29 +6,44 @@ host can be woken, a resident process runs a `Watcher` too.
 
 from typing import TYPE_CHECKING
 
-from agentpost._hosting.session import HostSession, is_watcher_running
+from agentpost._hosting.session import WAKE_STARTS, HostSession, is_watcher_running
 
 __all__ = [
+    "WAKE_STARTS",
     "EndangeredWork",
     "HostSession",
+    "Join",
+    "OpenSession",
     "Watcher",
+    "Whereabouts",
     "connecting_agents",
     "endangered_work",
     "folder_identity",
+    "is_running",
     "is_watcher_running",
+    "whereabouts",
 ]
 
 if TYPE_CHECKING:
     from agentpost._hosting.folders import connecting_agents, folder_identity
     from agentpost._hosting.git_guard import EndangeredWork, endangered_work
+    from agentpost._hosting.joins import Join
+    from agentpost._hosting.processes import is_running
     from agentpost._hosting.watcher import Watcher
+    from agentpost._hosting.whereabouts import OpenSession, Whereabouts, whereabouts
 else:
+    _MODULES = {
+        "folders": ("connecting_agents", "folder_identity"),
+        "git_guard": ("EndangeredWork", "endangered_work"),
+        "joins": ("Join",),
+        "processes": ("is_running",),
+        "watcher": ("Watcher",),
+        "whereabouts": ("OpenSession", "Whereabouts", "whereabouts"),
+    }
 
     def __getattr__(name: str) -> object:
         """Most hooks need none of the rest, and have no time to import it."""
-        if name not in __all__:
-            raise AttributeError(f"module 'agentpost.hosting' has no attribute {name!r}")
-        home = {"Watcher": "watcher", "EndangeredWork": "git_guard", "endangered_work": "git_guard"}.get(
-            name, "folders"
-        )
-        return getattr(__import__(f"agentpost._hosting.{home}", fromlist=[name]), name)
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(__import__(f"agentpost._hosting.{module}", fromlist=[name]), name)
+        raise AttributeError(f"module 'agentpost.hosting' has no attribute {name!r}")

@@ -60,9 +60,9 @@ class Call(Output):
 
     @cached_property
     def caller(self) -> "Caller":
-        from agentpost_cli.hosts import calling_agent
+        from agentpost_cli.hosts import current_caller
 
-        return agentpost.Caller(session_agent=calling_agent(self.root))
+        return current_caller(self.root)
 
     @cached_property
     def directory(self) -> "Directory":

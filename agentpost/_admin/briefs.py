@@ -36,6 +36,8 @@ class Brief:
     to_approve: tuple[str, ...] = ()
     delegated: tuple[str, ...] = ()
     """The ids of the other unfinished tasks that it opened."""
+    unfinished: tuple[str, ...] = ()
+    """The tokens of the letters that it claimed in a host's turn that has not ended, or was cut short."""
 
     def __bool__(self) -> bool:
         return any(attrs.astuple(self, recurse=False)[1:])
@@ -45,6 +47,11 @@ class Brief:
         lines = [f"You are {self.name} in AgentPost."]
         if self.unread:
             lines.append(f"Unread: {self.unread}. See `agentpost list {self.name}`.")
+        if self.unfinished:
+            tokens = name_some(self.unfinished[::-1])
+            lines.append(
+                f"In an unfinished turn you claimed {tokens}. See what is left: `agentpost read ID`."
+            )
         if self.owed:
             lines.append(f"You owe answers to {_name(self.owed, 'from')}. Use `agentpost reply ID`.")
         if self.awaited:

@@ -36,12 +36,19 @@ class Labels:
         self.in_project: dict[str, list[str]] = defaultdict(list)
         self.selected: dict[str, list[str]] = defaultdict(list)
         self.everyone: list[str] = []
+        self._projects: dict[str, set[str]] = {}
         for profile in profiles:
             self._add(profile)
+
+    def near(self, sender: str | None, fits: Sequence[str]) -> Sequence[str]:
+        """Keep those that share a project with the sender, if any do."""
+        own = self._projects.get(sender or "", set())
+        return [name for name in fits if own & self._projects[name]] or fits
 
     def _add(self, profile: "Profile") -> None:
         name = profile.name
         self.everyone.append(name)
+        self._projects[name] = set(map(fold, profile.projects))
         self.names[fold(name)].append(name)
         labels = (profile.display_name, *profile.projects, *profile.roles, *profile.handles)
         for label in set(map(fold, labels)) - {""}:
@@ -129,8 +136,10 @@ def _resolve_one(address: str, office: AddressBook, sender: str | None) -> Seque
         return [member for member in members if member != sender]
 
     labels = office.labels()
-    if fits := labels.names.get(label) or labels.in_project.get(label) or labels.bare.get(label):
+    if fits := labels.names.get(label) or labels.in_project.get(label):
         return _only(address, fits, office)
+    if fits := labels.bare.get(label):
+        return _only(address, labels.near(sender, fits), office)
 
     selector, _, wanted = label.partition(":")
     if fits := labels.selected.get(f"{selector.strip()}:{wanted.strip()}"):

@@ -1,13 +1,13 @@
-"""Project folders: their `.agentpost.toml` markers, and how a Git worktree relates to its repository."""
+"""Project folders: their `.agentpost.toml` markers, and how far each one reaches."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from agentpost._core.checks import check_line, check_list
 from agentpost._core.errors import InvalidInput
 from agentpost._store import files
+from agentpost._store.checkouts import git_folders, upwards
 from agentpost._store.toml_files import TomlFile
 
 MARKER = ".agentpost.toml"
@@ -49,16 +49,14 @@ def leave(root: str, folder: str, name: str) -> tuple[str, ...]:
 def enclosing(folder: str) -> list[str]:
     """Return a folder and those above it, nearest first, with links resolved.
 
-    A worktree counts as its repository: after its own folders come the same ones in the main checkout.
+    The list ends at the top of a Git worktree, which is nobody's even inside another agent's checkout.
     """
-    own = list(_upwards(os.path.realpath(folder)))
-    for depth, top in enumerate(own):
-        if git_folder := _git_folder(top):
-            if os.path.basename(git_folder) != ".git" or (main := os.path.dirname(git_folder)) == top:
-                break
-            counterpart = os.path.normpath(os.path.join(main, os.path.relpath(own[0], top)))
-            return list(dict.fromkeys([*own[: depth + 1], *_upwards(counterpart), *own]))
-    return own
+    folders = []
+    for each in upwards(os.path.realpath(folder)):
+        folders.append(each)
+        if (found := git_folders(each)) and found[0] != found[1]:
+            break
+    return folders
 
 
 def _document(root: str, path: str) -> TomlFile[Marker]:
@@ -72,26 +70,8 @@ def _parsed_path(root: str, path: str) -> str:
     return f"{root}/.markers/{zlib.crc32(os.fsencode(path)):08x}.parsed"
 
 
-def _upwards(folder: str) -> Iterator[str]:
-    yield folder
-    while (parent := os.path.dirname(folder)) != folder:
-        yield (folder := parent)
-
-
-def _git_folder(top: str) -> str | None:
-    """Return the Git folder that all of a repository's worktrees share, if `top` is the top of one."""
-    dot_git = os.path.join(top, ".git")
-    if not files.exists(dot_git):
-        return None
-    if os.path.isdir(dot_git):
-        return dot_git
-    # See gitrepository-layout(5). Running `git` would cost a quarter of a command's time.
-    own = os.path.join(top, os.fsdecode(files.read(dot_git)).removeprefix("gitdir:").strip())
-    return os.path.realpath(os.path.join(own, os.fsdecode(files.read(f"{own}/commondir")).strip()))
-
-
 def _exclude_from_git(folder: str) -> None:
-    git_folder = next(filter(None, map(_git_folder, _upwards(folder))), None)
+    _, git_folder = next(filter(None, map(git_folders, upwards(folder))), (None, None))
     if git_folder and os.path.isdir(git_folder):
         path = f"{git_folder}/info/exclude"
         patterns = files.read(path)

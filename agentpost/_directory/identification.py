@@ -111,10 +111,19 @@ class SenderCheck:
     def verify(self, action: str) -> Verified:
         """`action` is one word for the audit log."""
         try:
+            if action != "send":
+                self._refuse_standby()
             return self._verify()
         except (InvalidToken, IdentityMismatch, TokenRequired) as refusal:
             self._office.store.audit(refusal, action, self._name, f"{self._folder()!r:.300}")
             raise
+
+    def _refuse_standby(self) -> None:
+        if self._caller and self._caller.stands_by and self._caller.session_agent == self._name:
+            raise IdentityMismatch(
+                f"Another session is {self._name}, and this one stands by: it may only read, and send new "
+                "letters. Close the other, or run `agentpost join --new` for a mailbox of your own."
+            )
 
     def _verify(self) -> Verified:
         name, caller = self._name, self._caller

@@ -50,3 +50,5 @@ class Caller(Value):
     """Whether the program has itself checked a token that is good for this agent."""
     is_human: bool = False
     """Whether a person writes the letters. Each then starts the hop count again."""
+    stands_by: bool = False
+    """Whether another session holds `session_agent`. The caller may then only send new letters as it."""

@@ -6,15 +6,17 @@ from typing import Any
 from agentpost._core.presence import Activity
 from agentpost._core.times import timestamp
 from agentpost._directory.office import Office
+from agentpost._hosting.holders import Holder, lease_holder, rival_of
+from agentpost._hosting.session import WORK_START
 from agentpost._mail.attention import Moment
 from agentpost._mail.hop_counts import HostTurns
 from agentpost._runtime.scanner import Scanner
+from agentpost._store import open_turn
 from agentpost._store.lease import Lease, read_heartbeat, record_visit
-from agentpost._store.session_files import Record, Sessions, read_lease_session
+from agentpost._store.session_files import Record
 
 ROOM = 2000
 _MOST_NAMED = ROOM // 44  # An id with its kind and sender takes about 44 characters or more.
-_ANOTHER_KIND_OF_CONSUMER = ""
 
 
 class Announcer:
@@ -24,35 +26,59 @@ class Announcer:
         self._box = office.store.box(record.agent)
         self._turns = HostTurns(self._box, host, record.id)
 
-    def holder(self) -> str | None:
-        """Return the id of the session for which the lease is held, or None if it is free."""
-        beat = read_heartbeat(self._box)
-        if not (beat and beat.locked):
-            return None
-        return read_lease_session(self._box) if beat.adapter == self._host else _ANOTHER_KIND_OF_CONSUMER
+    def is_watched(self) -> bool:
+        holder = lease_holder(self._office.store.root, self._box)
+        return holder is not None and holder.is_session(self._host, self.record.id)
 
     def greet(self, with_mail: bool) -> str:
+        if rival := self._rival():
+            return self._stand_by(rival)
         return self._in_hook(Moment.TURN_START if with_mail else None)
 
     def begin_turn(self) -> str:
         self._set(worked=timestamp(), prompted=timestamp())
-        if self._may_speak():
-            self._turns.begin(started_by=())
+        if rival := self._rival():
+            return self._stand_by(rival)
+        self._turns.begin(started_by=())
+        open_turn.mark_start(self._box)
         return self._in_hook(Moment.TURN_START)
 
     def continue_turn(self) -> str:
         self._set(worked=timestamp())
-        if self._may_speak():
-            self._turns.step()
+        if rival := self._rival():
+            return self._stand_by(rival)
+        self._turns.step()
+        open_turn.mark_start(self._box)
         return self._in_hook(Moment.WORKING if self.record.scanner else Moment.TURN_START)
 
     def end_turn(self) -> str:
-        said = ""
-        if self._may_speak():
-            said = _lines(self.take_postponed(), self._look(self.scanner(), Moment.IDLE))
-        self._set(worked=timestamp() if said else None)
+        if self._rival():
+            self._set(worked=None)
+            return ""
+        said = _lines(self.take_postponed(), self._look(self.scanner(), Moment.IDLE))
+        self.stop_working()
+        if said:
+            self._set(worked=timestamp())
+            open_turn.mark_start(self._box)
         self._visit()
         return said
+
+    def stop_working(self) -> str:
+        self._set(worked=None)
+        if not self.record.standby:
+            open_turn.mark_end(self._box)
+        return ""
+
+    def unfinished_work(self) -> str:
+        """Return the line that wakes an idle session for what an earlier one left half done, if any."""
+        if self.record.worked is not None or not open_turn.is_open(self._box):
+            return ""
+        from agentpost._admin.briefing import brief
+
+        left = brief(self._office.store, self._box)
+        if not (left.unfinished or left.tasks):
+            return ""
+        return f"{WORK_START}{left.name} was cut short when its last session ended. See `agentpost brief`."
 
     def take_postponed(self) -> str:
         said = self.record.postponed
@@ -62,7 +88,7 @@ class Announcer:
     def sign_off(self) -> None:
         """With no watcher to say that the agent has gone, senders would go on expecting its next check."""
         lease = Lease(self._box, self._host)
-        if self.holder() is None and lease.try_acquire(Activity.OFFLINE):
+        if not self.record.standby and not self._is_leased() and lease.try_acquire(Activity.OFFLINE):
             lease.release()
 
     def scanner(self) -> Scanner:
@@ -79,8 +105,6 @@ class Announcer:
         return notice.text(room)
 
     def _in_hook(self, moment: Moment | None) -> str:
-        if not self._may_speak():
-            return ""
         scanner = self.scanner()
         notice = self._look(scanner, moment) if moment else ""
         said = _lines(self._brief(scanner.caught_up_on), self.take_postponed(), notice)
@@ -88,24 +112,36 @@ class Announcer:
         return said
 
     def _look(self, scanner: Scanner, moment: Moment) -> str:
-        if self.holder() is None:  # Without a holder, nobody else looks for mail that came unannounced.
+        if not self._is_leased():  # Without a holder, nobody else looks for mail that came unannounced.
             scanner.wants_a_look()
         return self.announce(scanner, moment)
 
     def _brief(self, unread: set[str] | None) -> str:
         if not self.record.owes_brief:
             return ""
-        from agentpost._admin.briefing import brief
+        from agentpost._hosting.introductions import introduction
 
-        self._set(owes_brief=False)
-        return str(brief(self._office.store, self._box, unread) or "")
+        self._set(owes_brief=False, standby="")
+        return introduction(self._office, self.record, unread)
 
-    def _may_speak(self) -> bool:
-        holder = self.holder()
-        if holder in (None, self.record.id):
-            return True
-        other = Sessions(self._office.store.root, self._host).read(holder) if holder else None
-        return other is not None and _is_handing_over(other, self.record)
+    def _rival(self) -> Holder | None:
+        return rival_of(self._office.store.root, self._box, self._host, self.record)
+
+    def _stand_by(self, rival: Holder) -> str:
+        """The session is told once, and gets its brief when the mailbox comes to it."""
+        told = self.record.standby
+        self._set(standby="session" if rival.session else "program", owes_brief=True)
+        if told == self.record.standby:
+            return ""
+        agent = self.record.agent
+        return (
+            f"AgentPost: {rival} is {agent}, so this one stands by. Leave {agent}'s mail, tasks and locked "
+            "files alone. If the user wants you to have a mailbox, run `agentpost join --new`."
+        )
+
+    def _is_leased(self) -> bool:
+        beat = read_heartbeat(self._box)
+        return beat is not None and beat.locked
 
     def _visit(self) -> None:
         record_visit(self._box, self._host, activity_of(self.record))
@@ -116,14 +152,6 @@ class Announcer:
 
 def activity_of(record: Record) -> Activity:
     return Activity.IDLE if record.worked is None else Activity.WORKING
-
-
-def _is_handing_over(holder: Record, successor: Record) -> bool:
-    """Say whether the holder's watcher is about to let go, so that the successor need not wait for it."""
-    if not holder.is_open or holder.agent != successor.agent:
-        return True
-    outranked = (successor.chosen, successor.prompted) > (holder.chosen, holder.prompted)
-    return outranked and successor.process is not None and successor.process == holder.process
 
 
 def _lines(*parts: str) -> str:

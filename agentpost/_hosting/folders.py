@@ -4,7 +4,7 @@ from agentpost._core.settings import ConnectionMode
 from agentpost._directory import folder_markers
 from agentpost._directory.identification import choose, ownerships
 from agentpost._directory.identities import Identity, IdentityRule
-from agentpost._directory.office import office_of
+from agentpost._directory.office import Office, office_of
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root, open_store
 
@@ -26,3 +26,17 @@ def connecting_agents(folder: str, *, root: Root = None) -> tuple[str, ...]:
         first = ownership.default or (ownership.agents[0] if len(ownership.agents) == 1 else "")
         return tuple(dict.fromkeys([first, *ownership.agents])) if office.has_agent(first) else ()
     return ()
+
+
+def lives_in(office: Office, agent: str, folder: str) -> bool:
+    return any(agent in each.agents for each in ownerships(office, folder_markers.enclosing(folder)))
+
+
+def homes_of(office: Office, agent: str) -> tuple[str, ...]:
+    """Return an agent's project roots, then the folders that it has joined and not left."""
+    roots = [root for root, agents in office.project_roots().items() if agent in agents]
+    joined = office.store.registry.fact(agent, "folders").splitlines()
+    markers = {folder: folder_markers.read_marker(office.store.root, folder) for folder in joined}
+    return tuple(
+        dict.fromkeys([*roots, *(at for at, each in markers.items() if each and agent in each.agents)])
+    )

@@ -13,13 +13,17 @@ if TYPE_CHECKING:
     from agentpost._directory.office import Office
     from agentpost._hosting.announcer import Announcer
 
+WORK_START = "AgentPost: work for "
+WAKE_STARTS = ("AgentPost: mail for ", WORK_START)
+"""How every wake begins, by which a hook tells it from a prompt of the user's."""
+
 
 class HostSession:
     """A host's hooks each live for one event, so all that a session knows is in the office.
 
     The properties are as of this object's last call, or of its making. The calls about turns
-    return the text to show to the model. It is empty when there is nothing to say, and always
-    empty while another consumer holds the mailbox.
+    return the text to show to the model. It is empty when there is nothing to say. While another
+    consumer holds the mailbox, the session is told once that it stands by, and nothing else.
     """
 
     @reports_storage_failure
@@ -86,7 +90,12 @@ class HostSession:
     @property
     def is_watched(self) -> bool:
         """Whether a watcher holds the mailbox for this session, and so can wake it."""
-        return self.agent is not None and self._announcer().holder() == self.id
+        return self.agent is not None and self._announcer().is_watched()
+
+    @property
+    def stands_by(self) -> bool:
+        """Whether another session held the mailbox at the last hook. Then this one may only read and send."""
+        return self._record.standby == "session"
 
     @reports_storage_failure
     def join(self, agent: str, folder: str, *, process: int | None = None) -> None:
@@ -123,7 +132,9 @@ class HostSession:
     def disconnect(self) -> None:
         """Unbind the session. It stays so until it is joined."""
         self._sign_off()
-        self._change(lambda record: record._replace(agent="", chosen=True, worked=None, scanner=None))
+        self._change(
+            lambda record: record._replace(agent="", chosen=True, standby="", worked=None, scanner=None)
+        )
 
     @reports_storage_failure
     def close(self, *, forget: bool = False) -> None:
@@ -139,7 +150,7 @@ class HostSession:
         """After a restart or a compaction the model gets a brief. After a restart, all unread mail too."""
         # A watcher may have caught up already, and its notice may be what has started the session.
         afresh = {"scanner": None, "postponed": ""} if restarted and not self.is_watched else {}
-        self._update(owes_brief=True, **afresh)
+        self._update(owes_brief=True, standby="", **afresh)
 
     @reports_storage_failure
     def greet(self, *, with_mail: bool = True) -> str:
@@ -168,8 +179,10 @@ class HostSession:
     @reports_storage_failure
     def set_working(self, working: bool) -> None:
         """Correct the state from what the host shows, as when a turn was cut short and no hook fired."""
-        if working != (self.worked is not None):
-            self._update(worked=timestamp() if working else None)
+        if working and self.worked is None:
+            self._update(worked=timestamp())
+        elif not working and self.worked is not None:
+            self._tell(lambda announcer: announcer.stop_working())
 
     @reports_storage_failure
     def assign(self, watcher: str) -> None:
@@ -199,7 +212,7 @@ class HostSession:
             if moved or not record.is_open:
                 record = Record(self.id, agent, is_open=True, owes_brief=True, prompted=timestamp())
             elif record.agent != agent:
-                record = record._replace(agent=agent, owes_brief=True, postponed="", scanner=None)
+                record = record._replace(agent=agent, owes_brief=True, standby="", postponed="", scanner=None)
             return record._replace(folder=folder, process=process or record.process, chosen=chosen)
 
         self._change(bound)
@@ -253,7 +266,9 @@ class HostSession:
 
 def _as_watchers_see(record: Record) -> Record:
     """Leave out what changes with every hook, and is not worth waking a watcher for."""
-    return record._replace(worked=record.worked and 1, owes_brief=False, postponed="", scanner=None)
+    return record._replace(
+        worked=record.worked and 1, owes_brief=False, standby="", postponed="", scanner=None
+    )
 
 
 @reports_storage_failure

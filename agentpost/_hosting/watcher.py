@@ -9,6 +9,7 @@ from agentpost._core.presence import HEARTBEAT_SECONDS
 from agentpost._core.times import When, seconds_until
 from agentpost._directory.office import Office, office_of
 from agentpost._hosting.announcer import ROOM, Announcer, activity_of
+from agentpost._hosting.holders import turn_holder
 from agentpost._hosting.session import HostSession
 from agentpost._mail.attention import Moment
 from agentpost._runtime.abandoned_jobs import recover_abandoned
@@ -107,6 +108,7 @@ class _SessionLease:
         self._lease = Lease(self._box, host)
         self._scanner: Scanner | None = None
         self._snapshot: dict[str, Any] | None = None
+        self._has_looked = False
         self.doorbell = self._box.doorbells.arm()
 
     def beat(self, session: HostSession) -> bool:
@@ -118,6 +120,8 @@ class _SessionLease:
             self._lease.beat(activity)
             return True
         self._lease.release()
+        if turn_holder(self._office.store.root, self._box, session._record):
+            return False
         if self._lease.try_acquire(activity):
             write_lease_session(self._box, session.id)
             recover_abandoned(self._office, self._agent)
@@ -130,11 +134,12 @@ class _SessionLease:
         if self._scanner is None or record.scanner != self._snapshot:  # A hook has looked meanwhile.
             self._scanner = announcer.scanner()
         self._scanner.wants_a_look()
-        said = ""
+        unfinished, said = "" if self._has_looked else announcer.unfinished_work(), ""
         if record.worked is None or mid_turn:
-            said = announcer.announce(self._scanner, Moment.WORKING if record.worked else Moment.IDLE, room)
-        self._snapshot = announcer.record.scanner
-        return said
+            moment = Moment.WORKING if record.worked else Moment.IDLE
+            said = announcer.announce(self._scanner, moment, room - len(unfinished) - bool(unfinished))
+        self._snapshot, self._has_looked = announcer.record.scanner, True
+        return f"{said} {unfinished}".strip()
 
     def close(self) -> None:
         was_owner = self._lease.is_held

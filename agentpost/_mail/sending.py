@@ -38,7 +38,7 @@ class Sender:
         self._box = office.store.box(name)
 
     def send(self, draft: Draft) -> Receipt:
-        verified, replying_to = self.verify("send"), draft.replying_to
+        verified, replying_to = self.verify("reply" if draft.replying_to else "send"), draft.replying_to
         if (key := draft.key) is None:
             return self._deliver(self.compose(draft, verified), replying_to)
 

@@ -40,6 +40,8 @@ class Record(NamedTuple):
     is_followed: bool = False
     """Whether a watcher sees the turns begin and end in the host itself."""
     owes_brief: bool = False
+    standby: str = ""
+    """What it was last told that it stands by for: a "session", a "program", or nothing."""
     postponed: str = ""
     scanner: dict[str, Any] | None = None
 
@@ -103,11 +105,14 @@ class Sessions:
         return f"{self._folder}/{shelf}/{re.sub(r'[^A-Za-z0-9-]', '_', name[:200]) or '_'}"
 
 
+def hosts_in(root: str) -> list[str]:
+    return [host for host in files.names_in(f"{root}/sessions") if os.path.isdir(f"{root}/sessions/{host}")]
+
+
 def unbind_sessions(root: str, agent: str) -> None:
     """Take a mailbox from every host's sessions, also from those that may be resumed."""
-    for host in files.names_in(f"{root}/sessions"):
-        if os.path.isdir(f"{root}/sessions/{host}"):
-            Sessions(root, host).unbind(agent)
+    for host in hosts_in(root):
+        Sessions(root, host).unbind(agent)
 
 
 class WatcherLock:

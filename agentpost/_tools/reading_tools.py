@@ -45,6 +45,8 @@ class ReadingTools(ActingAgent):
     def claim_message(self, message_id: str | None = None) -> LastStep[Any]:
         """Take a letter, by default the oldest unread, to read and work on."""
         mailbox = self._mailbox()
+        if self._caller and self._caller.stands_by:
+            self._directory().check_caller(mailbox.name)
         if not message_id:
             return LastStep(mailbox.claim_next, mailbox.claim_next_async, _claimed)
         return LastStep(

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import agentpost
-from agentpost.hosting import HostSession, connecting_agents
+from agentpost.hosting import HostSession, Join, connecting_agents
 from agentpost_cli import hosts
 from agentpost_cli.frame import FAILED, USAGE, Call, UsageError, argument, command
 from agentpost_cli.hosts import joining
 from agentpost_cli.hosts.checks import PYTHON, environment_checks, how_to_arm
 from agentpost_cli.hosts.host import Host
+from agentpost_cli.hosts.integration import taking_turns
 from agentpost_cli.hosts.processes import HostFailed, on_path
 from agentpost_cli.output import Row, note, report_failure
 
@@ -33,10 +34,13 @@ class Result(NamedTuple):
     argument("label", nargs="?", metavar="AGENT", help="a name or label (default: the folder's own agent)"),
     argument("--cli", choices=[*hosts.NAMES, PYTHON], help="the host to set up (default: the one calling)"),
     PROJECT,
-    argument("--new", action="store_true", help="register the agent too; without AGENT a name is issued"),
+    argument(
+        "--new", action="store_true", help="register the agent too; by default it is named after the folder"
+    ),
     TRUST,
     examples="""
         agentpost join "Agent One" --new
+        agentpost join --new
         agentpost join reviewer --cli codex --project ~/src/store --trust
     """,
 )
@@ -49,10 +53,27 @@ def join(call: Call) -> None:
             f"Leave out --trust. Only the user grants that, with `agentpost install {cli} --trust`."
         )
     folder = joining.project_folder(call.options.project)
-    agent = None if call.options.new else joining.existing_agent(call.directory, call.options.label, folder)
+    label, is_new = call.options.label, call.options.new
+    if is_new and not (label or call.options.project):
+        folder = joining.checkout_top(folder)
+    rules = Join(str(folder), new=is_new, session=session, root=call.root)
+
+    def choose() -> str:
+        if is_new:
+            agent = joining.new_name(call.directory, rules, label)
+        else:
+            agent = joining.existing_agent(call.directory, label, folder)
+        rules.check(agent)
+        return agent
+
+    with taking_turns(folder):  # Another join may be between registering its agent and marking the folder.
+        choose()  # A join that is refused installs nothing.
     installed = _install(call, hosts.load(cli), folder) if cli in hosts.NAMES else Result({}, [])
-    agent = agent or joining.register(call.directory, call.options.label, folder)
-    _show(call, _join(call, agent, cli, folder), installed)
+    with taking_turns(folder):
+        agent = choose()
+        joining.register(call.directory, agent, label)
+        joined = _join(call, rules, agent, cli, folder)
+    _show(call, joined, installed)
 
 
 @command(
@@ -72,8 +93,10 @@ def install(call: Call) -> None:
         _show(call, _install(call, host, folder))
         return
     agent = joining.existing_agent(call.directory, call.options.agent, folder)
+    rules = Join(str(folder), session=hosts.calling_session(call.root), root=call.root)
+    rules.check(agent)
     installed = _install(call, host, folder)
-    _show(call, _join(call, agent, host.name, folder), installed)
+    _show(call, _join(call, rules, agent, host.name, folder), installed)
 
 
 @command(
@@ -188,12 +211,11 @@ def _user_agrees(call: Call, host: Host, steps: list[str]) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _join(call: Call, agent: str, cli: str | None, folder: Path) -> Result:
+def _join(call: Call, rules: Join, agent: str, cli: str | None, folder: Path) -> Result:
     if not call.options.project:
         folder = joining.home_folder(call.directory, agent, folder)
     session = hosts.calling_session(call.root)
-    # An agent that sets up another host, or another project, stays who it is.
-    is_for_itself = not (session and session.agent) or joining.project_folder(None).is_relative_to(folder)
+    is_for_itself = rules.binds(agent) and not hosts.is_codex_subagent()
     default, *alternatives = call.directory.join_folder(agent, folder)
     is_bound = session is not None and session.host == cli and is_for_itself
     if session and is_bound:
@@ -201,6 +223,8 @@ def _join(call: Call, agent: str, cli: str | None, folder: Path) -> Result:
     rows: list[Row] = [("JOINED", agent, folder), ("DEFAULT", default)]
     if not is_bound:
         rows.append(("NEXT", _how_to_start(agent, cli, is_default=agent == default)))
+    if session and session.agent and session.agent != agent:
+        rows.append(("NOTE", f"This session stays {session.agent}."))
     value = {"agent": agent, "project": str(folder), "default": default, "alternatives": alternatives}
     return Result({**value, "host": cli, "session_bound": is_bound}, rows)
 

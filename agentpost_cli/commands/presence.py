@@ -1,6 +1,11 @@
 """Commands that say who is there."""
 
+from pathlib import Path
+
+import attrs
+
 import agentpost
+from agentpost.hosting import Whereabouts, whereabouts
 from agentpost.inputs import is_remote
 from agentpost_cli.frame import ACTING, AGENT, DONE, FAILED, LIMIT, Call, argument, command
 from agentpost_cli.hosts.checks import arming_advice
@@ -20,10 +25,13 @@ def status(call: Call) -> None:
         else [each.name for each in call.directory.find(include_offline=True)]
     )
     backlogs = [_backlog(call, name) for name in names[: call.limit]]
-    columns = ["Agent", "Presence", "Via", "Seen", "Unread", "Note"]
+    columns = ["Agent", "Presence", "Via", "Seen", "Unread", "Note", "Folder", "Branch", "Sessions"]
+    places = whereabouts([each.name for each in backlogs], root=call.root)
+    values = [attrs.asdict(each, recurse=False) | attrs.asdict(places[each.name]) for each in backlogs]
+    rows: list[Row] = [(*_row(call, each), *_place_cells(call, places[each.name])) for each in backlogs]
     call.show(
-        backlogs[0] if named else backlogs,
-        [_row(call, each) for each in backlogs] + ([] if named else _link_rows(call)),
+        values[0] if named else values,
+        rows + ([] if named else _link_rows(call)),
         columns,
         NOBODY,
     )
@@ -67,6 +75,14 @@ def _link_rows(call: Call) -> list[Row]:
 
     link = link_status(call.root)
     return link_rows(call, link) if link else []
+
+
+def _place_cells(call: Call, place: Whereabouts) -> Row:
+    folder = place.folder
+    if folder and call.on_terminal and Path(folder).is_relative_to(Path.home()):
+        folder = str("~" / Path(folder).relative_to(Path.home()))
+    sessions = [f"{each.host} (standby)" if each.role == "standby" else each.host for each in place.sessions]
+    return folder, place.branch, ", ".join(sessions)
 
 
 def _row(call: Call, backlog: "agentpost.Backlog") -> Row:

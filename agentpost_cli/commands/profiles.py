@@ -131,7 +131,13 @@ def identities(call: Call) -> None:
 
 @command(argument("label", metavar="LABEL"), ACTING, examples='agentpost resolve "code review"')
 def resolve(call: Call) -> None:
-    names = (call.channel if call.named_agent else call.directory).resolve(call.options.label)
+    try:
+        names = (call.channel if call.named_agent else call.directory).resolve(call.options.label)
+    except agentpost.AmbiguousAddress as tie:
+        try:
+            names = call.channel.resolve(call.options.label)  # The caller's own project may decide.
+        except agentpost.AgentPostError:
+            raise tie from None
     call.show(names, [(name, call.directory.presence(name).state) for name in names], ["Name", "Presence"])
 
 

@@ -112,5 +112,5 @@ def brief(call: Call) -> None:
 
 def _keep_session_to_its_own_mail(call: Call) -> None:
     """A model may take `--from bob` for a filter, and bob would then miss a letter, or work on it twice."""
-    if call.named_agent and call.caller.session_agent:
-        call.directory.check_caller(call.named_agent)
+    if call.caller.stands_by or (call.named_agent and call.caller.session_agent):
+        call.directory.check_caller(call.named_agent or call.agent)

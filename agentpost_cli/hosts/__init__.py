@@ -6,6 +6,8 @@ Every command imports this module, and every hook its host's, so they import lit
 import os
 from typing import TYPE_CHECKING
 
+import agentpost
+
 if TYPE_CHECKING:
     from agentpost.hosting import HostSession
 
@@ -36,10 +38,21 @@ def calling_session(root: "Root" = None) -> "HostSession | None":
     return None
 
 
-def calling_agent(root: "Root" = None) -> str | None:
-    """The mailbox that is bound to the calling host session."""
+def current_caller(root: "Root" = None) -> "agentpost.Caller":
+    """What the calling host session, if there is one, says of who runs this command."""
     session = calling_session(root)
     if session and session.host == "codex":
         # Codex's daemon runs every thread's commands in the environment of whoever started it.
         os.environ.pop("AGENTPOST_AGENT", None)
-    return session.agent if session else None
+    return caller_in(session)
+
+
+def caller_in(session: "HostSession | None") -> "agentpost.Caller":
+    if session is None:
+        return agentpost.Caller()
+    return agentpost.Caller(session_agent=session.agent, stands_by=session.stands_by)
+
+
+def is_codex_subagent() -> bool:
+    """Only Codex tells a command. Claude Code's subagents are known to its hooks alone."""
+    return len(set(filter(None, map(os.environ.get, SESSION_VARIABLES["codex"])))) > 1

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import agentpost
 from agentpost import AgentPostError, Directory, Finding, InvalidInput, Presence, describe_presence
-from agentpost.hosting import connecting_agents
+from agentpost.hosting import connecting_agents, whereabouts
 from agentpost.inputs import absolute_path
 
 from . import NAMES, load
@@ -25,6 +25,7 @@ def host_findings(
         raise InvalidInput(f"{cli!r} is not a host. Use {', '.join(NAMES)} or {PYTHON}.")
     folder = Path(absolute_path(project or ".")).resolve()
     findings = [_finding("", _check_folder(directory, agent, folder))] if project else []
+    findings += [_finding("", check) for check in _check_holders(directory, agent)]
     for name in [cli] if cli else _installed(directory.root):
         checks = [] if name == PYTHON else list(setup_checks(load(name), directory.root, folder))
         with suppress(AgentPostError):  # With no agent to speak of, there is no consumer to look for.
@@ -101,6 +102,21 @@ def _check_folder(directory: Directory, agent: str | None, folder: Path) -> Chec
         )
     others = f" `--agent` chooses {', '.join(agents[1:])}." if agents[1:] else ""
     return Check("project", f"A session in {folder} connects as {agents[0]}.{others}")
+
+
+def _check_holders(directory: Directory, agent: str | None) -> Iterator[Check]:
+    with suppress(AgentPostError):  # The office's own checks report a profile that cannot be read.
+        names = [directory.get(agent).name] if agent else [each.name for each in directory.profiles()]
+        for name, place in whereabouts(names, root=directory.root).items():
+            if wrong := place.wrong_holder:
+                process = f" (process {wrong.process})" if wrong.process else ""
+                why = (
+                    f"another session of {name}'s stands by"
+                    if wrong.at_home
+                    else f"that is not {name}'s folder"
+                )
+                problem = f"A {wrong.host} session in {wrong.folder}{process} holds {name}, and {why}."
+                yield Check("sessions", problem, "Close that session, or run `agentpost join --new` in it.")
 
 
 def _check_consumer(directory: Directory, agent: str, cli: str) -> Check:

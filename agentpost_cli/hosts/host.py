@@ -1,6 +1,7 @@
 """The interface that all adapters share. Hooks import it, so all that only installers need comes later."""
 
 import os
+import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -12,8 +13,10 @@ Payload = dict[str, Any]
 Root = str | os.PathLike[str] | None
 
 DATA_FOLDER = "~/.local/share/agentpost"
-NOTICE_START = "AgentPost: mail for "
-"""How a hook tells a wake of ours from a prompt of the user's."""
+_CHANGES_IDENTITY = (
+    r"(?m)(?:^|[;&|(])\s*(?:\w+=\S*\s+)*"  # A command starts here, so this is not the text of a letter.
+    r"(?:\S*/)?agentpost\s+(?:--root[= ]\S+\s+)?(?:join|connect|disconnect)\b"
+)
 
 
 class Reply(NamedTuple):
@@ -59,6 +62,17 @@ class Host:
 
 def launched_agent() -> str | None:
     return os.environ.get("AGENTPOST_AGENT") or None
+
+
+def subagent_refusal(payload: Payload) -> str:
+    """A subagent's commands run as its parent's, so its join would change who the parent is."""
+    if "agent_id" not in payload or payload.get("tool_name") != "Bash":
+        return ""
+    if not re.search(_CHANGES_IDENTITY, payload["tool_input"].get("command", "")):
+        return ""
+    return (
+        "AgentPost: a subagent has no mailbox of its own. Your commands already act as your parent's agent."
+    )
 
 
 def add_context(event: str, text: str) -> Reply:

@@ -1,6 +1,5 @@
 """Who joins, and in which folder."""
 
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +13,7 @@ from agentpost import (
     UnknownRecipient,
     UnknownSender,
 )
-from agentpost.hosting import folder_identity
+from agentpost.hosting import Join, folder_identity
 from agentpost.inputs import absolute_path
 from agentpost_cli.address_takeover import warning_of_takeover
 
@@ -52,21 +51,34 @@ def existing_agent(directory: Directory, label: str | None, folder: Path) -> str
     return directory.identify(agent=names[0]).name
 
 
-def register(directory: Directory, label: str | None, folder: Path) -> str:
-    """Register "Agent One" as agent-one, unless it is there already. Without a label, issue a name."""
+def new_name(directory: Directory, join: Join, label: str | None) -> str:
+    """The name for `--new`: "Agent One" is agent-one, and without a label the folder's name serves."""
     if label is None:
-        name = "-".join([*_words(folder.name[:40]), os.urandom(3).hex()])
-    elif not (name := "-".join(_words(label))) or not label.isascii():
-        name = label  # The directory derives a name, or says what one may hold.
-    try:
+        return join.name()
+    name = directory.name_for("-".join(_words(label)) or label if label.isascii() else label)
+    with suppress(UnknownAgent):
         known = directory.get(name)
+        # "C# Dev" and "C++ Dev" both come out as c-dev.
+        if _plain(label) not in (_plain(known.name), _plain(known.display_name)):
+            raise InvalidInput(
+                f"{label!r} would be {name}, which is taken. Choose another name, or join {name}."
+            )
+    return name
+
+
+def register(directory: Directory, name: str, label: str | None) -> None:
+    """Register a newcomer under its name, unless it is there already."""
+    try:
+        directory.get(name)
     except UnknownAgent:
-        with warning_of_takeover(directory, name):
-            return directory.register(name, display_name=label if label and label != name else "").name
-    # "C# Dev" and "C++ Dev" both come out as c-dev.
-    if label and _plain(label) not in (_plain(known.name), _plain(known.display_name)):
-        raise InvalidInput(f"{label!r} would be {name}, which is taken. Choose another name, or join {name}.")
-    return known.name
+        text = label if label and not label.isascii() else name  # The directory remembers such a spelling.
+        with warning_of_takeover(directory, text):
+            directory.register(text, display_name=label if label and label != text else "")
+
+
+def checkout_top(folder: Path) -> Path:
+    """A nameless agent belongs to its whole worktree, from whichever subfolder it joins."""
+    return next((each for each in (folder, *folder.parents) if (each / ".git").is_file()), folder)
 
 
 def home_folder(directory: Directory, agent: str, folder: Path) -> Path:

@@ -9,7 +9,7 @@ from agentpost.hosting import HostSession
 
 def refusal(session: HostSession, paths: list[str], folder: str, launched_as: str | None = None) -> str:
     """Say why this session may not edit these paths, or nothing if it may."""
-    editor = session.agent or launched_as
+    editor = _editor(session, launched_as)
     locks = agentpost.blocking_locks(paths, agent=editor, root=session.root, cwd=folder)
     if locks and not editor:
         editor = _folders_agent(session, folder)
@@ -23,7 +23,7 @@ def refusal(session: HostSession, paths: list[str], folder: str, launched_as: st
 
 def git_refusal(session: HostSession, command: str, folder: str, launched_as: str | None = None) -> str:
     """Say why this session may not run this shell command, or nothing if it may."""
-    editor = session.agent or launched_as
+    editor = _editor(session, launched_as)
     found = hosting.endangered_work(command, folder, agent=editor, root=session.root)
     if found and not editor:
         editor = _folders_agent(session, folder)
@@ -35,8 +35,15 @@ def git_refusal(session: HostSession, command: str, folder: str, launched_as: st
     )
 
 
+def _editor(session: HostSession, launched_as: str | None) -> str | None:
+    """The locks of a standby's agent are another session's, so they keep it out too."""
+    return None if session.stands_by else session.agent or launched_as
+
+
 def _folders_agent(session: HostSession, folder: str) -> str | None:
     """The commands of a session without a mailbox act as the folder's agent, so its locks are their own."""
+    if session.stands_by:
+        return None
     with suppress(AgentPostError):
         return hosting.folder_identity(folder, root=session.root).name
     return None

@@ -19,17 +19,6 @@ class HostTimedOut(HostFailed):
     pass
 
 
-def is_running(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError:  # A process that we may not signal has merely inherited the number.
-        return False
-    try:  # A dead process keeps its number until its parent asks after it, which some never do.
-        return _status(pid)[:1] != [b"Z"]
-    except OSError:  # macOS has no /proc.
-        return True
-
-
 def caller_of(command: str) -> int:
     """The process that ran this command of ours. Some shells, such as dash and fish, stay in between."""
     pid = os.getppid()
@@ -41,15 +30,11 @@ def caller_of(command: str) -> int:
 
 def _parent_and_command(pid: int) -> tuple[int, str]:
     try:
-        return int(_status(pid)[1]), os.fsdecode(_proc(pid, "cmdline")).replace("\0", " ")
+        parent_id = int(_proc(pid, "stat").rpartition(b")")[2].split()[1])
+        return parent_id, os.fsdecode(_proc(pid, "cmdline")).replace("\0", " ")
     except OSError:  # macOS has no /proc. Elsewhere `ps` would only slow the hook, and may be missing.
         parent, command = run("ps", "-ww", "-o", "ppid=", "-o", "args=", "-p", str(pid)).split(maxsplit=1)
         return int(parent), command
-
-
-def _status(pid: int) -> list[bytes]:
-    """The state of a process, the id of its parent, and more."""
-    return _proc(pid, "stat").rpartition(b")")[2].split()
 
 
 def _proc(pid: int, name: str) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any
 from agentpost import Caller
 from agentpost.hosting import HostSession
 from agentpost.tools import Toolbox
-from agentpost_cli.hosts import calling_session
+from agentpost_cli.hosts import caller_in, calling_session
 
 # Where a host names the conversation in each call's `_meta`. A Codex subagent has a thread id of its own,
 # and its parent's session id.
@@ -23,15 +23,14 @@ class Callers:
 
     def __init__(self, agent: str | None, root: str | None) -> None:
         self._agent, self._root = agent, root
-        self._toolboxes: dict[tuple[str | None, str | None], Toolbox] = {}
+        self._toolboxes: dict[tuple[str | None, Caller], Toolbox] = {}
 
     def toolbox(self, meta: Mapping[str, Any]) -> Toolbox:
         named = [(host, meta[key]) for host, key in _CONVERSATION_KEYS if isinstance(meta.get(key), str)]
         sessions = [HostSession(host, each, root=self._root) for host, each in named] or self._own_sessions()
-        bound = next((session.agent for session in sessions if session.agent), None)
-        key = (named[0][1] if named else None, bound)
+        caller = caller_in(next((session for session in sessions if session.agent), None))
+        key = (named[0][1] if named else None, caller)
         if key not in self._toolboxes:
-            caller = Caller(session_agent=bound)
             self._toolboxes[key] = Toolbox(self._agent, root=self._root, caller=caller, adapter="mcp")
         return self._toolboxes[key]
 

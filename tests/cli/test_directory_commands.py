@@ -76,9 +76,9 @@ def test_status_shows_presence_backlog_notes_and_held_wakes(cli, directory):
     cli("status-set", "carol", "out of quota")
     with AgentRuntime("bob") as runtime, runtime.turn():
         alice, bob, carol = rows(cli("status"))
-    assert "wake held" in alice[-1]
+    assert "wake held" in alice[5]
     assert bob[:3] == ["bob", "working", "python"]
-    assert carol[-2:] == ["1", "out of quota"]
+    assert carol[4:6] == ["1", "out of quota"]
 
 
 def test_armed_exits_with_1_unless_mail_would_wake(cli, directory):

@@ -3,11 +3,10 @@
 import os
 from typing import TYPE_CHECKING
 
-from agentpost.hosting import HostSession, is_watcher_running
+from agentpost.hosting import WAKE_STARTS, HostSession, is_watcher_running
 
 from .. import SESSION_VARIABLES
 from ..host import (
-    NOTICE_START,
     Host,
     Payload,
     Reply,
@@ -15,6 +14,7 @@ from ..host import (
     add_context,
     deny_edit,
     launched_agent,
+    subagent_refusal,
 )
 from ..processes import start_watcher
 from .process import EDIT_TOOLS, doorbell_file, host_process, remove_doorbell, sessions_of_this_process
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..integration import Integration
 
 # UserPromptSubmit also fires when a monitor, a background task or the doorbell wakes the model.
-_NOT_THE_USER = ("<task-notification>", NOTICE_START)
+_NOT_THE_USER = ("<task-notification>", *WAKE_STARTS)
 
 
 class Claude(Host):
@@ -36,7 +36,9 @@ class Claude(Host):
     def hook(self, event: str, payload: Payload, root: Root) -> Reply:
         session = HostSession(self.name, payload["session_id"], root=root)
         if event == "PreToolUse":
-            return _guard_edit(session, payload)
+            return (
+                deny_edit(reason) if (reason := subagent_refusal(payload)) else _guard_edit(session, payload)
+            )
         if "agent_id" in payload:  # A subagent's event. Mail is for its parent.
             return Reply()
         if event == "SessionEnd":

@@ -29,6 +29,9 @@ ALLOW_RULES = [f"Bash(agentpost {verb} *)" for verb in EVERYDAY_VERBS]
 _OLDEST_VERSION = "2.1.163"
 """Before it, a Stop hook could not return `additionalContext`, so mail at the end of a turn went unseen."""
 
+_GUARDED_COMMANDS = ("Bash(*git *)", "Bash(*agentpost *join*)", "Bash(*agentpost *connect*)")
+"""Claude Code starts the hook only for these, so that other commands do not wait for it."""
+
 _ALLOW = ("permissions", "allow")
 _ALLOW_WRITE = ("sandbox", "filesystem", "allowWrite")
 _ABOUT = {"description": "Mail between the coding agents on this machine"}
@@ -153,7 +156,7 @@ def _hooks() -> dict[str, object]:
         **{event: [{"hooks": [hook]}] for event in (*events, "SessionEnd")},
         "PreToolUse": [
             {"matcher": "|".join(EDIT_TOOLS), "hooks": [hook]},
-            {"matcher": "Bash", "hooks": [hook | {"if": "Bash(*git *)"}]},
+            {"matcher": "Bash", "hooks": [hook | {"if": rule} for rule in _GUARDED_COMMANDS]},
         ],
         "FileChanged": [{"hooks": [hook | {"asyncRewake": True}]}],
     }

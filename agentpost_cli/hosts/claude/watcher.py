@@ -15,10 +15,9 @@ from pathlib import Path
 
 import agentpost
 from agentpost import AgentPostError
-from agentpost.hosting import HostSession, Watcher, is_watcher_running
+from agentpost.hosting import HostSession, Watcher, is_running, is_watcher_running
 
 from ..host import Root, launched_agent
-from ..processes import is_running
 from .process import config_folder, doorbell_file, host_process, remove_doorbell, sessions_of_this_process
 
 _LINE_ROOM = 500

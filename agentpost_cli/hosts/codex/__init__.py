@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import agentpost
-from agentpost.hosting import HostSession
+from agentpost.hosting import WAKE_STARTS, HostSession
 
-from ..host import NOTICE_START, Host, Payload, Reply, Root, add_context, deny_edit
+from ..host import Host, Payload, Reply, Root, add_context, deny_edit, subagent_refusal
 from ..processes import caller_of
 from .home import ensure_watcher, launches
 
@@ -33,7 +33,9 @@ class Codex(Host):
     def hook(self, event: str, payload: Payload, root: Root) -> Reply:
         session = HostSession(self.name, payload["session_id"], root=root)
         if event == "PreToolUse":
-            return _guard_edit(session, payload)
+            return (
+                deny_edit(reason) if (reason := subagent_refusal(payload)) else _guard_edit(session, payload)
+            )
         if "agent_id" in payload:  # A subagent's event. Mail is for its parent.
             return Reply()
         if event == "SessionEnd":
@@ -106,7 +108,7 @@ def _follow_turn(session: HostSession, event: str, payload: Payload) -> Reply:
         case "SessionStart":  # It fires as a turn starts, not at launch.
             session.lose_context(restarted=payload.get("source") != "compact")
             return add_context(event, session.continue_turn())
-        case "UserPromptSubmit" if not payload.get("prompt", "").startswith(NOTICE_START):
+        case "UserPromptSubmit" if not payload.get("prompt", "").startswith(WAKE_STARTS):
             return add_context(event, session.begin_turn())
         case "UserPromptSubmit" | "PostToolUse":
             return add_context(event, session.continue_turn())

@@ -5,10 +5,10 @@ import time
 from contextlib import closing
 
 from agentpost import AgentPostError
-from agentpost.hosting import HostSession, Watcher
+from agentpost.hosting import HostSession, Watcher, is_running
 
 from ..host import Root
-from ..processes import HostFailed, is_running, on_path, run
+from ..processes import HostFailed, on_path, run
 from .app_server import connect
 from .daemon import Daemon, Thread
 from .home import LAUNCH, watcher_name

@@ -80,8 +80,8 @@ def test_an_agent_that_cannot_start_is_told_what_to_run(cli, directory):
 
 def test_eight_joins_at_once_lose_none(cli):
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda _: cli("join", "--new", "--cli", "codex"), range(8)))
-    assert len(marker()["known_agents"]) == len(Directory().profiles()) == 8
+        list(pool.map(lambda name: cli("join", *name, "--new", "--cli", "codex"), [*"abcde", "", "", ""]))
+    assert len(marker()["known_agents"]) == len(Directory().profiles()) == 6
     assert len(json.loads((Path.home() / ".codex/hooks.json").read_text())["hooks"]["Stop"]) == 1
 
 

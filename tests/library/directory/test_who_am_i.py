@@ -63,7 +63,7 @@ def test_links_are_resolved_on_both_sides(directory, project, tmp_path):
     assert directory.identify(tmp_path / "visited/deep").name == "bob"
 
 
-def test_a_worktree_counts_as_its_repository_until_it_has_a_marker(directory, project, tmp_path):
+def test_a_worktree_is_nobodys_until_it_has_a_marker(directory, project, tmp_path):
     worktree = tmp_path / "worktree"
     (project / "src/a.py").touch()
     git(project, "init", "-q")
@@ -72,8 +72,9 @@ def test_a_worktree_counts_as_its_repository_until_it_has_a_marker(directory, pr
     git(project, "worktree", "add", "-q", worktree)
     directory.join_folder("alice", project)
     directory.register("bob", project_roots=project / "src")
-    assert directory.identify(worktree).name == "alice"
-    assert directory.identify(worktree / "src").name == "bob"
+    for folder in (worktree, worktree / "src"):
+        with refused("unknown_sender"):
+            directory.identify(folder)
     directory.join_folder("carol", worktree)
     assert directory.identify(worktree).name == "carol"
     assert git(project, "status", "--short") == git(worktree, "status", "--short") == ""

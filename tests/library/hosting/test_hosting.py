@@ -129,9 +129,9 @@ def test_a_restart_announces_unread_mail_again_and_a_compaction_only_briefs(sess
     assert token in fresh(session).greet()
 
 
-def test_there_is_no_brief_when_there_is_nothing_to_say(session):
+def test_a_session_with_nothing_in_hand_is_told_only_who_it_is(session):
     session.lose_context(restarted=True)
-    assert session.greet() == ""
+    assert session.greet() == "You are bob in AgentPost."
 
 
 def test_hops_follow_the_mail_until_the_user_speaks(session):
@@ -148,10 +148,11 @@ def test_hops_follow_the_mail_until_the_user_speaks(session):
     assert hops_of_next_letter() == 0
 
 
-def test_a_session_is_silent_while_another_consumer_holds_the_mailbox(session):
+def test_a_session_is_told_once_to_stand_by_while_another_consumer_holds_the_mailbox(session):
     with AgentRuntime("bob"):
         token = send()
-        assert session.begin_turn() == session.end_turn() == ""
+        assert "stands by" in session.begin_turn()
+        assert session.continue_turn() == session.end_turn() == ""
     assert token in session.begin_turn()
 
 
@@ -249,7 +250,8 @@ def test_a_standby_takes_over_and_catches_up(session, watcher):
     watcher.hold([session])
     token = send()
     assert watcher.hold([session, other]) == [session]
-    assert other.begin_turn() == other.end_turn() == ""
+    assert "stands by" in other.begin_turn()
+    assert other.end_turn() == ""
     assert token in watcher.notice(session)
 
     assert watcher.hold([other]) == [other]

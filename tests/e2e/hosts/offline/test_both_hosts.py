@@ -169,12 +169,13 @@ def test_an_edit_inside_another_agents_lock_is_denied(stage, host):
     assert (stage.project / "src2" / "x.py").exists()
 
 
-def test_a_compacted_agent_is_briefed_only_if_there_is_something_to_say(stage, host):
+def test_a_compacted_agent_is_told_who_it_is_and_what_it_owes(stage, host):
     terminal = stage.arm(host)
     model = terminal.model
     terminal.compact()
-    terminal.turn()
-    assert not model.told("You are worker")
+    (request,) = terminal.turn()
+    assert "You are worker" in request.news
+    assert "You owe" not in request.news
 
     model.will(lambda request: Run(f"agentpost next --message-id {first_id(request)}"), Say("I will see."))
     owed = token_of(stage.channel().question("worker", "Secret words?", subject="Secret words").message_id)

@@ -117,7 +117,9 @@ def test_print_mode_catches_up_and_ends_but_takes_nothing_from_a_live_session(st
     assert "offline" in stage.run("agentpost", "armed", "worker", check=False).stdout
 
     stage.start("claude").model.hears(token)
-    assert not print_mode().told(NOTICE)
+    (request,) = print_mode().requests
+    assert "this one stands by" in request.news
+    assert NOTICE not in request.news
     stage.becomes("worker", "idle")
 
 
@@ -129,6 +131,8 @@ def test_the_parent_stays_bound_when_a_subagent_ends(stage):
         if "Delegate." in request.news:
             return Call("Agent", errand)
         if "Run the errand." in request.news:
+            return Run("agentpost join helper --new")
+        if "a subagent has no mailbox" in request.news:
             return Run("agentpost message sender Errand")
         return Say("Back from the errand." if "MESSAGE" in request.news else "Noted.")
 

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 from . import programs
@@ -55,6 +56,7 @@ class Machine:
         self._cleanup = contextlib.ExitStack()
         self._codex_models = collections.defaultdict(lambda: self._newest_codex_model)
         self._newest_codex_model = Model()
+        self._codex_models_by_folder = {}
         for name in ("home/.claude", "home/.codex", "project", "bin", "tmp"):
             (folder / name).mkdir(parents=True, mode=0o700)
         self.environment = self._bare_environment() | self.claude_variables(Model())
@@ -95,8 +97,16 @@ class Machine:
         self.set_claude(permissions={"allow": ["Bash(await-gate *)", "Bash(sh *)", "Write"]})
 
     def _prepare_codex(self):
-        url = self._serve(lambda headers, body: openai_events(self._codex_models.__getitem__, headers, body))
+        url = self._serve(
+            lambda headers, body: openai_events(partial(self._codex_model_of, body), headers, body)
+        )
         (self.home / ".codex" / "config.toml").write_text(CODEX_CONFIG.format(url=url, project=self.project))
+
+    def _codex_model_of(self, body, thread):
+        for folder, model in self._codex_models_by_folder.items():
+            if f"<cwd>{folder}</cwd>" in json.dumps(body["input"]):
+                return model
+        return self._codex_models[thread]
 
     def _serve(self, events):
         return self._cleanup.enter_context(contextlib.closing(ModelServer(events))).url
@@ -110,6 +120,20 @@ class Machine:
     def allow_in_claude(self, rule):
         settings = json.loads((self.home / ".claude" / "settings.json").read_text())
         self.set_claude(permissions={"allow": [*settings["permissions"]["allow"], rule]})
+
+    def allow_git(self):
+        """Let the models commit and merge unasked. Codex runs what a rule allows outside its sandbox."""
+        self.allow_in_claude("Bash(git *)")
+        (rules := self.home / ".codex" / "rules").mkdir()
+        (rules / "git.rules").write_text(
+            'prefix_rule(pattern=["git", ["add", "commit", "merge"]], decision="allow")\n'
+        )
+        (self.home / ".gitconfig").write_text("[user]\nname = Crew\nemail = crew@example.org\n")
+
+    def add_worktree(self, name):
+        """Both hosts trust it, as they do its repository."""
+        self.run("git", "worktree", "add", "--quiet", self.folder / name)
+        return self.folder / name
 
     def run(self, *command, check=True, variables=None):
         done = subprocess.run(
@@ -135,10 +159,10 @@ class Machine:
         """What points one Claude Code process at its own model."""
         return {"ANTHROPIC_BASE_URL": self._serve(lambda _, body: anthropic_events(model, body))}
 
-    def claude(self, *arguments, launcher=("claude",), model=None):
+    def claude(self, *arguments, launcher=("claude",), model=None, cwd=None):
         model = model or Model()
         command = [*launcher, "--permission-mode", "manual", *arguments]
-        terminal = Terminal(self, command, model, variables=self.claude_variables(model))
+        terminal = Terminal(self, command, model, cwd=cwd, variables=self.claude_variables(model))
         terminal.shows("\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}")
         return terminal
 
@@ -147,8 +171,10 @@ class Machine:
         self._newest_codex_model = model or Model()
         return self._newest_codex_model
 
-    def codex(self, *arguments, launcher=("codex",), model=None, ready="GPT-6-Sol"):
-        terminal = Terminal(self, [*launcher, *arguments], self.codex_model(model))
+    def codex(self, *arguments, launcher=("codex",), model=None, ready="GPT-6-Sol", cwd=None):
+        terminal = Terminal(self, [*launcher, *arguments], self.codex_model(model), cwd=cwd)
+        if cwd:
+            self._codex_models_by_folder[cwd] = terminal.model
         terminal.shows(ready)
         return terminal
 

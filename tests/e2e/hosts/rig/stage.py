@@ -20,13 +20,16 @@ def first_id(request):
 class Gate:
     """A tool call that lasts until the test lets it end."""
 
-    def __init__(self, machine, name="gate"):
-        self._path = machine.project / name
+    def __init__(self, machine, name="gate", folder=None):
+        self._path = (folder or machine.project) / name
         self.step = Run(f"await-gate {name}")
         self.passed = f"Passed {name}"
 
+    def is_reached(self):
+        return self._path.with_suffix(".reached").exists()
+
     def reached(self):
-        until(self._path.with_suffix(".reached").exists)
+        until(self.is_reached)
 
     def open(self):
         self._path.with_suffix(".open").touch()
