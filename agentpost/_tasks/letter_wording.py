@@ -33,9 +33,11 @@ def _to_worker(before: Task, task: Task, assignee_knows: bool) -> BoardLetter | 
         return None
     match step.action:
         case TaskAction.APPROVE:
-            return _about_task(
+            letter = _about_task(
                 task, worker, "approved", f"{step.by} approved it, so it is done. {_see(task)}"
             )
+            # After a review the opener is woken to carry on, and the author has nothing left to do.
+            return _silent(letter) if task.reviewer and worker != task.opener else letter
         case TaskAction.REQUEST_CHANGES:
             body = (
                 f"{_shortened(task, step.note)}\n\nIt is still yours, with its locks. {_how_to_finish(task)}"

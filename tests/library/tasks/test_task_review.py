@@ -44,7 +44,7 @@ def test_a_review_from_finish_to_approval(submitted, lead, ann, bob):
     assert bob.approve(again.id, version=again.version).approved_by == "bob"
     assert ([each.body for each in mail("lead")], news("ann"), lead.locks()) == (
         ["Second."],
-        ["approved"],
+        [],
         (),
     )
 
