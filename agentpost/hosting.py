@@ -6,7 +6,8 @@ host can be woken, a resident process runs a `Watcher` too.
 
 from typing import TYPE_CHECKING
 
-from agentpost._hosting.session import WAKE_STARTS, HostSession, is_watcher_running
+from agentpost._hosting import WAKE_STARTS
+from agentpost._hosting.session import HostSession, is_watcher_running
 
 __all__ = [
     "WAKE_STARTS",

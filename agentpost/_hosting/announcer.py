@@ -6,8 +6,8 @@ from typing import Any
 from agentpost._core.presence import Activity
 from agentpost._core.times import timestamp
 from agentpost._directory.office import Office
+from agentpost._hosting import WORK_START
 from agentpost._hosting.holders import Holder, lease_holder, rival_of
-from agentpost._hosting.session import WORK_START
 from agentpost._mail.attention import Moment
 from agentpost._mail.hop_counts import HostTurns
 from agentpost._runtime.scanner import Scanner

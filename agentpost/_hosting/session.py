@@ -13,10 +13,6 @@ if TYPE_CHECKING:
     from agentpost._directory.office import Office
     from agentpost._hosting.announcer import Announcer
 
-WORK_START = "AgentPost: work for "
-WAKE_STARTS = ("AgentPost: mail for ", WORK_START)
-"""How every wake begins, by which a hook tells it from a prompt of the user's."""
-
 
 class HostSession:
     """A host's hooks each live for one event, so all that a session knows is in the office.
