@@ -70,6 +70,11 @@ def awaited(
 
 def _owed(office: Office, box: MailFolder, unread: Set[str]) -> list[Envelope]:
     """Return the questions that an agent has claimed and not answered."""
+    return [each for each in unanswered(office, box, unread) if each.state is State.READ]
+
+
+def unanswered(office: Office, box: MailFolder, not_yet: Set[str] = frozenset()) -> list[Envelope]:
+    """Return the questions that an agent was asked and has not answered, but for the tokens in `not_yet`."""
 
     def status(question: Envelope) -> _Status:
         if box.name not in question.to or box.is_withdrawn(question.token):
@@ -83,9 +88,9 @@ def _owed(office: Office, box: MailFolder, unread: Set[str]) -> list[Envelope]:
         standing = Responses(office.store, question).standing({box.name})
         return _Status(False, not may_lapse(standing.values())) if standing else _OPEN
 
-    questions = _open_questions(box, (UNREAD, SERVING, READ), status, not_yet=unread)
+    questions = _open_questions(box, (UNREAD, SERVING, READ), status, not_yet=not_yet)
     # No reply can go to an asker that was removed.
-    return [each for each in questions if each.state is State.READ and not _is_removed(office, each)]
+    return [each for each in questions if not _is_removed(office, each)]
 
 
 def _is_removed(office: Office, question: Envelope) -> bool:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from agentpost._core.async_calls import in_thread
-from agentpost._core.checks import check_count, check_limit, suggestion
+from agentpost._core.checks import check_count, check_limit, check_name, suggestion
 from agentpost._core.errors import InvalidInput, NotFound
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Letter, Thread
+from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._core.settings import ConnectionModeChoice, Settings
 from agentpost._core.times import seconds_until
@@ -20,6 +21,8 @@ from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
 
 if TYPE_CHECKING:
+    from agentpost._admin.need_finder import NeedFinder
+    from agentpost._admin.needs import Need
     from agentpost._admin.overview import Overviewer
     from agentpost._admin.reports import Backlog, Migration, OfficeEvent, Overview, Purge, Retention
     from agentpost._core.findings import Finding
@@ -47,6 +50,7 @@ class PostOffice:
         self._office = office_at(root)
         self._store = self._office.store
         self._overviewer: Overviewer | None = None
+        self._need_finder: NeedFinder | None = None
 
     def __repr__(self) -> str:
         return f"PostOffice({self._store.root!r})"
@@ -120,6 +124,45 @@ class PostOffice:
     def backlog(self, agent: str) -> "Backlog":
         return self._current_overviewer().backlog(self._store.box(self._office.require(agent)))
 
+    @operation(Access.LOCAL)
+    def needs_you(self) -> "tuple[Need, ...]":
+        """List all that the human in charge has to see to, beginning with what nobody else can settle.
+
+        To ask often, keep this object: it then opens only the mail that is new or still in question.
+        """
+        from agentpost._admin.need_finder import NeedFinder
+        from agentpost._api.office_board import OfficeBoard
+        from agentpost._tasks.tasks import TaskStatus
+
+        self._store.outbox.recover()
+        self._need_finder = self._need_finder or NeedFinder(self._office)
+        board = OfficeBoard(self._store.root)
+        return self._need_finder.find(board.tasks(TaskStatus.unfinished()), board.locks())
+
+    @operation(Access.LOCAL, changes=True)
+    def pause(self, agent: str | None = None) -> None:
+        """Hold the wakes of one agent, or of all. Mail is still stored, and running turns go on."""
+        from agentpost._admin.brake import pause
+
+        pause(self._store, agent)
+
+    @operation(Access.LOCAL, changes=True)
+    def resume(self, agent: str | None = None) -> tuple[str, ...]:
+        """Let held wakes go, and return the ids of the letters among them that were taken for a loop.
+
+        This checks nobody. A program must make sure that the human asks, and never offer it to a model.
+        """
+        from agentpost._admin.brake import resume
+
+        return resume(self._store, agent)
+
+    @operation(Access.LOCAL, changes=True)
+    def attend(self, via: str = "python") -> None:
+        """Show the operator as present for the next ten seconds. Repeat it while the human is looking."""
+        from agentpost._store.lease import record_visit
+
+        record_visit(self._store.box(self._office.require(OPERATOR_NAME)), check_name(via, "adapter name"))
+
     @reports_storage_failure
     def events(
         self, agent: str | None = None, *, stop: threading.Event | None = None
@@ -184,6 +227,10 @@ class PostOffice:
     purge_async = async_twin(purge)
     overview_async = async_twin(overview)
     backlog_async = async_twin(backlog)
+    needs_you_async = async_twin(needs_you)
+    pause_async = async_twin(pause)
+    resume_async = async_twin(resume)
+    attend_async = async_twin(attend)
     read_async = async_twin(read)
     thread_async = async_twin(thread)
     trace_async = async_twin(trace)

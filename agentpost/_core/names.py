@@ -5,6 +5,10 @@ An address is `name` for an agent of this office, and `name@office` for an agent
 
 import re
 
+OPERATOR_NAME = "operator"
+"""The mailbox of the human in charge. Every office has it, and it is not counted among the agents."""
+OPERATOR_ALIASES = ("user", "human")
+
 _LONGEST = 56  # It leaves room for the ending that tells two texts apart.
 
 

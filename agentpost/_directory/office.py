@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from agentpost._core.checks import suggestion
-from agentpost._core.names import is_remote
+from agentpost._core.names import OPERATOR_NAME, is_remote
 from agentpost._core.operations import Access, Operation
 from agentpost._core.presence import Activity, Presence
 from agentpost._core.times import timestamp
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 # Changes through the library are seen at once. Profiles edited by hand are seen within this long.
 _HAND_EDIT_SECONDS = 1.0
+_ATTENDED_SECONDS = 10.0
 _NEVER_SEEN = Presence()
 
 
@@ -67,7 +68,7 @@ class Office:
             raise storage_failure(error) from error
 
     def has_agent(self, name: str) -> bool:
-        return self.store.registry.has(name)
+        return self.store.has_mailbox(name)
 
     def require(self, name: str) -> str:
         return self.store.require(name)
@@ -135,6 +136,8 @@ class Office:
         if beat is None:
             return Presence(note=note) if note else _NEVER_SEEN
         state = beat.activity if beat.is_live(timestamp()) else Activity.OFFLINE
+        if name == OPERATOR_NAME and not beat.resident and timestamp() - beat.time < _ATTENDED_SECONDS:
+            state = Activity.IDLE
         fault = "" if state is Activity.OFFLINE else beat.fault
         last_seen = datetime.fromtimestamp(beat.time, UTC)
         return Presence(state, last_seen, beat.adapter, note, not beat.resident, fault)

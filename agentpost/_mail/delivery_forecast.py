@@ -10,10 +10,14 @@ from agentpost._core.settings import Settings
 from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._mail import delivery_forecast_rules
+from agentpost._mail.hop_rules import why_held
 from agentpost._mail.receipts import Delivery, DeliveryState
+from agentpost._mail.resumed import as_resumed
 
 
 def forecast(office: Office, letter: Envelope, name: str, settings: Settings) -> Delivery:
+    if why_held(letter, settings):
+        letter = as_resumed(office.store.box(name), letter)
     delivery = delivery_forecast_rules.forecast(letter, name, office.presence(name), settings, now())
     if letter.progress:
         return attrs.evolve(delivery, reason="a progress note wakes nobody; it shows in the panel and thread")

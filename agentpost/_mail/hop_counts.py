@@ -8,16 +8,16 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 
 from agentpost._core.letters import Envelope, Kind
+from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.presence import Activity
 from agentpost._core.times import timestamp
 from agentpost._mail import hop_rules
 from agentpost._mail.hop_rules import Count
+from agentpost._mail.resumed import as_resumed
 from agentpost._store.lease import read_heartbeat
 from agentpost._store.mail_folder import MailFolder
 from agentpost._store.store import Store
 from agentpost._store.turn_file import SharedTurn, read_turn, remove_turn, write_turn
-
-_HUMANS_MAILBOX = "operator"
 
 
 class _HandlerCall:
@@ -32,7 +32,7 @@ _handler_call: ContextVar[_HandlerCall | None] = ContextVar("handler_call", defa
 
 def enter_handler(box: MailFolder, letters: Iterable[Envelope]) -> None:
     """Count what this thread or task sends from now on as caused by these letters."""
-    _handler_call.set(_HandlerCall(box, hop_rules.caused_by(letters)))
+    _handler_call.set(_HandlerCall(box, _caused_by(box, letters)))
 
 
 def is_in_handler(box: MailFolder) -> bool:
@@ -43,10 +43,11 @@ def count_for(
     store: Store, box: MailFolder, kind: Kind, body: str, replying_to: Envelope | None, *, has_payload: bool
 ) -> Count:
     """Return the count of a letter that this agent sends now."""
+    replying_to = replying_to and as_resumed(box, replying_to)
     if call := _handler_of(box):
         return Count(hop_rules.inherited(call.count, replying_to).hops)
     turn = _running_turn(store, box)
-    if not turn and box.name == _HUMANS_MAILBOX:
+    if not turn and box.name == OPERATOR_NAME:
         return Count()
     count = hop_rules.inherited(turn and Count(turn.hops, turn.chatter), replying_to)
     # Programs trade short letters as their work, so only a coding agent's letters can be chatter.
@@ -70,7 +71,7 @@ class HostTurns:
         self._box, self._fresh = box, SharedTurn(host, session, *Count())
 
     def begin(self, started_by: Iterable[Envelope]) -> None:
-        write_turn(self._box, self._fresh._replace(**hop_rules.caused_by(started_by)._asdict()))
+        write_turn(self._box, self._fresh._replace(**_caused_by(self._box, started_by)._asdict()))
 
     def step(self) -> None:
         turn = read_turn(self._box)
@@ -96,13 +97,13 @@ class ExplicitTurns:
         """Remember the mail that the next turn is started by, unless it names its own."""
         with self._lock:
             if not self._depth:
-                self._count = hop_rules.caused_by(letters)
+                self._count = _caused_by(self._box, letters)
 
     def begin(self, started_by: Iterable[Envelope] | None) -> None:
         with self._lock:
             if not self._depth:
                 if started_by is not None:
-                    self._count = hop_rules.caused_by(started_by)
+                    self._count = _caused_by(self._box, started_by)
                 elif call := _handler_of(self._box):
                     self._count = call.count
             self._depth += 1
@@ -128,6 +129,10 @@ class ExplicitTurns:
             write_turn(self._box, SharedTurn(self._adapter, "", *self._count))
         elif self._is_owner:
             remove_turn(self._box)
+
+
+def _caused_by(box: MailFolder, letters: Iterable[Envelope]) -> Count:
+    return hop_rules.caused_by(as_resumed(box, letter) for letter in letters)
 
 
 def _handler_of(box: MailFolder) -> _HandlerCall | None:

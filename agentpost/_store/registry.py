@@ -11,7 +11,7 @@ import attrs
 
 from agentpost._core.checks import check_list, is_name
 from agentpost._core.errors import AgentPostError, InvalidInput
-from agentpost._core.names import label_of, names_for, needs_spelling
+from agentpost._core.names import OPERATOR_NAME, label_of, names_for, needs_spelling
 from agentpost._core.times import now
 from agentpost._store import files
 from agentpost._store.toml_files import TomlFile, known_fields, warn_of_damage
@@ -49,7 +49,8 @@ class Registry:
             return False
 
     def names(self) -> list[str]:
-        return [name for name in self.folder_names() if self.has(name)]
+        """Return the registered agents, of whom the operator is none."""
+        return [name for name in self.folder_names() if name != OPERATOR_NAME and self.has(name)]
 
     def derived_from(self, text: str) -> str | None:
         """Return the agent that was registered as this text, which is no name itself."""
@@ -74,7 +75,8 @@ class Registry:
             return _build_profile(name, "", {"private": True})
 
     def profiles(self) -> "list[Profile]":
-        return [profile for name in self.folder_names() if (profile := self.profile_or_bare(name))]
+        names = (name for name in self.folder_names() if name != OPERATOR_NAME)
+        return [profile for name in names if (profile := self.profile_or_bare(name))]
 
     def revision(self) -> bytes:
         """Return something that changes whenever the library changes a profile."""
@@ -95,6 +97,13 @@ class Registry:
         document.update(attrs.asdict(profile))
         self._revise()
         return profile
+
+    def add_operator(self) -> None:
+        """This needs no lock, because whoever does it at the same time writes the same."""
+        files.make_folder(self._agents)
+        files.make_folder(self.folder(OPERATOR_NAME))
+        profile = b'display_name = "Operator"\nsummary = "The human in charge of this office."\n'
+        files.replace(self._document(OPERATOR_NAME).path, profile)
 
     def remove(self, name: str) -> None:
         self.record_removal(name)

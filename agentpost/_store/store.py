@@ -13,7 +13,7 @@ from agentpost._core.checks import is_name, suggestion
 from agentpost._core.errors import AgentPostError, InvalidInput, UnknownAgent, UnsupportedFormat
 from agentpost._core.ids import looks_like_id
 from agentpost._core.letters import Envelope
-from agentpost._core.names import is_remote, split_address
+from agentpost._core.names import OPERATOR_NAME, is_remote, split_address
 from agentpost._core.settings import FORMAT, Settings
 from agentpost._core.times import now
 from agentpost._store import files
@@ -83,10 +83,21 @@ class Store:
             )
         return settings or Settings()
 
+    def has_mailbox(self, name: str) -> bool:
+        """Say whether a name is an agent's or the operator's, whose mailbox is made when it is first named."""
+        if self.registry.has(name):
+            return True
+        if name != OPERATOR_NAME or not self.exists():
+            return False
+        with suppress(PermissionError):  # An office that is read-only can still be read.
+            self.registry.add_operator()
+            self.box(name).create()
+        return True
+
     def require(self, name: str) -> str:
-        """Return a registered agent's name. A mailbox is never made as a side effect."""
+        """Return a registered agent's name. No agent's mailbox is made as a side effect."""
         self.settings()
-        if isinstance(name, str) and self.registry.has(normal := name.strip().lower()):
+        if isinstance(name, str) and self.has_mailbox(normal := name.strip().lower()):
             return normal
         if known := self.registry.derived_from(name):
             return known

@@ -1,0 +1,155 @@
+"""Gather what needs the operator. A second look opens only what is new or still open."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+
+from agentpost._admin.briefing import unanswered
+from agentpost._admin.held_wakes import HeldWakes
+from agentpost._admin.needs import Need, NeedKind
+from agentpost._core.checks import EVERYONE
+from agentpost._core.ids import token_of
+from agentpost._core.letters import Envelope
+from agentpost._core.names import OPERATOR_NAME
+from agentpost._core.presence import SILENT_AFTER_SECONDS, Presence
+from agentpost._core.times import now
+from agentpost._directory.office import Office
+from agentpost._mail.failure_marks import failed_letters
+from agentpost._mail.hop_rules import why_held
+from agentpost._mail.panel_reader import PanelReader
+from agentpost._store import arrivals
+from agentpost._store.dialog_mark import dialog_since
+from agentpost._store.mail_folder import READ
+from agentpost._store.pauses import read_pauses
+from agentpost._tasks.locks import Lock
+from agentpost._tasks.tasks import OPERATOR, Task, TaskStatus
+
+_OVERDUE_AFTER = timedelta(minutes=15)
+"""How long a question without a deadline may wait for its answer."""
+_QUIET_OWNER_GONE_AFTER = timedelta(minutes=15)
+"""How long an owner may be silent, if it has no process whose end would show that it has gone."""
+
+
+class NeedFinder:
+    def __init__(self, office: Office) -> None:
+        self._office = office
+        self._mailboxes: dict[str, _MailboxNeeds] = {}
+
+    def find(self, tasks: Iterable[Task], locks: Iterable[Lock]) -> tuple[Need, ...]:
+        office, known = self._office, self._mailboxes
+        presences = {name: office.presence(name) for name in office.store.registry.names()}
+        self._mailboxes = mailboxes = {
+            name: known.get(name) or _MailboxNeeds(office, name) for name in (*presences, OPERATOR_NAME)
+        }
+        needs = [
+            *(need for mailbox in mailboxes.values() for need in mailbox.find()),
+            *_dialogs(office, presences),
+            *(need for task in tasks for need in _about_task(task, presences)),
+            *_abandoned_locks(locks, presences),
+            *_pauses(office),
+        ]
+        kinds = list(NeedKind)
+        needs.sort(key=lambda need: (not need.is_for_operator, kinds.index(need.kind), need.since, need.id))
+        return tuple(needs)
+
+
+class _MailboxNeeds:
+    def __init__(self, office: Office, name: str) -> None:
+        self._office, self._name, self._box = office, name, office.store.box(name)
+        self._held_wakes = HeldWakes(self._box)
+        self._due: dict[str, datetime] = {}
+        """When each open question becomes overdue, so that it need not be opened before then."""
+
+    def find(self) -> Iterator[Need]:
+        if self._name == OPERATOR_NAME:
+            return self._questions_for_operator()
+        return (need for part in (self._held(), self._overdue(), self._failed()) for need in part)
+
+    def _questions_for_operator(self) -> Iterator[Need]:
+        for question in filter(self._is_awaited, unanswered(self._office, self._box)):
+            asker, token = question.sender, question.token
+            text = f"{asker} asks you question {token}"
+            yield Need(
+                f"question:{token}", NeedKind.QUESTION, asker, question.date, text, True, question.message_id
+            )
+
+    def _overdue(self) -> Iterator[Need]:
+        moment = now()
+        self._due = due = {token: time for token, time in self._due.items() if time > moment}
+        for question in unanswered(self._office, self._box, not_yet=set(due)):
+            time = question.deadline or question.date + _OVERDUE_AFTER
+            if time > moment:
+                due[question.token] = time
+            elif self._is_awaited(question):
+                text = f"{self._name} has not answered question {question.token} from {question.sender}"
+                yield self._about(NeedKind.OVERDUE_QUESTION, question, time, text)
+
+    def _held(self) -> Iterator[Need]:
+        settings = self._office.store.settings()
+        for letter in self._held_wakes.find(settings):
+            reason = why_held(letter, settings).partition(";")[0]
+            text = f"{self._name} was not told of {letter.token} from {letter.sender}; {reason}"
+            yield self._about(NeedKind.HELD_WAKE, letter, letter.date, text)
+
+    def _failed(self) -> Iterator[Need]:
+        for failure in failed_letters(self._box):
+            if letter := arrivals.envelope_if_sound(self._box, token_of(failure.message_id), (READ,)):
+                reason = " ".join(failure.reason.split())
+                text = f"{self._name} failed on {letter.token} from {letter.sender}: {reason}"
+                yield self._about(NeedKind.FAILED_JOB, letter, letter.date, text)
+
+    def _is_awaited(self, question: Envelope) -> bool:
+        """Others may have filled a group question's quorum."""
+        return len(question.to) == 1 or not PanelReader(self._office, question).read().is_settled
+
+    def _about(self, kind: NeedKind, letter: Envelope, since: datetime, text: str) -> Need:
+        key = f"{kind}:{letter.token}:{self._name}"
+        return Need(key, kind, self._name, since, text, message_id=letter.message_id)
+
+
+def _dialogs(office: Office, presences: dict[str, Presence]) -> Iterator[Need]:
+    for name, presence in presences.items():
+        if presence.is_live and (since := dialog_since(office.store.box(name))):
+            text = f"{name} waits for you at a dialog in {presence.adapter}"
+            yield Need(f"dialog:{name}:{since.timestamp():.3f}", NeedKind.DIALOG, name, since, text, True)
+
+
+def _about_task(task: Task, presences: dict[str, Presence]) -> Iterator[Need]:
+    owner, changed = task.owner or "", task.history[-1].at
+
+    def need(kind: NeedKind, since: datetime, text: str, decider: str = "") -> Need:
+        key = f"{kind}:{task.id}:{task.version}"
+        return Need(key, kind, owner, since, text, decider in (OPERATOR, OPERATOR_NAME), task_id=task.id)
+
+    if task.status is TaskStatus.AWAITING_APPROVAL:
+        text = f"{owner} awaits approval of task {task.id} by {task.approver}"
+        yield need(NeedKind.APPROVAL, changed, text, task.approver)
+    elif task.status is TaskStatus.BLOCKED:
+        yield need(NeedKind.BLOCKED_TASK, changed, f"{owner} is blocked on task {task.id}", task.opener)
+    elif task.status is TaskStatus.CLAIMED and (since := _gone_since(presences.get(owner), changed)):
+        yield need(NeedKind.OWNER_GONE, since, f"{owner} has gone, and still holds task {task.id}")
+
+
+def _abandoned_locks(locks: Iterable[Lock], presences: dict[str, Presence]) -> Iterator[Need]:
+    """A task's own locks are covered by the item for the task."""
+    for owner, taken in {lock.owner: lock.since for lock in locks if not lock.task}.items():
+        if since := _gone_since(presences.get(owner), taken):
+            text = f"{owner} has gone, and still holds locks"
+            yield Need(f"owner_gone:{owner}", NeedKind.OWNER_GONE, owner, since, text)
+
+
+def _gone_since(presence: Presence | None, acted: datetime) -> datetime | None:
+    if presence is None or presence.is_live:
+        return None
+    seen = presence.last_seen
+    if seen and not presence.checks_by_itself and (acted - seen).total_seconds() < SILENT_AFTER_SECONDS:
+        return seen
+    silent_since = max(seen or acted, acted)
+    return silent_since if now() - silent_since > _QUIET_OWNER_GONE_AFTER else None
+
+
+def _pauses(office: Office) -> Iterator[Need]:
+    for name, since in read_pauses(office.store.root).items():
+        if since and (name == EVERYONE or office.has_agent(name)):
+            yield Need(
+                f"paused:{name}", NeedKind.PAUSED, name, since, f"{name} is paused, so mail wakes nobody"
+            )
