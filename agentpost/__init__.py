@@ -16,6 +16,8 @@ _HOMES = {
     "_api.office_board": "OfficeBoard",
     "_mail.delivery_forecast_rules": "describe_presence",
     "_admin.briefs": "Brief OpenQuestion",
+    "_admin.needs": "Need NeedKind",
+    "_core.names": "OPERATOR_NAME",
     "_core.checks": "MAX_BODY_BYTES",
     "_directory.colleagues": "Colleague",
     "_mail.search_results": "Hit Hits ThreadSummary",
@@ -37,7 +39,7 @@ _HOMES = {
     "_tasks.places": "Place",
     "_store.checkouts": "Checkout",
     "_mail.notices": "Notice",
-    "_admin.reports": ("Backlog Change Migration OfficeEvent Overview Purge Retention Unanswered"),
+    "_admin.reports": ("Backlog Change IdleAgent Migration OfficeEvent Overview Purge Retention Unanswered"),
     "_mail.panels": "Panel",
     "_mail.batches": "Batch",
     "_core.presence": "Activity Presence",
@@ -53,8 +55,11 @@ _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.s
 if TYPE_CHECKING:
     from agentpost._admin.briefs import Brief as Brief
     from agentpost._admin.briefs import OpenQuestion as OpenQuestion
+    from agentpost._admin.needs import Need as Need
+    from agentpost._admin.needs import NeedKind as NeedKind
     from agentpost._admin.reports import Backlog as Backlog
     from agentpost._admin.reports import Change as Change
+    from agentpost._admin.reports import IdleAgent as IdleAgent
     from agentpost._admin.reports import Migration as Migration
     from agentpost._admin.reports import OfficeEvent as OfficeEvent
     from agentpost._admin.reports import Overview as Overview
@@ -108,6 +113,7 @@ if TYPE_CHECKING:
     from agentpost._core.letters import State as State
     from agentpost._core.letters import Thread as Thread
     from agentpost._core.letters import Verified as Verified
+    from agentpost._core.names import OPERATOR_NAME as OPERATOR_NAME
     from agentpost._core.presence import Activity as Activity
     from agentpost._core.presence import Presence as Presence
     from agentpost._core.profiles import Profile as Profile

@@ -70,6 +70,13 @@ JOBS = {
             "commands.office:retention", "Show or set when old threads are deleted", stays=True
         ),
     },
+    "Operator": {
+        "needs-you": Entry("commands.operator:needs_you", "List what waits for the human"),
+        "pause": Entry("commands.operator:pause", "Hold the wakes of one agent, or of all"),
+        "resume": Entry("commands.operator:resume", "Let held wakes go, those of loops included"),
+        "log": Entry("commands.operator:log", "Read or follow the whole office's mail", stays=True),
+        "prune": Entry("commands.operator:prune", "Remove idle agents, and keep their mail", stays=True),
+    },
     "Work": {
         "task-open": Entry("commands.work:task_open", "Open a task"),
         "tasks": Entry("commands.work:tasks", "List tasks"),

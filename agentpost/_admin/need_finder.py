@@ -76,7 +76,7 @@ class _MailboxNeeds:
         moment = now()
         self._due = due = {token: time for token, time in self._due.items() if time > moment}
         for question in unanswered(self._office, self._box, not_yet=set(due)):
-            time = question.deadline or question.date + _OVERDUE_AFTER
+            time = question.deadline or (question.not_before or question.date) + _OVERDUE_AFTER
             if time > moment:
                 due[question.token] = time
             elif self._is_awaited(question):
@@ -108,7 +108,7 @@ class _MailboxNeeds:
 
 def _dialogs(office: Office, presences: dict[str, Presence]) -> Iterator[Need]:
     for name, presence in presences.items():
-        if presence.is_live and (since := dialog_since(office.store.box(name))):
+        if presence.needs_human and (since := dialog_since(office.store.box(name))):
             text = f"{name} waits for you at a dialog in {presence.adapter}"
             yield Need(f"dialog:{name}:{since.timestamp():.3f}", NeedKind.DIALOG, name, since, text, True)
 
@@ -138,7 +138,7 @@ def _abandoned_locks(locks: Iterable[Lock], presences: dict[str, Presence]) -> I
 
 
 def _gone_since(presence: Presence | None, acted: datetime) -> datetime | None:
-    if presence is None or presence.is_live:
+    if presence is None or presence.is_live or presence.needs_human:
         return None
     seen = presence.last_seen
     if seen and not presence.checks_by_itself and (acted - seen).total_seconds() < SILENT_AFTER_SECONDS:

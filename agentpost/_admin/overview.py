@@ -3,8 +3,10 @@
 from agentpost._admin.briefing import awaited
 from agentpost._admin.reports import Backlog, Overview, Unanswered
 from agentpost._core.letters import Envelope
+from agentpost._core.names import OPERATOR_NAME
 from agentpost._directory.office import Office
 from agentpost._mail.hop_rules import why_held
+from agentpost._mail.resumed import as_resumed
 from agentpost._store import arrivals
 from agentpost._store.delays import deliver_due
 from agentpost._store.mail_folder import ANYWHERE, UNREAD, MailFolder
@@ -19,10 +21,13 @@ class Overviewer:
 
     def overview(self, recent: int, questions: int) -> Overview:
         boxes = [self._store.box(name) for name in self._store.registry.names()]
-        unanswered = [Unanswered(*each) for box in boxes for each in awaited(self._office, box, questions)]
+        with_operators = [*boxes, self._store.box(OPERATOR_NAME)]
+        unanswered = [
+            Unanswered(*each) for box in with_operators for each in awaited(self._office, box, questions)
+        ]
         unanswered.sort(key=lambda each: each.question.date)
         return Overview(
-            tuple(map(self.backlog, boxes)), tuple(unanswered[:questions]), _recent(boxes, recent)
+            tuple(map(self.backlog, boxes)), tuple(unanswered[:questions]), _recent(with_operators, recent)
         )
 
     def backlog(self, box: MailFolder) -> Backlog:
@@ -32,7 +37,7 @@ class Overviewer:
         latest = (
             arrivals.envelope_if_sound(box, each, (UNREAD,)) for each in tokens[-_LATEST_CHECKED_FOR_HOLDS:]
         )
-        held = sum(1 for each in latest if each and why_held(each, settings))
+        held = sum(1 for each in latest if each and why_held(as_resumed(box, each), settings))
         return Backlog(
             box.name, self._office.presence(box.name), len(tokens), oldest.date if oldest else None, held
         )

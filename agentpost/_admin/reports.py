@@ -64,6 +64,16 @@ class OfficeEvent:
 
 
 @attrs.frozen
+class IdleAgent:
+    """An agent that `prune` removes, or would."""
+
+    name: str
+    last_active: datetime
+    unread: int
+    """How many letters wait for it. They are kept, like all its mail."""
+
+
+@attrs.frozen
 class Purge:
     """What one run of retention removed, or would."""
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from agentpost._core.async_calls import in_thread
-from agentpost._core.checks import check_count, check_limit, check_name, suggestion
+from agentpost._core.checks import check_count, check_limit, check_list, check_name, suggestion
 from agentpost._core.errors import InvalidInput, NotFound
 from agentpost._core.ids import token_of
-from agentpost._core.letters import Letter, Thread
+from agentpost._core.letters import Envelope, Letter, Thread
 from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._core.settings import ConnectionModeChoice, Settings
-from agentpost._core.times import seconds_until
+from agentpost._core.times import When, moment_ago, seconds_until
 from agentpost._directory.office import office_at
 from agentpost._store import arrivals
 from agentpost._store.files import reports_storage_failure
@@ -24,7 +24,15 @@ if TYPE_CHECKING:
     from agentpost._admin.need_finder import NeedFinder
     from agentpost._admin.needs import Need
     from agentpost._admin.overview import Overviewer
-    from agentpost._admin.reports import Backlog, Migration, OfficeEvent, Overview, Purge, Retention
+    from agentpost._admin.reports import (
+        Backlog,
+        IdleAgent,
+        Migration,
+        OfficeEvent,
+        Overview,
+        Purge,
+        Retention,
+    )
     from agentpost._core.findings import Finding
     from agentpost._mail.search_results import Hits
     from agentpost._mail.traces import Trace
@@ -124,7 +132,7 @@ class PostOffice:
     def backlog(self, agent: str) -> "Backlog":
         return self._current_overviewer().backlog(self._store.box(self._office.require(agent)))
 
-    @operation(Access.LOCAL)
+    @operation(Access.OBSERVER, "observe_needs: GET /needs")
     def needs_you(self) -> "tuple[Need, ...]":
         """List all that the human in charge has to see to, beginning with what nobody else can settle.
 
@@ -162,6 +170,35 @@ class PostOffice:
         from agentpost._store.lease import record_visit
 
         record_visit(self._store.box(self._office.require(OPERATOR_NAME)), check_name(via, "adapter name"))
+
+    @operation(Access.OBSERVER, "observe_log: GET /log")
+    def log(
+        self, *, since: When | None = None, agent: str | None = None, limit: int | None = 50
+    ) -> tuple[Envelope, ...]:
+        """Return the latest letters of the office, or those to and from one agent, oldest first.
+
+        `since` is a moment, or a duration that counts back from now.
+        """
+        from agentpost._admin.letter_log import letter_log
+
+        self._store.outbox.recover()
+        boxes = self._store.boxes() if agent is None else [self._store.box(self._office.require(agent))]
+        return letter_log(boxes, None if since is None else moment_ago(since, "start"), check_limit(limit))
+
+    @operation(Access.LOCAL)
+    def idle_agents(self, idle: When = "7d") -> "tuple[IdleAgent, ...]":
+        """Return the agents that hold nothing, and have shown no sign of life for this long."""
+        from agentpost._admin.pruning import idle_agents
+
+        return idle_agents(self._office, moment_ago(idle, "idle time"))
+
+    @operation(Access.LOCAL, changes=True)
+    def prune(self, idle: When = "7d", *, only: Iterable[str] | None = None) -> "tuple[IdleAgent, ...]":
+        """Remove the `idle_agents`, or those of them in `only`, and return them. Their mail is kept."""
+        from agentpost._admin.pruning import prune
+
+        names = None if only is None else check_list(only, "names")
+        return prune(self._office, moment_ago(idle, "idle time"), names)
 
     @reports_storage_failure
     def events(
@@ -231,6 +268,9 @@ class PostOffice:
     pause_async = async_twin(pause)
     resume_async = async_twin(resume)
     attend_async = async_twin(attend)
+    log_async = async_twin(log)
+    idle_agents_async = async_twin(idle_agents)
+    prune_async = async_twin(prune)
     read_async = async_twin(read)
     thread_async = async_twin(thread)
     trace_async = async_twin(trace)

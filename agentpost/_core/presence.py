@@ -38,6 +38,10 @@ class Presence(Value):
     """How many live runtimes share its mailbox as a pool. It is 0 for an agent that is no pool."""
     busy: int = 0
     """How many of those members are working."""
+    needs_human: bool = False
+    """Whether its host shows a permission dialog or a question, and waits for the human."""
+    paused: bool = False
+    """Whether the operator holds its wakes."""
 
     @property
     def is_live(self) -> bool:

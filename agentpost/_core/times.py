@@ -111,3 +111,12 @@ def describe_age(age: timedelta) -> str:
     seconds = max(0, int(age.total_seconds()))
     unit = next((unit for unit, size in _UNIT_SECONDS.items() if seconds >= size), "s")
     return f"{seconds // _UNIT_SECONDS[unit]}{unit}"
+
+
+def moment_ago(when: When, what: str) -> datetime:
+    """Return a moment that is given as such, or as a duration that counts back from now."""
+    seconds = seconds_until(when, what)
+    try:
+        return _moment(when, now()) if _length(when) is None else now() - timedelta(seconds=seconds)
+    except OverflowError:
+        raise InvalidInput(f"The {what} is too far back. Give a shorter duration.") from None

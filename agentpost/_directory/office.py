@@ -15,8 +15,10 @@ from agentpost._core.presence import Activity, Presence
 from agentpost._core.times import timestamp
 from agentpost._directory.addressing import Labels
 from agentpost._store.activity_marks import note_activity
+from agentpost._store.dialog_mark import has_dialog
 from agentpost._store.files import storage_failure
 from agentpost._store.lease import read_heartbeat
+from agentpost._store.pauses import is_paused
 from agentpost._store.store import Root, Store, locate_store
 from agentpost._store.toml_files import warn_of_damage
 
@@ -132,15 +134,26 @@ class Office:
         if is_remote(name):
             return self.other_offices.presence(name)
         note = self.store.registry.fact(name, "note")
-        beat = read_heartbeat(self.store.box(name))
+        beat, paused = read_heartbeat(self.store.box(name)), is_paused(self.store.root, name)
         if beat is None:
-            return Presence(note=note) if note else _NEVER_SEEN
+            return Presence(note=note, paused=paused) if note or paused else _NEVER_SEEN
         state = beat.activity if beat.is_live(timestamp()) else Activity.OFFLINE
         if name == OPERATOR_NAME and not beat.resident and timestamp() - beat.time < _ATTENDED_SECONDS:
             state = Activity.IDLE
         fault = "" if state is Activity.OFFLINE else beat.fault
         last_seen = datetime.fromtimestamp(beat.time, UTC)
-        return Presence(state, last_seen, beat.adapter, note, not beat.resident, fault)
+        is_in_turn = state is Activity.WORKING or beat.is_in_hooked_turn(timestamp())
+        needs_human = is_in_turn and has_dialog(self.store.box(name))
+        return Presence(
+            state,
+            last_seen,
+            beat.adapter,
+            note,
+            not beat.resident,
+            fault,
+            needs_human=needs_human,
+            paused=paused,
+        )
 
     def _current(self) -> _Index:
         index, revision = self._index, self.store.registry.revision()

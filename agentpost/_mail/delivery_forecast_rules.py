@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from agentpost._core.letters import Envelope, Notify
-from agentpost._core.names import is_remote
+from agentpost._core.names import OPERATOR_NAME, is_remote
 from agentpost._core.presence import Activity, Presence
 from agentpost._core.settings import Settings
 from agentpost._core.times import describe_age
@@ -17,12 +17,14 @@ def forecast(
     notify = attention.applied(envelope, recipient, settings)
     held = hop_rules.why_held(envelope, settings)
     due = envelope.not_before if envelope.not_before and envelope.not_before > now else None
-    if held:
+    if recipient == OPERATOR_NAME and not due:
+        held, reason = "", _when_operator(presence)
+    elif held:
         reason = held
     elif due:
         reason = why_delayed(due)
-    elif presence.is_live and presence.fault:
-        reason = _why_stalled(presence)
+    elif obstacles := _obstacles(presence):
+        reason = "; ".join(obstacles)
     elif is_remote(recipient):
         reason = _when_remote(presence, notify)
     else:
@@ -31,7 +33,7 @@ def forecast(
         reason += "; its policy turned immediate into idle"
     if presence.note:
         reason += f"; it says: {presence.note}"
-    live = presence.is_live and not (held or due or presence.fault)
+    live = presence.is_live and not (held or due or _obstacles(presence))
     state = DeliveryState.LIVE if live else DeliveryState.QUEUED
     return Delivery(recipient, state, presence.state, notify, reason)
 
@@ -48,8 +50,22 @@ def why_absent(presence: Presence, now: datetime) -> str:
     return f"offline, last seen {describe_age(now - presence.last_seen)} ago; it will be told when it is back"
 
 
-def _why_stalled(presence: Presence) -> str:
-    return f"stalled, so mail waits until this is mended: {presence.fault}"
+def _obstacles(presence: Presence) -> list[str]:
+    """Return what keeps an agent from noticing mail, other than its absence."""
+    reasons = (
+        presence.paused and "paused by the operator; mail is stored, and wakes it once it is resumed",
+        presence.needs_human and "needs the human; it waits at a dialog, and notices mail only after that",
+        presence.is_live
+        and presence.fault
+        and f"stalled, so mail waits until this is mended: {presence.fault}",
+    )
+    return [reason for reason in reasons if reason]
+
+
+def _when_operator(presence: Presence) -> str:
+    if presence.is_live:
+        return f"the human is present, in {presence.adapter}"
+    return "the human is away, and will find it on returning"
 
 
 def _when_remote(presence: Presence, notify: Notify) -> str:
@@ -82,6 +98,5 @@ def describe_presence(presence: Presence, now: datetime) -> str:
     state = f"{presence.state} in {presence.adapter}" if presence.is_live else why_absent(presence, now)
     if presence.members:
         state += f"; {_describe_pool(presence)}"
-    if presence.is_live and presence.fault:
-        state += f"; {_why_stalled(presence)}"
+    state = "; ".join([state, *_obstacles(presence)])
     return f"{state}; it says: {presence.note}" if presence.note else state

@@ -12,6 +12,7 @@ from agentpost._mail.delivery_forecast_rules import describe_presence, why_delay
 from agentpost._mail.hop_rules import why_held
 from agentpost._mail.remote_copies import reported_shelf, why_queued
 from agentpost._mail.responses import Responses
+from agentpost._mail.resumed import as_resumed
 from agentpost._mail.traces import Progress, Stage, Trace
 from agentpost._store.delays import due_at
 from agentpost._store.history import Event
@@ -66,8 +67,11 @@ def _stage(letter: Envelope, shelf: str | None, announced: bool, answered: bool)
 
 def _about_reply(office: Office, letter: Envelope, reply: Envelope) -> str:
     failure = f"with an error; read {reply.token}" if reply.kind is Kind.ERROR else ""
-    held = why_held(reply, office.store.settings())
-    if held and office.store.box(letter.sender).has(UNREAD, reply.token):
+    box = office.store.box(letter.sender)
+    held = why_held(as_resumed(box, reply), office.store.settings())
+    if not held and office.presence(letter.sender).paused:
+        held = f"{letter.sender} is paused by the operator"
+    if held and box.has(UNREAD, reply.token):
         return f"{failure or f'the reply {reply.token} is unread'}; {held}"
     return failure
 

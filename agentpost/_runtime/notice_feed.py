@@ -13,6 +13,7 @@ from agentpost._mail.notices import Notice
 from agentpost._runtime.consumer import Consumer
 from agentpost._runtime.scanner import Scanner
 from agentpost._store.mail_folder import UNREAD
+from agentpost._store.pauses import is_paused
 
 
 class NoticeFeed:
@@ -44,6 +45,8 @@ class NoticeFeed:
         moment = Moment.WORKING if self._consumer.turns.running and not has_capacity else Moment.IDLE
         with self._lock:
             scanner = self._current()
+            if self.has_more and is_paused(self._consumer.office.store.root, self._consumer.name):
+                return Notice((), self._consumer.name)
             # A pool looks each time, because new `immediate` mail goes ahead of its backlog.
             looks_first = limit is None or self._consumer.is_shared
             envelopes = [] if looks_first else list(islice(self._still_unread(), limit))

@@ -9,12 +9,14 @@ from agentpost._directory.office import Office
 from agentpost._mail import attention, hop_rules
 from agentpost._mail.attention import Moment
 from agentpost._mail.notices import Notice
+from agentpost._mail.resumed import as_resumed
 from agentpost._runtime.held_answers import HeldAnswers
 from agentpost._store import arrivals
 from agentpost._store.arrival_log import Position
 from agentpost._store.delays import deliver_due
 from agentpost._store.history import Event
 from agentpost._store.mail_folder import UNREAD
+from agentpost._store.pauses import is_paused
 
 _MODES = {mode.value: mode for mode in Notify}
 
@@ -59,6 +61,8 @@ class Scanner:
 
         Once the notice holds `most` letters, the rest of the backlog is counted without being opened.
         """
+        if moment is not Moment.TURN_START and is_paused(self._store.root, self._box.name):
+            return Notice((), self._box.name)
         self.scan()
         if moment is Moment.WORKING:  # Only then does it matter what attention the backlog asks for.
             for token in list(self._backlog):
@@ -130,6 +134,8 @@ class Scanner:
 
     def _note(self, token: str, mode: Notify | None, *, at_start: bool = False) -> None:
         if envelope := self._envelope(token):
+            if hop_rules.why_held(envelope, self._store.settings()):
+                envelope = as_resumed(self._box, envelope)
             if not (mode or at_start):
                 self._log_if_held(envelope)
             mode = mode or attention.applied(envelope, self._box.name, self._store.settings())
