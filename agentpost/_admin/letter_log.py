@@ -1,4 +1,4 @@
-"""The office's letters in order of time. Ids begin with the time, so only those that are listed are opened."""
+"""The office's letters in order of time. Ids begin with the time, so only the listed ones are opened."""
 
 import re
 from collections import defaultdict

@@ -9,14 +9,16 @@ from agentpost._admin.reports import IdleAgent
 from agentpost._directory.office import Office
 from agentpost._store import arrivals
 from agentpost._store.mail_folder import SENT, UNREAD
-from agentpost._tasks.lock_check import held_by
+from agentpost._tasks.board_state import BoardStateFile
 
 
 def idle_agents(office: Office, cutoff: datetime) -> tuple[IdleAgent, ...]:
     """An agent that is live, or holds a task or a lock, is never idle."""
     store, found = office.store, []
+    board = BoardStateFile(store.root).load()
+    holders = {*board.holders(), *board.awaiting_approval.values()}
     for name in store.registry.names():
-        is_in_use = office.is_live(name) or any(held_by(store, name))
+        is_in_use = office.is_live(name) or name in holders
         if not is_in_use and (active := _last_active(office, name)) <= cutoff:
             found.append(IdleAgent(name, active, len(arrivals.survey(store.box(name), (UNREAD,)).tokens)))
     return tuple(found)

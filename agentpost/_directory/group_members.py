@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from agentpost._core.checks import EVERYONE, check_line, check_list, check_name, suggestion
 from agentpost._core.errors import InvalidInput, NotFound
+from agentpost._core.names import OPERATOR_ALIASES, OPERATOR_NAME
 from agentpost._directory.addressing import check_recipient_count, fold
 from agentpost._directory.agent_names import remote_colleague
 from agentpost._directory.office import Office
@@ -40,7 +41,8 @@ def _member_name(office: Office, typed: str) -> str:
 
 def _group_name(office: Office, typed: str) -> str:
     label = fold(check_line(typed, "group name").removeprefix("@"))
-    if label == EVERYONE or label in map(fold, office.store.registry.names()):
+    is_operators = label in (OPERATOR_NAME, *OPERATOR_ALIASES) and label not in map(fold, office.groups())
+    if label == EVERYONE or is_operators or label in map(fold, office.store.registry.names()):
         raise InvalidInput(f"{typed!r} is already an agent's name or address. Call the group something else.")
     known = (group for group in office.groups() if fold(group) == label)
     return next(known, None) or check_name(typed.removeprefix("@"), "group name")

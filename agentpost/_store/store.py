@@ -84,7 +84,7 @@ class Store:
         return settings or Settings()
 
     def has_mailbox(self, name: str) -> bool:
-        """Say whether a name is an agent's or the operator's, whose mailbox is made when it is first named."""
+        """Say whether a name is an agent's or the operator's, whose mailbox is made on first use."""
         if self.registry.has(name):
             return True
         if name != OPERATOR_NAME or not self.exists():

@@ -79,7 +79,7 @@ def _start(text: str) -> float | datetime:
     """,
 )
 def log(call: Call) -> None:
-    """It lists each letter once, oldest first, and claims nothing. With --follow, JSON is one letter a line."""
+    """It lists each letter once, oldest first, and claims nothing. --follow --json prints one a line."""
     given = call.options
     if given.limit is None:
         given.limit = 50 if given.since is None else 0

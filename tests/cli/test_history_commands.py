@@ -33,16 +33,20 @@ def test_only_the_human_resumes(cli, directory, monkeypatch):
 
 
 def test_log_lists_each_letter_once_and_filters(cli, clock):
-    clock.advance(-7200)
     AgentChannel("alice").message("bob,carol", "Text", subject="old")
-    clock.advance(7200)
-    AgentChannel("bob").message("alice", "Text", subject="new")
+    clock.advance("2h")
+    new = AgentChannel("bob").message("alice", "Text", subject="new")
+    assert [each.subject for each in PostOffice().log(since="1h")] == ["new"]
 
     def subjects(*options):
         return [row[-1] for row in rows(cli("log", *options))]
 
     assert subjects() == subjects("--since", "2001-01-01") == ["old", "new"]
-    assert subjects("--since", "1h") == subjects("--limit", "1") == ["new"]
+    assert (
+        subjects("--since", PostOffice().read(new.message_id).date.isoformat())
+        == subjects("--limit", "1")
+        == ["new"]
+    )
     assert subjects("--agent", "carol") == ["old"]
     assert "no duration" in cli("log", "--since", "last-week", status=2).stderr
     assert Mailbox("bob").count() == 1
