@@ -27,7 +27,8 @@ class HeldWakes:
         held = [each for each in self._unread.values() if each and why_held(each, settings)]
         if not held:
             return []
-        woken = resumed_letters(self._box) | self._box.history.tokens_with(Event.ANNOUNCED, 0)[0]
+        announced, _ = self._box.history.tokens_with(Event.ANNOUNCED, 0)
+        woken = {*resumed_letters(self._box), *announced}
         return [each for each in held if each.token not in woken and self._open(each.token)]
 
     def _open(self, token: str) -> Envelope | None:
