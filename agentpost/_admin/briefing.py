@@ -11,7 +11,8 @@ from agentpost._core.times import now
 from agentpost._directory.office import Office, office_of
 from agentpost._mail.failure_marks import failed_letters
 from agentpost._store import arrivals
-from agentpost._store.mail_folder import READ, SENT, SERVING, UNREAD, MailFolder
+from agentpost._store.delays import deliver_due
+from agentpost._store.mail_folder import DELAYED, READ, SENT, SERVING, UNREAD, MailFolder
 from agentpost._store.open_questions import OpenQuestions
 from agentpost._store.store import Store
 
@@ -30,6 +31,7 @@ def brief(store: Store, box: MailFolder, unread: Set[str] | None = None) -> Brie
     office = office_of(store)
     if unread is None:
         store.outbox.recover()
+        deliver_due(box)
         unread = set(arrivals.survey(box, (UNREAD,)).tokens)
     return Brief(
         box.name,
@@ -88,7 +90,7 @@ def unanswered(office: Office, box: MailFolder, not_yet: Set[str] = frozenset())
         standing = Responses(office.store, question).standing({box.name})
         return _Status(False, not may_lapse(standing.values())) if standing else _OPEN
 
-    questions = _open_questions(box, (UNREAD, SERVING, READ), status, not_yet=not_yet)
+    questions = _open_questions(box, (UNREAD, SERVING, READ, DELAYED), status, not_yet=not_yet)
     # No reply can go to an asker that was removed.
     return [each for each in questions if not _is_removed(office, each)]
 

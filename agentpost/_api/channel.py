@@ -64,6 +64,7 @@ class AgentChannel:
         subject: str | None = None,
         expires: When | None = None,
         replaces: str | None = None,
+        delay: When | None = None,
     ) -> Receipt:
         """Send a letter. Once this returns, it survives a power cut.
 
@@ -71,9 +72,9 @@ class AgentChannel:
         `notify` is "immediate", "idle" (the default) or "silent". `cc` gets a copy that never interrupts.
         `attachments` are paths, and `metadata` a few strings. A repeat with the same `key` sends nothing,
         and returns the first letter's receipt. A letter that is still unread when it `expires`, or when
-        another `replaces` it, wakes nobody and cannot be claimed.
+        another `replaces` it, wakes nobody and cannot be claimed. Nor can one whose `delay` has not passed.
         """
-        options = notify, cc, attachments, metadata, key, subject, expires, replaces
+        options = notify, cc, attachments, metadata, key, subject, expires, replaces, delay
         return self._send(Draft(Kind.LETTER, address, body, *options, data=data))
 
     @operation(Access.AGENT, "send: POST /outbox", changes=True)
@@ -91,6 +92,7 @@ class AgentChannel:
         subject: str | None = None,
         expires: When | None = None,
         replaces: str | None = None,
+        delay: When | None = None,
         quorum: int | None = None,
         deadline: When | None = None,
     ) -> Receipt:
@@ -98,7 +100,7 @@ class AgentChannel:
 
         A group's answers give one wake, when there are `quorum` of them or at the `deadline`.
         """
-        options = notify, cc, attachments, metadata, key, subject, expires, replaces, quorum, deadline
+        options = notify, cc, attachments, metadata, key, subject, expires, replaces, delay, quorum, deadline
         return self._send(Draft(Kind.QUESTION, address, body, *options, data=data))
 
     @operation(Access.AGENT, "send: POST /outbox", changes=True)
@@ -198,6 +200,7 @@ class AgentChannel:
         subject: str | None = None,
         expires: When | None = None,
         replaces: str | None = None,
+        delay: When | None = None,
         quorum: int | None = None,
         deadline: When | None = None,
     ) -> "Pending[Panel]":
@@ -207,7 +210,7 @@ class AgentChannel:
         """
         from agentpost._mail.waiting import Wait, after_sending
 
-        options = notify, cc, attachments, metadata, key, subject, expires, replaces, quorum, deadline
+        options = notify, cc, attachments, metadata, key, subject, expires, replaces, delay, quorum, deadline
         if on_sent is not None:
             check_plain_function(on_sent, "option on_sent")
         token = new_token()
@@ -248,7 +251,7 @@ class AgentChannel:
             Kind.QUESTION, address, "", notify, metadata=metadata, key=key, subject=subject, expires=expires
         )
         self._purge_if_due()
-        return start_batch(self._office, self._sender, shared, jobs, timeout, progress)
+        return start_batch(self._office, self._sender, shared._replace(awaited=True), jobs, timeout, progress)
 
     @operation(Access.AGENT, "ring_again: POST /letters/{message_id}/notify", changes=True)
     def notify(self, address: Address, message_id: str, mode: NotifyChoice = "immediate") -> Receipt:

@@ -151,6 +151,8 @@ class Office:
             note,
             not beat.resident,
             fault,
+            members=beat.members,
+            busy=beat.busy,
             needs_human=needs_human,
             paused=paused,
         )

@@ -25,6 +25,7 @@ class Draft(NamedTuple):
     subject: str | None = None
     expires: When | None = None
     replaces: str | None = None
+    delay: When | None = None
     quorum: int | None = None
     deadline: When | None = None
     auto_submitted: AutoSubmitted | None = None
@@ -53,6 +54,7 @@ class MessageOptions(ReplyOptions, total=False):
     subject: str | None
     expires: When | None
     replaces: str | None
+    delay: When | None
 
 
 class QuestionOptions(MessageOptions, total=False):

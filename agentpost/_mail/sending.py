@@ -13,7 +13,7 @@ from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notif
 from agentpost._core.names import is_remote
 from agentpost._core.profiles import Profile
 from agentpost._core.settings import Settings
-from agentpost._core.times import future_moment, now
+from agentpost._core.times import end_of_delay, future_moment, now
 from agentpost._directory import addressing
 from agentpost._directory.addressing import Address
 from agentpost._directory.identification import SenderCheck
@@ -103,7 +103,7 @@ class Sender:
         replaced = self.own(draft.replaces) if draft.replaces else None
         predecessor = replying_to or replaced
         count = self._count(kind, body, replying_to, has_payload=bool(attachments or metadata or data))
-        return Letter(
+        letter = Letter(
             message_id=id_of(draft.token or new_token()),
             date=date,
             sender=self.name,
@@ -129,7 +129,10 @@ class Sender:
             capped=capped_by_policy(self._office, self.name, to) if notify is Notify.IMMEDIATE else (),
             awaited=draft.awaited,
             auto_submitted=self._auto_submitted(draft),
+            not_before=end_of_delay(draft.delay, date),
         )
+        _check_due_in_time(letter)
+        return letter
 
     def _auto_submitted(self, draft: Draft) -> AutoSubmitted | None:
         # The board's letters are left unmarked, because they hand out work and carry its results.
@@ -189,6 +192,14 @@ def check_quorum(quorum: int | None, asked: int) -> int | None:
     if quorum is not None and checks.check_count(quorum, "quorum", 1) > asked:
         raise InvalidInput(f"A quorum of {quorum} is more than the {asked} asked. Lower it.")
     return quorum
+
+
+def _check_due_in_time(letter: Letter) -> None:
+    for what, moment in (("lifetime", letter.expires), ("deadline", letter.deadline)):
+        if letter.not_before and moment and moment <= letter.not_before:
+            raise InvalidInput(
+                f"The {what} ends before the delay does. Both count from now, so make it longer."
+            )
 
 
 def _is_outdated(original: Envelope) -> bool:

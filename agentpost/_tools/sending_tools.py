@@ -44,17 +44,19 @@ class SendingTools(ActingAgent):
         expires: str | None = None,
         replaces: str | None = None,
         deadline: str | None = None,
+        delay: str | None = None,
         data: str | None = None,
     ) -> Result | LastStep[Any]:
         """Send to a name, role or group. `wait` (seconds, up to 50) asks a question and returns the answers.
         `quorum`: how many answers suffice. `notify`: immediate interrupts, idle waits for their turn to
         end, silent wakes nobody. `attachments` are paths. A repeat with the same `key` sends nothing.
-        `expires`, `deadline` (for answers): such as 2h. `replaces`: id of your unread letter. `data`: JSON.
+        `delay`, `expires`, `deadline` (for answers): such as 2h. `replaces`: id of your unread letter.
+        `data`: JSON.
         """
         channel, timeout = self._channel(), _bounded(wait)
         shared = _shared_options(notify, cc, attachments, key, data)
         options = MessageOptions(
-            **shared, subject=subject, expires=expires or None, replaces=replaces or None
+            **shared, subject=subject, expires=expires or None, replaces=replaces or None, delay=delay or None
         )
         asking = QuestionOptions(**options, quorum=quorum or None, deadline=deadline or None)
         chosen = check_choice(Kind, kind, "kind")

@@ -88,6 +88,9 @@ def _place_cells(call: Call, place: Whereabouts) -> Row:
 def _row(call: Call, backlog: "agentpost.Backlog") -> Row:
     presence = backlog.presence
     held = f"wake held for {backlog.held}: it looks like a loop" if backlog.held else ""
-    notes = "; ".join(filter(None, [presence.note, held, presence.fault and f"stalled: {presence.fault}"]))
+    pool = f"pool of {presence.members}, {presence.busy} busy" if presence.members else ""
+    notes = "; ".join(
+        filter(None, [pool, presence.note, held, presence.fault and f"stalled: {presence.fault}"])
+    )
     unread = None if is_remote(backlog.name) else backlog.unread
     return backlog.name, presence.state, presence.adapter, call.time(presence.last_seen), unread, notes

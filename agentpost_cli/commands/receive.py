@@ -8,7 +8,7 @@ from agentpost_cli.showing import show_envelopes, show_letters
 @command(
     AGENT,
     ACTING,
-    argument("--state", default="unread", metavar="unread|read|sent|expired|retracted"),
+    argument("--state", default="unread", metavar="unread|read|sent|expired|retracted|delayed"),
     argument("--since", metavar="CURSOR", help="only what came after an earlier listing; begin with 'start'"),
     LIMIT,
     examples="""
@@ -52,12 +52,35 @@ def claim(call: Call) -> int:
     return DONE if letter else NOTHING
 
 
-@command(AGENT, MESSAGE_ID, ACTING, examples="agentpost release ID")
+@command(
+    AGENT,
+    MESSAGE_ID,
+    ACTING,
+    argument("--delay", metavar="WHEN", help="have it unread only then, such as in 10m"),
+    examples="agentpost release ID",
+)
 def release(call: Call) -> None:
     _keep_session_to_its_own_mail(call)
-    call.mailbox.release(call.options.id)
+    call.mailbox.release(call.options.id, delay=call.options.delay)
     letter = call.mailbox.read(call.options.id)
     call.show(letter, [("RELEASED", call.id(letter.message_id))])
+
+
+@command(
+    AGENT,
+    ACTING,
+    argument("--retry", action="store_true", help="have them all served again"),
+    examples="agentpost failed reviewer",
+)
+def failed(call: Call) -> None:
+    """`release` has one of them served again."""
+    letters = call.mailbox.failed()
+    rows = [(call.id(each.message_id), each.sender, each.reason) for each in letters]
+    if call.options.retry:
+        for each in letters:
+            call.mailbox.release(each.message_id)
+        note(f"released {len(letters)} to be served again.")
+    call.show(letters, rows, ["Id", "From", "Reason"], f"{call.mailbox.name} has no failed letters.")
 
 
 @command(AGENT, MESSAGE_ID, ACTING, examples="agentpost thread ID")

@@ -52,6 +52,9 @@ _LETTER = (
     *_EVERY_SEND,
     argument("--subject"),
     argument("--expires", metavar="WHEN", help="a lifetime such as 90m or 2h, or an ISO 8601 time"),
+    argument(
+        "--delay", metavar="WHEN", help="announce it only then, such as in 10m; to yourself, a reminder"
+    ),
     argument("--replaces", metavar="ID", help="retract this earlier letter of yours where it is unread"),
 )
 _QUESTION = (
@@ -223,4 +226,5 @@ def _message_options(call: Call) -> "MessageOptions":
         "subject": given.subject,
         "expires": given.expires,
         "replaces": given.replaces,
+        "delay": given.delay,
     }

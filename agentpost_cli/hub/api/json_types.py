@@ -23,6 +23,7 @@ _MEANINGS = {
     "cc": _ADDRESS,
     "expires": _WHEN,
     "deadline": _WHEN,
+    "delay": _WHEN,
     "key": "Names this request. A repeat does nothing, and gets the first result.",
 }
 _RESULTS: dict[object, tuple[Any, Callable[[Any], Any]]] = {

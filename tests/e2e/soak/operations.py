@@ -22,6 +22,7 @@ from agentpost import (
     Mailbox,
     OfficeBoard,
     PostOffice,
+    Retry,
     StorageFailed,
     TaskBoard,
     UnknownAgent,
@@ -121,6 +122,23 @@ def release(root):
     return lambda root: Mailbox("bob", root=root).release(letter.token)
 
 
+@operation(is_repeatable=False)
+def send_with_a_delay(root):
+    return lambda root: alice(root).message("bob, carol", "Later", delay="1d")
+
+
+@operation(is_repeatable=False)
+def release_with_a_delay(root):
+    letter = Mailbox("bob", root=root).claim(alice(root).message("bob", "Hello").message_id)
+    return lambda root: Mailbox("bob", root=root).release(letter.token, delay="1d")
+
+
+@operation()
+def come_due(root):
+    alice(root).message("bob", "Soon", delay=0.001)
+    return lambda root: Mailbox("bob", root=root).list()
+
+
 @operation(is_atomic=False)
 def wait_for_answers(root):
     question = alice(root).question("bob, carol", "Why?").message_id
@@ -157,12 +175,24 @@ def close_a_batch(root):
 
 
 @operation()
-def serve(root):
+def serve_in_a_pool(root):
+    return serve(root, shared=True)
+
+
+@operation()
+def serve_and_retry(root):
+    return serve(root, shared=True, fails=True)
+
+
+@operation()
+def serve(root, shared=False, fails=False):
     async def serve_one(root):
         stalls, log = [], logging.getLogger("agentpost")
 
         async def answer(letter):
             runtime.close()
+            if fails:
+                raise Retry(after="1d")
             return "Because."
 
         def close_if_stalled(record):
@@ -171,12 +201,12 @@ def serve(root):
                 stalls.append(record.getMessage())
                 runtime.close()
 
-        async with AgentRuntime("bob", root=root) as runtime:
+        async with AgentRuntime("bob", root=root, shared=shared) as runtime:
             if runtime.mailbox.count():
                 log.addFilter(close_if_stalled)
                 try:
                     with anyio.fail_after(60):
-                        await runtime.serve(answer)
+                        await runtime.serve(answer, retries=9)
                 finally:
                     log.removeFilter(close_if_stalled)
         if stalls:

@@ -67,7 +67,12 @@ def _calm(storm, life):
         for name in roles.BUILDERS:
             life.build(name)
     deadline = time.monotonic() + 300
-    life.serve(until=lambda: not Mailbox(roles.SERVER, root=root).count() or time.monotonic() > deadline)
+    server = Mailbox(roles.SERVER, root=root)
+    while True:  # The last handlers of one round may leave retries for the next.
+        life.serve(until=lambda: not server.count() or time.monotonic() > deadline)
+        if not (server.count("delayed") or server.count()) or time.monotonic() > deadline:
+            break
+    time.sleep(0.2)  # That is the longest delay.
     life.follow()
     purged = {name.split(".")[2] for name in os.listdir(storm.graveyard)}
     for envelope in Mailbox(roles.ABSENT, root=root).list():

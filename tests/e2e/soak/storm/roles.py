@@ -11,8 +11,10 @@ from agentpost import (
     Mailbox,
     NotFound,
     PostOffice,
+    Retry,
     TaskBoard,
     TaskNotClaimable,
+    current_job,
 )
 from tests.e2e.soak.storm.ledger import body_of, label_of
 
@@ -115,13 +117,16 @@ class Life:
         self.note("planned")
 
     def serve(self, until=None):
-        """Hold the server's lease for a moment, or stand by while another process does."""
+        """Serve for a moment, alone or in a pool, or stand by. Some letters need a second attempt."""
 
         def answer(letter):
             assert letter.body == body_of(label_of(letter.body))
+            if current_job().attempt == 1 and self.random.random() < 0.2:
+                raise Retry(after=self.random.uniform(0, 0.2))
             return body_of(f"re-{label_of(letter.body)}")
 
-        with AgentRuntime(SERVER, root=self.root).serve_in_background(answer, concurrency=2):
+        runtime = AgentRuntime(SERVER, root=self.root, shared=self.random.random() < 0.8)
+        with runtime.serve_in_background(answer, concurrency=2, retries=1):
             time.sleep(self.random.uniform(0.1, 1.5))
             while until and not until():
                 time.sleep(0.05)
@@ -165,7 +170,8 @@ class Life:
     def _message(self, label, sender, address, to, is_keyed):
         self.note("sending", label, sender, to, is_keyed)
         channel = AgentChannel(sender, root=self.root)
-        receipt = channel.message(address, body_of(label), key=label if is_keyed else None)
+        delay = self.random.uniform(0, 0.2) if self.random.random() < 0.03 else None
+        receipt = channel.message(address, body_of(label), key=label if is_keyed else None, delay=delay)
         self.note("sent", label, receipt.message_id)
 
     def _reply(self, name, letter):
@@ -194,7 +200,7 @@ CAST = (
     *[Life.send] * 4,
     *[Life.race_for_key] * 2,
     *[Life.claim] * 4,
-    *[Life.serve] * 2,
+    *[Life.serve] * 3,
     *[Life.purge] * 2,
     Life.ask,
     Life.plan,
