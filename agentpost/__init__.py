@@ -47,6 +47,7 @@ _HOMES = {
     "_mail.receipts": "Delivery DeliveryState Receipt",
     "_core.settings": "ConnectionMode Settings",
     "_tasks.tasks": "Task TaskAction TaskStatus TaskStep",
+    "_core.telemetry": "current_traceparent",
     "_core.times": "now describe_age",
     "_mail.traces": "Progress Stage Trace",
 }
@@ -120,6 +121,7 @@ if TYPE_CHECKING:
     from agentpost._core.profiles import ProfileKind as ProfileKind
     from agentpost._core.settings import ConnectionMode as ConnectionMode
     from agentpost._core.settings import Settings as Settings
+    from agentpost._core.telemetry import current_traceparent as current_traceparent
     from agentpost._core.times import describe_age as describe_age
     from agentpost._core.times import now as now
     from agentpost._directory.colleagues import Colleague as Colleague

@@ -101,7 +101,7 @@ class ScriptedColleague:
         """Go offline."""
         self._runtime.close()
 
-    async def _handle(self, letter: Letter) -> str | None:
+    async def _handle(self, letter: Letter) -> object:
         with self._arrival:
             self._received.append(letter)
             self._arrival.notify_all()

@@ -8,7 +8,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
-from types import NoneType
+from types import GenericAlias, NoneType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 from uuid import UUID
 
@@ -33,6 +33,7 @@ _COLLECTIONS: dict[object, Callable[[list[Any]], object]] = {
     abc.Set: frozenset,
     abc.MutableSet: set,
 }
+_MAPPINGS: set[object] = {dict, abc.Mapping, abc.MutableMapping}
 _JSON_NAMES = {dict: "an object", list: "a list", str: "text", NoneType: "null", bool: "true or false"}
 _JSON_NAMES |= {int: "a whole number", float: "a number"}
 
@@ -55,7 +56,7 @@ def _explain(error: BaseException, kind: type | None) -> str:
         return ", ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in problems)
     if isinstance(error, KeyError) or not error.args:
         return format_exception(error, kind)
-    return f"{error.args[0]!s:.300}"
+    return f"{error.args[0]!s:.300}".removesuffix(".")
 
 
 def _expect(value: Any, kind: type) -> Any:
@@ -69,15 +70,12 @@ def _number(value: Any, _: object = None) -> float:
     return float(value) if type(value) is int else _expect(value, float)
 
 
-def _primitive(value: Any, kind: type) -> object:
+def _primitive(value: Any, kind: Any) -> object:
     """This also gets the subclasses of `str`, `int` and `float`, such as a string enum."""
     if type(value) is kind:
         return value
-    if issubclass(kind, Enum):
-        return kind(value)
-    if issubclass(kind, float):
-        return kind(_number(value))
-    return kind(_expect(value, next(each for each in (bool, int, str) if issubclass(kind, each))))
+    base = next(each for each in (Enum, bool, int, float, str) if issubclass(kind, each))
+    return kind(value if base is Enum else _number(value) if base is float else _expect(value, base))
 
 
 def _decimal(value: Any, _: object) -> Decimal:
@@ -119,14 +117,20 @@ def _collection_reader(kind: Any) -> Hook:
 
     if build is tuple and inner and inner[-1] is not ...:
         return read_fixed_tuple
-    as_list = list[inner[0] if inner else Any]  # type: ignore[valid-type]
+    as_list: Any = GenericAlias(list, inner[:1] or Any)
     read = cattrs.cols.list_structure_factory(as_list, _converter)
     return lambda data, _: build(read(_expect(data, list), as_list))
 
 
+def _named_tuple_reader(kind: Any) -> Hook:
+    hints = get_type_hints(kind)
+    read = _collection_reader(GenericAlias(tuple, tuple(hints.get(name, Any) for name in kind._fields)))
+    return lambda data, _: kind(*read(data, None))
+
+
 def _mapping_reader(kind: Any) -> Hook:
     key_type, item_type = get_args(kind) or (Any, Any)
-    as_dict = dict[key_type, item_type]  # type: ignore[valid-type]
+    as_dict: Any = GenericAlias(dict, (key_type, item_type))
     read = cattrs.cols.mapping_structure_factory(as_dict, _converter)
     base = getattr(key_type, "__supertype__", key_type)
     examples = [type(each.value) for each in base] if isinstance(base, type(Enum)) else [base]
@@ -135,6 +139,7 @@ def _mapping_reader(kind: Any) -> Hook:
     return lambda data, _: read(_expect(data, dict), as_dict)
 
 
+_kind: type
 for _kind in (str, int, float, bool):
     _converter.register_structure_hook(_kind, _primitive)
 for _kind in (datetime, date, time):
@@ -144,12 +149,14 @@ for _kind in (UUID, PurePath):
 _converter.register_structure_hook(NoneType, _expect)
 _converter.register_structure_hook(timedelta, lambda seconds, _: timedelta(seconds=_number(seconds)))
 _converter.register_structure_hook(Decimal, _decimal)
+_converter.register_structure_hook_func(lambda kind: kind is object, lambda data, _: data)
+_converter.register_structure_hook_factory(cattrs.cols.is_namedtuple, _named_tuple_reader)
 _converter.register_structure_hook_factory(_is_record, _record_reader)
 _converter.register_structure_hook_factory(
     lambda kind: (get_origin(kind) or kind) in _COLLECTIONS, _collection_reader
 )
 _converter.register_structure_hook_factory(
-    lambda kind: (get_origin(kind) or kind) in (dict, abc.Mapping, abc.MutableMapping), _mapping_reader
+    lambda kind: (get_origin(kind) or kind) in _MAPPINGS, _mapping_reader
 )
 # A strict model takes a date or an enum as text only when it reads the JSON itself.
 _converter.register_structure_hook_func(

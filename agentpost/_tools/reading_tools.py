@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, Literal
 
+from agentpost._api.channel import AgentChannel
 from agentpost._api.mailbox import Mailbox, cursor_after
 from agentpost._core.checks import check_choice, check_count
 from agentpost._core.letters import Envelope, Letter, State
@@ -47,11 +48,10 @@ class ReadingTools(ActingAgent):
         mailbox = self._mailbox()
         if self._caller and self._caller.stands_by:
             self._directory().check_caller(mailbox.name)
+        show = partial(_claimed, self._client(mailbox.name).channel)
         if not message_id:
-            return LastStep(mailbox.claim_next, mailbox.claim_next_async, _claimed)
-        return LastStep(
-            partial(mailbox.claim, message_id), partial(mailbox.claim_async, message_id), _claimed
-        )
+            return LastStep(mailbox.claim_next, mailbox.claim_next_async, show)
+        return LastStep(partial(mailbox.claim, message_id), partial(mailbox.claim_async, message_id), show)
 
     @tool(Effect.READS)
     def read_thread(self, message_id: str, offset: int = 0) -> Result:
@@ -72,7 +72,8 @@ class ReadingTools(ActingAgent):
         return views.foreign({"messages": shown, "total": hits.total})
 
 
-def _claimed(letter: Letter | None) -> Result:
+def _claimed(channel: AgentChannel, letter: Letter | None) -> Result:
+    channel._sender.working_on = letter
     return views.foreign(views.letter(letter)) if letter else {"unread": 0}
 
 

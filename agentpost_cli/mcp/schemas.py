@@ -47,7 +47,7 @@ def _unless_text(value: object, check: pydantic.ValidatorFunctionWrapHandler) ->
 
 def _accepted(name: str, annotation: Any) -> Any:
     if name == "data":  # It is listed as JSON text, and a model may send the value itself.
-        return pydantic.SkipValidation[annotation]
+        return Annotated[annotation, pydantic.SkipValidation]
     is_list = annotation in (list[str], list[str] | None)
     return Annotated[annotation, pydantic.WrapValidator(_unless_text)] if is_list else annotation
 

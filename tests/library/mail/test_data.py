@@ -7,7 +7,7 @@ import re
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 from uuid import UUID, uuid4
 
 import attrs
@@ -55,6 +55,11 @@ class Step:
     steps: list["Step"] = dataclasses.field(default_factory=list)
 
 
+class Place(NamedTuple):
+    folder: "Path"
+    note: object
+
+
 @attrs.frozen
 class Job:
     id: UUID
@@ -83,7 +88,16 @@ def sent(data, body=""):
 
 
 @pytest.mark.parametrize(
-    "value, kind", [(JOB, Job), (SOURCE, Source), ([Step(1)], list[Step]), (0, int), ({}, dict), ([], list)]
+    "value, kind",
+    [
+        (JOB, Job),
+        (SOURCE, Source),
+        ([Step(1)], list[Step]),
+        (Place(Path("a"), 1), Place),
+        (0, int),
+        ({}, dict),
+        ([], list),
+    ],
 )
 def test_a_value_comes_out_as_it_went_in(value, kind):
     letter = sent(value)
