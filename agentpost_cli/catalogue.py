@@ -109,6 +109,7 @@ JOBS = {
         "hook": Entry("hosts.hook:hook", "What the hosts call", is_raw=True),
     },
     "Servers": {
+        "work": Entry("commands.worker:work", "Serve an agent's mail with any command", stays=True),
         "mcp": Entry("mcp.command:mcp", "Serve an agent's mail as MCP tools", stays=True),
         "serve": Entry("hub.command:serve", "Serve the HTTP API and the web console", stays=True),
         "hub-link": Entry("hub.command:link", "Print a new one-time sign-in link for the console"),

@@ -147,8 +147,9 @@ class AgentRuntime:
         timeout: When | None = None,
         responses: bool = True,
     ) -> None:
-        """Claim each letter, run `handler` on it inside a turn, and reply with the text that it returns.
+        """Claim each letter, run `handler` on it inside a turn, and reply with what it returns.
 
+        That is text, a structured value or a `Reply`.
         A sync handler runs in a thread. None sends nothing. If it raises, or runs past `timeout`, the letter
         is tried up to `retries` more times, after growing pauses, and then its sender gets an `error` reply.
         If `serve` is cancelled or its process dies, the letter is served again: at least once.

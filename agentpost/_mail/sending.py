@@ -6,7 +6,7 @@ from itertools import islice
 
 import attrs
 
-from agentpost._core import checks
+from agentpost._core import checks, telemetry
 from agentpost._core.errors import InvalidInput, NotFound, StorageFailed, TooLarge
 from agentpost._core.ids import id_of, new_token, token_of
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
@@ -36,11 +36,21 @@ class Sender:
         self.name = name
         self._office, self._store, self._check = office, office.store, check
         self._box = office.store.box(name)
+        self.working_on: Envelope | None = None
+        """The letter that a model claimed through the tools. Sends stay in its trace until the reply."""
 
     def send(self, draft: Draft) -> Receipt:
+        original, working_on = draft.replying_to, self.working_on
+        with telemetry.producing("send", self.name, original, working_on):
+            receipt = self._send(draft)
+        if working_on and original and original.token == working_on.token and not draft.progress:
+            self.working_on = None
+        return receipt
+
+    def _send(self, draft: Draft) -> Receipt:
         verified, replying_to = self.verify("reply" if draft.replying_to else "send"), draft.replying_to
         if (key := draft.key) is None:
-            return self._deliver(self.compose(draft, verified), replying_to)
+            return self._deliver(self._compose(draft, verified), replying_to)
 
         from agentpost._store.send_keys import hold_key
 
@@ -52,7 +62,7 @@ class Sender:
                         "Nothing was asked. Give the question a key of its own."
                     )
                 return self._about_original(self.receipt(earlier, earlier.recipients), replying_to)
-            letter = self.compose(draft, verified)
+            letter = self._compose(draft, verified)
             held.reserve(letter.token)
             return self._deliver(letter, replying_to)
 
@@ -76,6 +86,7 @@ class Sender:
 
     def _deliver(self, letter: Letter, replying_to: Envelope | None) -> Receipt:
         settings = self._store.settings()
+        telemetry.describe_span("send", letter)
         # Presence is read first: afterwards a quick recipient would be "working" on this very letter.
         receipt = self._about_original(self._receipt(letter, letter.recipients, settings), replying_to)
         if hold_up := self._store.outbox.deliver(letter):
@@ -84,6 +95,12 @@ class Sender:
 
     def compose(self, draft: Draft, verified: Verified) -> Letter:
         """Check a draft and make its letter, for a caller that gives `Outbox.deliver` several at once."""
+        with telemetry.producing("create", self.name, draft.replying_to, self.working_on):
+            letter = self._compose(draft, verified)
+            telemetry.describe_span("create", letter)
+        return letter
+
+    def _compose(self, draft: Draft, verified: Verified) -> Letter:
         date, kind, body, replying_to = now(), draft.kind, draft.body, draft.replying_to
         subject = checks.check_line(draft.subject or "", "subject")
         attachments = _attachments(draft.attachments)
@@ -118,6 +135,7 @@ class Sender:
             metadata=metadata,
             data=data,
             progress=draft.progress,
+            traceparent=telemetry.trace_to_follow(replying_to, self.working_on),
             in_reply_to=replying_to.message_id if replying_to else None,
             replaces=replaced.message_id if replaced else None,
             first_in_thread=predecessor.thread_id if predecessor else None,

@@ -1,0 +1,116 @@
+"""`agentpost work`: serve an agent's mail with any command."""
+
+import json
+import os
+import shutil
+import signal
+
+import agentpost
+from agentpost.inputs import parse_data
+from agentpost_cli.frame import Call, argument, command, duration
+from agentpost_cli.output import note
+
+
+@command(
+    argument("agent", metavar="AGENT", help="whose mail to serve"),
+    argument("words", nargs="+", metavar="COMMAND", help="after --: the program and its arguments"),
+    argument("--concurrency", type=int, default=1, metavar="N", help="how many run at once (default: 1)"),
+    argument("--retries", type=int, default=0, metavar="N", help="try a failed letter N more times"),
+    argument("--timeout", type=duration, metavar="DURATION", help="end a run after this long, such as 10m"),
+    argument(
+        "--input",
+        choices=("text", "json", "prompt"),
+        default="text",
+        help="the letter's text (default), the whole letter as JSON, or the letter quoted for a model",
+    ),
+    argument("--output", choices=("text", "json"), default="text", help="json sends the output as data"),
+    examples="""
+        agentpost work shouter -- tr a-z A-Z
+        agentpost work builder --concurrency 4 --retries 2 --timeout 10m --output json -- ./build.py
+        agentpost work reviewer --input prompt -- claude -p
+    """,
+)
+def work(call: Call) -> None:
+    """It starts COMMAND for each letter, with the letter on its standard input and no shell between.
+    What it prints is the reply, and a failure is an error reply. Several workers of one agent form a pool.
+    """
+    import anyio
+
+    program = call.options.words[0]
+    if not shutil.which(program):
+        raise agentpost.InvalidInput(
+            f"There is no program {program!r:.200} that can be run. Give its path, and each argument apart."
+        )
+    anyio.run(_serve_until_signalled, call)
+
+
+async def _serve_until_signalled(call: Call) -> None:
+    import asyncio
+    from functools import partial
+
+    import anyio
+
+    given = call.options
+    runtime = agentpost.AgentRuntime(
+        call.agent, root=call.root, shared=True, adapter="work", caller=call.caller
+    )
+    async with runtime:
+        with anyio.CancelScope() as serving:  # Cancelling ends the commands, and makes their letters unread.
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) is not signal.SIG_IGN:  # `nohup` must keep its meaning.
+                    asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+            note(f"serving {call.agent} with {given.words[0]}. Stop with Ctrl-C.")
+            await runtime.serve(
+                partial(_handle, call),
+                given.concurrency,
+                retries=given.retries,
+                timeout=given.timeout,
+                responses=False,
+            )
+
+
+async def _handle(call: Call, letter: agentpost.Letter) -> object:
+    from agentpost_cli.command_run import run_command
+
+    given = call.options
+    try:
+        output = await run_command(given.words, _input(letter, given.input), _environment(call, letter))
+        result = _reply(letter, output, given.output)
+    except BaseException as error:
+        cause = str(error).partition("\n")[0] if isinstance(error, Exception) else "It was stopped."
+        note(f"{letter.token} from {letter.sender} failed. {cause}")
+        raise
+    note(f"{letter.token} from {letter.sender} is done.")
+    return result
+
+
+def _input(letter: agentpost.Letter, form: str) -> str:
+    if form == "prompt":
+        from agentpost.tools import as_prompt
+
+        return as_prompt(letter)
+    if form == "text" and (letter.body or letter.data is None):
+        return letter.text
+    return json.dumps(agentpost.to_data(letter) if form == "json" else letter.data, ensure_ascii=False) + "\n"
+
+
+def _environment(call: Call, letter: agentpost.Letter) -> dict[str, str]:
+    """With these, the command's own `agentpost` calls act as the agent, and stay in the letter's trace."""
+    return {
+        **os.environ,
+        **({"AGENTPOST_ROOT": call.root} if call.root else {}),
+        "AGENTPOST_AGENT": call.agent,
+        "AGENTPOST_MESSAGE_ID": letter.token,
+        "AGENTPOST_SENDER": letter.sender,
+        "AGENTPOST_ATTEMPT": str(agentpost.current_job().attempt),
+        "TRACEPARENT": agentpost.current_traceparent(),
+    }
+
+
+def _reply(letter: agentpost.Letter, output: str, form: str) -> object:
+    if output.strip() and form == "text":
+        return output.removesuffix("\n")
+    if output.strip() and (data := parse_data(output)) is not None:
+        return agentpost.Reply(data=data)
+    # Whoever asked a question is waiting for something.
+    return "Done, with no output." if letter.kind == "question" else None
