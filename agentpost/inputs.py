@@ -3,6 +3,7 @@
 from agentpost._core.letter_data import parse_data
 from agentpost._core.names import is_remote
 from agentpost._core.times import parse_duration, seconds_until
+from agentpost._directory.addressing import fold
 from agentpost._store.store import absolute_path
 
-__all__ = ["absolute_path", "is_remote", "parse_data", "parse_duration", "seconds_until"]
+__all__ = ["absolute_path", "fold", "is_remote", "parse_data", "parse_duration", "seconds_until"]

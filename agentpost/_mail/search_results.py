@@ -29,6 +29,8 @@ class Hit:
     envelope: Envelope
     snippet: str
     score: float
+    matched: tuple[str, ...] = ()
+    """The words of the body that the query matched, as they are written there."""
 
 
 class Hits(tuple[Hit, ...]):

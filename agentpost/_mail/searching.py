@@ -12,6 +12,7 @@ from agentpost._store.search_index import MARK, Row, SearchIndex
 from agentpost._store.store import Store
 
 _BEFORE, _AFTER = 50, 110
+_MOST_MATCHED = 20
 
 
 def search(store: Store, boxes: Sequence[MailFolder], query: str, limit: int | None) -> Hits:
@@ -19,10 +20,19 @@ def search(store: Store, boxes: Sequence[MailFolder], query: str, limit: int | N
 
     def hit(row: Row) -> Hit | None:
         found = arrivals.find_anywhere(boxes, row.token)
-        return found and Hit(found[1].message_id, found[1], _snippet(row.marked_body, terms), row.score)
+        if not found:
+            return None
+        envelope, body = found[1], row.marked_body
+        return Hit(envelope.message_id, envelope, _snippet(body, terms), row.score, _matched(body, terms))
 
     found, total = SearchIndex(store.root).search(boxes, terms, limit, hit) if terms and boxes else ([], 0)
     return Hits(found, total)
+
+
+def _matched(marked_body: str, terms: list[str]) -> tuple[str, ...]:
+    """The index marks only where a match starts. A term is tried first, for scripts that write no spaces."""
+    words = re.findall(rf"{MARK}({'|'.join(map(re.escape, terms))}|\w{{1,40}})", marked_body, re.I)
+    return tuple(dict.fromkeys(words))[:_MOST_MATCHED]
 
 
 def _snippet(marked_body: str, terms: list[str]) -> str:

@@ -25,6 +25,7 @@ from agentpost._mail.hop_counts import count_for
 from agentpost._mail.hop_rules import Count
 from agentpost._mail.receipts import DeliveryState, Receipt
 from agentpost._mail.screening import screen_letter
+from agentpost._mail.withdrawn_letters import refuse_if_withdrawn
 from agentpost._store.mail_folder import UNREAD
 from agentpost._store.store import absolute_path
 
@@ -102,6 +103,8 @@ class Sender:
 
     def _compose(self, draft: Draft, verified: Verified) -> Letter:
         date, kind, body, replying_to = now(), draft.kind, draft.body, draft.replying_to
+        if replying_to and self._check and self._check.is_human:
+            refuse_if_withdrawn(self._box, replying_to)
         subject = checks.check_line(draft.subject or "", "subject")
         attachments = _attachments(draft.attachments)
         metadata = checks.check_metadata(draft.metadata)

@@ -28,12 +28,12 @@ from agentpost_cli.hub.api import (
 )
 from agentpost_cli.hub.api.mcp import mcp_endpoint
 from agentpost_cli.hub.api.operations import declared_routes
-from agentpost_cli.hub.console import actions, pages, signing_in
-from agentpost_cli.hub.console.rendering import console_routes, failure_page
+from agentpost_cli.hub.console import routes as console
+from agentpost_cli.hub.console.rendering import failure_page
 from agentpost_cli.hub.errors import Failure, codes_of, status_of
 from agentpost_cli.hub.office import Hub
 
-_PARTS = (public, directory, mail, streams, work, observe, metrics, activitystreams, signing_in)
+_PARTS = (public, directory, mail, streams, work, observe, metrics, activitystreams)
 _log = logging.getLogger(__name__)
 
 
@@ -51,7 +51,7 @@ def build_routes(hub: Hub) -> Litestar:
         [
             *hand_written,
             *declared_routes(names),
-            console_routes([*pages.HANDLERS, *actions.HANDLERS]),
+            *console.ROUTES,
             mcp_route,
         ],
         guards=[guard],

@@ -37,7 +37,7 @@ _PORT = argument("--port", type=int, default=DEFAULT_PORT, help="the hub's port 
 )
 def serve(call: Call) -> None:
     """On loopback it prints a one-time sign-in link. Anywhere else it needs `agentpost hub-login` first.
-    Port 0 picks a free port. Your mailbox is made if it is not there.
+    Port 0 picks a free port. The office is made if it is not there.
     """
     require_extra("hub")
     options = call.options
@@ -48,7 +48,8 @@ def serve(call: Call) -> None:
     site = Site(options.host, options.port, options.url, tuple(options.allow_host), bool(options.tls_cert))
     if not site.is_private:
         _require_protection(call, site)
-    _root(call)
+    if not call.office.exists:
+        call.office.configure()
 
     from agentpost_cli.hub import server
     from agentpost_cli.hub.office import Hub

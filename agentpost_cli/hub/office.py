@@ -2,11 +2,22 @@
 
 import attrs
 
-from agentpost import AgentClient, Caller, Colleague, Directory, OfficeBoard, PostOffice
+from agentpost import (
+    AgentClient,
+    Caller,
+    Colleague,
+    Directory,
+    OfficeBoard,
+    PostOffice,
+    Presence,
+    UnknownAgent,
+)
 from agentpost_cli.hub.access.login import Login
 from agentpost_cli.hub.access.sessions import links_of, sessions_of
 from agentpost_cli.hub.access.tokens import Tokens
+from agentpost_cli.hub.access.vault import digest
 from agentpost_cli.hub.following import Followers
+from agentpost_cli.hub.short_memory import ShortMemory
 from agentpost_cli.hub.site import Site
 
 
@@ -23,8 +34,9 @@ class Hub:
         self.tokens, self.login = Tokens(self.root), Login(self.root)
         self.links, self.sessions = links_of(self.root), sessions_of(self.root)
         self.followers = Followers(office, self.caller)
-        # Browsers share cookies among the ports of one host.
-        self.cookie_name = f"agentpost-{site.port}"
+        self.results, self.notices = ShortMemory(), ShortMemory()
+        # Browsers share cookies among the ports of one host, and an office may come back on another port.
+        self.cookie_name = f"agentpost-{digest(str(self.root.resolve()))[:12]}"
         self.is_stopping = False
 
     def open_operators_mailbox(self) -> None:
@@ -48,6 +60,13 @@ class Hub:
     def colleague(self, name: str) -> Colleague:
         profile = self.directory.get(name)
         return Colleague(profile.name, profile, self.directory.presence(name))
+
+    def presence_of(self, name: str) -> Presence | None:
+        """Return None for a name that the directory no longer has."""
+        try:
+            return self.directory.presence(name)
+        except UnknownAgent:
+            return None
 
     def swept_board(self) -> OfficeBoard:
         self.board.sweep()

@@ -1,6 +1,7 @@
 """Bearer tokens for the API. Only their hashes are kept."""
 
 import secrets
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from enum import StrEnum
@@ -13,6 +14,8 @@ from agentpost import Directory, InvalidInput, InvalidToken, NotFound, to_data
 from agentpost_cli.hub.access.vault import Table, Vault, digest
 
 _MAX_LABEL = 100
+# Controls, surrogates and line breaks. `isprintable` would also refuse the joiners in emoji and in Persian.
+_NOT_IN_A_LINE = ("Cc", "Cs", "Zl", "Zp")
 
 
 class Role(StrEnum):
@@ -46,7 +49,7 @@ class Tokens:
         names = tuple(dict.fromkeys(self._directory.identify(agent=name).name for name in typed))
         if bool(names) != (role is Role.AGENT):
             raise InvalidInput("Name the agents that the token is for, or ask for an invitation or observer.")
-        if len(label) > _MAX_LABEL or not label.isprintable():
+        if len(label) > _MAX_LABEL or any(unicodedata.category(each) in _NOT_IN_A_LINE for each in label):
             raise InvalidInput(f"A token's label is one line of at most {_MAX_LABEL} characters.")
         grant = Grant(f"k-{secrets.token_hex(4)}", role, names, label.strip(), agentpost.now())
         token = f"apt_{secrets.token_urlsafe(32)}"

@@ -1,27 +1,30 @@
 """Values into HTML. Everything is escaped unless it comes out of the Markdown renderer, which escapes too."""
 
 import hashlib
+import re
 import secrets
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import jinja2
 from litestar import Response, Router
-from litestar.di import NamedDependency, Provide
-from litestar.response import Redirect
+from litestar.di import Provide
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 import agentpost
+from agentpost import Envelope, NotFound
 from agentpost_cli.hub.access.guard import Access, WebRequest, form_in, hub_of, session_in
 from agentpost_cli.hub.access.sessions import form_key
+from agentpost_cli.hub.console.forms import see
+from agentpost_cli.hub.office import Hub
 
 Html = Response[str]
-Form = NamedDependency[dict[str, str]]
 
 _HUES = 12
+_LONGEST_HEADLINE = 120
 # Markdown that is made to be slow costs seconds for each megabyte.
 _LONGEST_MARKDOWN = 100_000
 
@@ -44,6 +47,28 @@ def _render_markdown(text: str) -> Markup:
     return Markup(_markdown.renderer.render(tokens, _markdown.options, {}))
 
 
+def _marked(text: str, words: Sequence[str]) -> Markup:
+    """Return text with each of these words highlighted."""
+    pattern = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    pieces = re.split(f"({pattern})", text, flags=re.IGNORECASE) if words else [text]
+    mark = Markup("<mark>{}</mark>").format
+    return Markup().join(mark(piece) if index % 2 else piece for index, piece in enumerate(pieces))
+
+
+def _first_line(hub: Hub, message_id: str) -> str:
+    try:
+        text = hub.office.read(message_id).text
+    except NotFound:  # A thread can outlive its first letter.
+        return "An earlier conversation"
+    lines = (line.strip() for line in text.splitlines() if not line.startswith("```"))
+    line = next(filter(None, lines), "An empty letter")
+    return line if len(line) <= _LONGEST_HEADLINE else f"{line[:_LONGEST_HEADLINE]}…"
+
+
+def _headline(hub: Hub, letter: Envelope) -> str:
+    return letter.subject or _first_line(hub, letter.message_id)
+
+
 def _age(moment: datetime) -> str:
     return agentpost.describe_age(agentpost.now() - moment)
 
@@ -58,6 +83,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= {
     "markdown": markdown,
+    "marked": _marked,
     "age": _age,
     "token": agentpost.token_of,
     "hue": lambda name: hashlib.blake2b(name.encode()).digest()[0] % _HUES,
@@ -71,7 +97,11 @@ def render(request: WebRequest, template: str, *, status: int = 200, **values: A
     page = _templates.get_template(f"{template}.html").render(
         csrf=session and form_key(session),
         operator=hub.operator,
-        done=request.query_params.get("done"),
+        notice=hub.notices.take(request.query_params.get("done", "")),
+        query={name: text for name, text in request.query_params.items() if name != "done"},
+        headline=partial(_headline, hub),
+        first_line=partial(_first_line, hub),
+        presence_of=cache(hub.presence_of),
         **values,
     )
     return Response(page, status_code=status, media_type="text/html")
@@ -83,11 +113,6 @@ def failure_page(request: WebRequest, code: str, message: str, status: int) -> R
     # It asks nothing of the disk, because that may be what has failed.
     page = _templates.get_template("failure.html").render(code=code, message=message)
     return Response(page, status_code=status, media_type="text/html")
-
-
-def see(path: str, done: str | None = None) -> Redirect:
-    """`done` picks one of the frame's fixed confirmations."""
-    return Redirect(f"{path}?done={done}" if done else path, status_code=303)
 
 
 def console_routes(handlers: Sequence[Any], access: Access = Access.CONSOLE) -> Router:

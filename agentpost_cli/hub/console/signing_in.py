@@ -10,11 +10,15 @@ from agentpost import NotFound
 from agentpost_cli.hub.access.guard import Access, WebRequest, session_in
 from agentpost_cli.hub.access.sessions import SESSION_SECONDS
 from agentpost_cli.hub.api.parameters import TheHub
-from agentpost_cli.hub.console.rendering import Form, Html, console_routes, render, see
+from agentpost_cli.hub.console.forms import Form, once, see
+from agentpost_cli.hub.console.rendering import Html, console_routes, render
 from agentpost_cli.hub.errors import SignInFailed, Throttled, status_of
 from agentpost_cli.hub.office import Hub
 
-_STATIC = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_SCRIPTS = ("console.js", "drafts.js", "forms.js", "live.js", "morph.js")
+_STATIC = {"console.css": "text/css", "icon.svg": "image/svg+xml"} | dict.fromkeys(
+    _SCRIPTS, "text/javascript"
+)
 
 
 @get("/static/{file:str}", sync_to_thread=True)
@@ -33,16 +37,13 @@ def sign_in_page(request: WebRequest, hub: TheHub, link: FromQuery[str] = "") ->
 @post("/login", sync_to_thread=True, request_max_body_size=16 * 1024)
 def sign_in(request: WebRequest, hub: TheHub, form: Form) -> Response[Any]:
     try:
-        if "link" not in form:
-            hub.login.verify(form.get("password", ""), form.get("code", ""))
-        elif not (hub.site.is_private and hub.links.spend(form["link"])):
-            raise SignInFailed("This link has been used, or has lapsed.")
+        session = once(hub, form, lambda: _new_session(hub, form))
     except (SignInFailed, Throttled) as refusal:
         return _sign_in_form(request, hub, problem=str(refusal), status=status_of(refusal.code))
     response = see("/")
     response.set_cookie(
         hub.cookie_name,
-        hub.sessions.issue(),
+        session,
         max_age=SESSION_SECONDS,
         httponly=True,
         samesite="strict",
@@ -57,6 +58,14 @@ def sign_out(request: WebRequest, hub: TheHub) -> Response[Any]:
     response = see("/login")
     response.delete_cookie(hub.cookie_name)
     return response
+
+
+def _new_session(hub: Hub, form: dict[str, str]) -> str:
+    if "link" not in form:
+        hub.login.verify(form.get("password", ""), form.get("code", ""))
+    elif not (hub.site.is_private and hub.links.spend(form["link"])):
+        raise SignInFailed("This link has been used, or has lapsed.")
+    return hub.sessions.issue()
 
 
 def _sign_in_form(

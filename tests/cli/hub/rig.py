@@ -23,8 +23,8 @@ PASSWORD = "a long enough passphrase"
 
 
 class RunningHub:
-    def __init__(self, folder, *options):
-        self.folder, self.root, self.options = folder, folder / "office", options
+    def __init__(self, folder, *options, root=None):
+        self.folder, self.root, self.options = folder, root or folder / "office", options
         PostOffice(self.root).configure()
         self.directory, self.tokens = Directory(self.root), Tokens(self.root)
         self.port = 0

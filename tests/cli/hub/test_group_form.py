@@ -10,6 +10,6 @@ def test_the_form_warns_once_of_a_takeover(tmp_path):
         console = hub.console()
         form = {"csrf": console.csrf, "group": "code-review", "members": "ben"}
         first, second = (console.post("/console/groups", data=form, follow_redirects=True) for _ in range(2))
-        assert "no longer reaches" in first.text
-        assert "The group is saved." in second.text
-        assert "no longer reaches" not in second.text
+        assert "no longer does" in first.text
+        assert "Saved @code-review: ben." in second.text
+        assert "no longer does" not in second.text

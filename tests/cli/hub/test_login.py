@@ -80,7 +80,6 @@ def test_leaving_loopback_needs_a_login(directory, cli, options):
 
 
 def test_serve_says_why_it_cannot_start(directory, cli, tmp_path):
-    assert "agentpost init" in cli("--root", tmp_path / "none", "serve", status=1).stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:
         serve = ("serve", "--port", taken.getsockname()[1])
         assert "--port" in cli(*serve, status=1).stderr

@@ -7,7 +7,7 @@ from litestar.testing import TestClient
 
 from agentpost import AgentChannel, token_of
 from agentpost_cli.hub.app import build_routes
-from agentpost_cli.hub.console import pages
+from agentpost_cli.hub.console import overview
 from tests.cli.hub.rig import unserved_hub
 
 
@@ -16,18 +16,16 @@ def test_a_heavy_thread_is_shown_a_few_turns_at_a_time_and_later_reaches_its_end
     sent = [ann.write(bob, body)]
     for _ in range(5):
         sent.append(ann.ok("POST", "/outbox", {"inReplyTo": sent[0], "body": body})["message_id"])
-    address, seen = f"/console/letters/{token_of(sent[0])}", set()
-    for _ in sent:
-        page = console.get(address).text
-        turns = re.findall(r'class="card letter" id="(\w+)"', page)
-        assert len(turns) == 3
-        seen.update(turns)
-        address = re.search(r'href="([^"]+)">Later', page)[1]
-    assert seen == set(map(token_of, sent))
+    address, seen = f"/console/letters/{token_of(sent[0])}", []
+    for number in range(1, 7):
+        page = console.get(address, params={"page": number}).text
+        seen += re.findall(r'class="card letter" id="(\w+)"', page)
+        assert (len(seen), f'href="?page={number + 1}">Later' in page) == (number, number < 6)
+    assert seen == list(map(token_of, sent))
 
 
 def test_the_overview_names_fifty_old_backlogs_and_counts_the_rest(root, directory, monkeypatch):
-    monkeypatch.setattr(pages, "_OLD_BACKLOG", timedelta(minutes=-1))
+    monkeypatch.setattr(overview, "_OLD_BACKLOG", timedelta(minutes=-1))
     names = [directory.register(f"away-{number}").name for number in range(52)]
     AgentChannel("alice", root=root).message(names, "Hello.")
     hub = unserved_hub(root)

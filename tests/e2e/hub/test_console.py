@@ -1,66 +1,16 @@
 """The console in Chromium. Pictures of every page are left in pytest's temporary folder."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from agentpost import AgentChannel, Mailbox, OfficeBoard, PostOffice, TaskBoard, token_of
 from agentpost_cli.hub.access.tokens import Role
 from tests.cli.hub.rig import PASSWORD, next_code
-from tests.e2e.hub.scene import busy_office
+from tests.e2e.hub.browsing import confirmed, press
 
-expect.set_options(timeout=30_000)
-
-SECTIONS = ("inbox", "compose", "agents", "tasks", "graph", "search", "tokens", "onboarding")
+SECTIONS = ("inbox", "compose", "questions", "agents", "tasks", "graph", "search", "tokens", "onboarding")
 PAGES = ["/", *(f"/console/{each}" for each in SECTIONS)]
 MARKUP = "<img src=x onerror=alert(1)><script>alert(1)</script>\"'>{{7+7}}"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "These tests need `chromium` on PATH."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visitor(browser, hub):
-    """A page that fails its test on a script error, a breach of the policy, or a request to another site."""
-    page, faults = browser.new_page(base_url=hub.url, viewport={"width": 1280, "height": 800}), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    page.on("request", lambda request: request.url.startswith(hub.url) or faults.append(request.url))
-    page.on("dialog", lambda dialog: (dialog.type == "confirm" or faults.append(dialog), dialog.accept()))
-    yield page
-    page.close()
-    assert faults == []
-
-
-@pytest.fixture
-def page(visitor, hub):
-    visitor.goto(hub.link)
-    press(visitor, "Open the console")
-    expect(visitor.get_by_role("heading", name="Overview")).to_be_visible()
-    return visitor
-
-
-@pytest.fixture
-def question(hub):
-    with busy_office(hub.root) as question:
-        yield question
-
-
-def press(within, name):
-    button = within.get_by_role("button", name=name, exact=True)
-    button.wait_for()
-    button.page.wait_for_load_state()  # A form is shown before the script that submits it has run.
-    button.click()
-
-
-def confirmed(page, text):
-    expect(page.locator(".notice.good")).to_contain_text(text)
 
 
 def test_signing_in_with_a_password_and_out_again(hub, visitor):
@@ -103,15 +53,14 @@ def test_the_operator_writes_reads_and_replies(hub, page):
     asked = Mailbox("ann", root=hub.root).claim_next()
     assert (asked.kind, asked.body, asked.cc) == ("question", "Is it **done**?\nSay.", ("bob",))
 
-    page.locator("textarea").fill("A draft")
     AgentChannel("ann", root=hub.root).reply(asked.message_id, "Nearly.", to_all=True)
     expect(page.locator(".letter")).to_have_count(2)
-    expect(page.locator("textarea")).to_have_value("A draft")
     press(page, "Mark as read")
-    confirmed(page, "Marked as read")
+    confirmed(page, "Marked the letter from ann as read.")
     assert Mailbox("operator", root=hub.root).count() == 0
+    page.get_by_text("Reply to ann").click()
     page.get_by_label("Reply to ann").fill("Thanks.")
-    page.get_by_label("Copy everyone").check()
+    page.get_by_label("Copy bob").check()
     press(page, "Send reply")
     confirmed(page, "Sent")
     assert Mailbox("ann", root=hub.root).claim_next().cc == ("bob",)
@@ -121,14 +70,15 @@ def test_deciding_on_tasks_and_locks(hub, question, page):
     board = OfficeBoard(hub.root)
     page.locator("#stuck").get_by_text("Add an index").click()
     press(page, "Approve")
-    confirmed(page, "approved")
+    confirmed(page, "Approved “Add an index")
+    page.goto("/console/tasks")
     assert [task.approved_by for task in board.tasks("done")] == ["(operator)"]
     press(page.locator("#claimed"), "Reopen")
     confirmed(page, "back on the board")
     press(page.locator(".task", has_text="Retire the v1"), "Cancel")
-    confirmed(page, "cancelled")
+    confirmed(page, "Cancelled “Retire the v1")
     press(page, "Unlock")
-    confirmed(page, "freed")
+    confirmed(page, "Freed docs's lock")
     assert (len(board.tasks("open")), board.locks()) == (2, ())
     page.get_by_role("link", name="Show finished").click()
     expect(page.locator("#cancelled .task")).to_contain_text("Retire the v1")
@@ -140,7 +90,7 @@ def test_finding_searching_and_groups_consume_no_mail(hub, question, page):
     page.get_by_label("Group").fill("builders")
     page.get_by_label("Members").fill("backend, frontend")
     press(page, "Save group")
-    confirmed(page, "saved")
+    confirmed(page, "Saved @builders")
     assert hub.directory.groups()["builders"] == ("backend", "frontend")
     page.get_by_label("Find agents").fill("database")
     press(page, "Find")
@@ -169,7 +119,7 @@ def test_issuing_and_revoking_a_token(hub, question, page):
     page.reload()
     assert holder.token not in page.content()
     press(page, "Revoke")
-    confirmed(page, "revoked")
+    confirmed(page, "Revoked the token “Laptop”")
     assert holder.refusal("GET", "/me") == (401, "invalid_token")
 
 
