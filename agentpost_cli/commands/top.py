@@ -81,7 +81,7 @@ def _sections(overview: Overview, tasks: Sequence[Task], locks: Sequence[Lock]) 
         _Section(
             "Locks",
             ["Owner", "Age", "Path"],
-            [(each.owner, age(each.since), each.path) for each in locks],
+            [(each.owner, age(each.since), each.label) for each in locks],
             "Nothing is locked.",
         ),
         _Section(
