@@ -30,7 +30,7 @@ class Hub:
         # The guard has checked the caller's token or session before any of these is used.
         self.caller = Caller(folder=folder, authenticated=True)
         self.directory = Directory(self.root, caller=self.caller)
-        self.board = OfficeBoard(self.root)
+        self.board = OfficeBoard(self.root, folder=folder)
         self.tokens, self.login = Tokens(self.root), Login(self.root)
         self.links, self.sessions = links_of(self.root), sessions_of(self.root)
         self.followers = Followers(office, self.caller)
