@@ -3,15 +3,16 @@
 from agentpost._admin.briefing import brief
 from agentpost._core.checks import name_some
 from agentpost._directory.office import Office
+from agentpost._hosting.folders import connecting_agents
 from agentpost._store import arrivals
 from agentpost._store.mail_folder import UNREAD
 from agentpost._store.session_files import Record
 
 
 def introduction(office: Office, record: Record, unread: set[str] | None) -> str:
-    """Say who the session is and what it holds. If only its folder chose, say who else it could be."""
+    """Say who the session is and what it holds. If it is its folder's default, say who else it could be."""
     said = str(brief(office.store, office.store.box(record.agent), unread))
-    if not record.chosen and (waiting := _neighbours_with_mail(office, record)):
+    if waiting := _neighbours_with_mail(office, record):
         said += (
             f"\n{record.agent} is this folder's default. Also here, with unread mail and no session: "
             f"{name_some(waiting)}. If the user meant one of those, run `agentpost join NAME`."
@@ -20,11 +21,9 @@ def introduction(office: Office, record: Record, unread: set[str] | None) -> str
 
 
 def _neighbours_with_mail(office: Office, record: Record) -> tuple[str, ...]:
-    from agentpost._hosting.folders import connecting_agents  # A session that was named needs none of this.
-
-    others = [
-        name for name in connecting_agents(record.folder, root=office.store.root) if name != record.agent
-    ]
+    default, *others = connecting_agents(record.folder, root=office.store.root) or ("",)
+    if default != record.agent:
+        return ()
     counts = {
         name: len(arrivals.survey(office.store.box(name), (UNREAD,)).tokens)
         for name in others
