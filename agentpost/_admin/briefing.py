@@ -10,7 +10,7 @@ from agentpost._core.names import is_remote
 from agentpost._core.times import now
 from agentpost._directory.office import Office, office_of
 from agentpost._mail.failure_marks import failed_letters
-from agentpost._store import arrivals
+from agentpost._store import arrivals, open_turn
 from agentpost._store.delays import deliver_due
 from agentpost._store.mail_folder import DELAYED, READ, SENT, SERVING, UNREAD, MailFolder
 from agentpost._store.open_questions import OpenQuestions
@@ -39,6 +39,7 @@ def brief(store: Store, box: MailFolder, unread: Set[str] | None = None) -> Brie
         tuple(OpenQuestion(each.message_id, (each.sender,)) for each in _owed(office, box, unread)),
         tuple(OpenQuestion(question.message_id, pending) for question, pending in awaited(office, box)),
         failed=tuple(each.message_id for each in failed_letters(box)),
+        unfinished=open_turn.claimed_in(box),
         **_board_work(store, box.name),
     )
 

@@ -219,3 +219,27 @@ def test_doctor_sees_a_mailbox_that_the_wrong_session_holds(cli, hook, hold, wor
     cli("doctor")
     hook("claude", "SessionStart", session_id="two")
     assert f"FAIL\tsessions\tA claude session in {stray} holds bob" in cli("doctor", status=1).stdout
+
+
+def test_the_next_session_hears_what_an_interrupted_turn_had_claimed(cli, bob, hook, send, hold):
+    done, cut_short, given_back = send(), send(), send()
+    hook("claude", "UserPromptSubmit", prompt="Go.")
+    Mailbox("bob").claim(done)
+    hook("claude", "Stop")
+    hook("claude", "UserPromptSubmit", prompt="Go on.")
+    for token in (cut_short, given_back):
+        Mailbox("bob").claim(token)
+    Mailbox("bob").release(given_back)
+    HostSession("claude", "one").close()  # Its watcher does this when the host is killed.
+
+    assert data(cli("brief", "--json"))["unfinished"] == [cut_short]
+    session = HostSession("claude", "two")
+    session.connect(os.getcwd())
+    assert cut_short in session.greet(with_mail=False)
+    watcher = hold("two")
+    assert "was cut short" in watcher.notice(session)
+    assert watcher.notice(session) == ""
+
+    session.continue_turn()
+    session.set_working(False)
+    assert Mailbox("bob").brief().unfinished == ()
