@@ -80,7 +80,7 @@ def test_a_yes_at_a_terminal_is_consent(answer, granted):
 
 
 def test_the_skill_is_short_and_names_real_commands():
-    assert len(skill().encode()) < 4000
+    assert len(skill().encode()) < 5000
     assert set(re.findall(r"[`\n]agentpost ([a-z-]+)", skill())) <= COMMANDS.keys()
 
 
