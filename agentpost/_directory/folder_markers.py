@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from agentpost._core.checks import check_line, check_list
 from agentpost._core.errors import InvalidInput
 from agentpost._store import files
-from agentpost._store.checkouts import git_folders, upwards
+from agentpost._store.git_layout import git_folders, upwards
 from agentpost._store.toml_files import TomlFile
 
 MARKER = ".agentpost.toml"

@@ -2,8 +2,8 @@
 
 from agentpost._admin.briefing import brief
 from agentpost._core.checks import name_some
+from agentpost._directory.folder_markers import enclosing, read_marker
 from agentpost._directory.office import Office
-from agentpost._hosting.folders import connecting_agents
 from agentpost._store import arrivals
 from agentpost._store.mail_folder import UNREAD
 from agentpost._store.session_files import Record
@@ -21,12 +21,13 @@ def introduction(office: Office, record: Record, unread: set[str] | None) -> str
 
 
 def _neighbours_with_mail(office: Office, record: Record) -> tuple[str, ...]:
-    default, *others = connecting_agents(record.folder, root=office.store.root) or ("",)
-    if default != record.agent:
+    markers = (read_marker(office.store.root, folder) for folder in enclosing(record.folder))
+    marker = next(filter(None, markers), None)
+    if marker is None or marker.default_agent != record.agent:
         return ()
     counts = {
         name: len(arrivals.survey(office.store.box(name), (UNREAD,)).tokens)
-        for name in others
-        if office.has_agent(name) and not office.is_live(name)
+        for name in marker.agents
+        if name != record.agent and office.has_agent(name) and not office.is_live(name)
     }
     return tuple(f"{name} ({count})" for name, count in counts.items() if count)

@@ -11,7 +11,7 @@ from agentpost._hosting.folders import homes_of, lives_in
 from agentpost._hosting.holders import Holder, holder_of
 from agentpost._hosting.processes import is_running
 from agentpost._store import files
-from agentpost._store.checkouts import git_folders, upwards
+from agentpost._store.git_layout import git_folders, upwards
 from agentpost._store.session_files import Record, Sessions, hosts_in
 from agentpost._store.store import Root
 

@@ -5,11 +5,10 @@ A hook asks before every edit, and starting `git` would cost a quarter of its ti
 
 import os
 import re
-from collections.abc import Iterator
 
 import attrs
 
-from agentpost._store import files
+from agentpost._store.git_layout import git_folders, git_text, upwards
 
 _MOST_LOCAL_ORIGINS = 4
 
@@ -47,22 +46,6 @@ def checkout_of(path: str) -> Checkout | None:
     return None
 
 
-def git_folders(top: str) -> tuple[str, str] | None:
-    """Return a checkout's own Git folder and the one that all worktrees share, if `top` is its top."""
-    own = os.path.join(top, ".git")
-    if os.path.isfile(own):
-        own = os.path.realpath(os.path.join(top, _text(own).removeprefix("gitdir:").strip()))
-    if not os.path.lexists(f"{own}/HEAD"):
-        return None
-    return own, os.path.realpath(os.path.join(own, shared)) if (shared := _text(f"{own}/commondir")) else own
-
-
-def upwards(folder: str) -> Iterator[str]:
-    yield folder
-    while (parent := os.path.dirname(folder)) != folder:
-        yield (folder := parent)
-
-
 def _repository(shared: str) -> str:
     for _ in range(_MOST_LOCAL_ORIGINS):
         if not (url := _origin(shared)):
@@ -83,7 +66,7 @@ def _repository(shared: str) -> str:
 def _origin(shared: str) -> str:
     """Return the URL of the remote `origin`, or else of the first one."""
     remote = r'(?im)^\s*\[remote "(.*)"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]*)'
-    urls: dict[str, str] = dict(re.findall(remote, _text(f"{shared}/config")))
+    urls: dict[str, str] = dict(re.findall(remote, git_text(f"{shared}/config")))
     return urls.get("origin", next(iter(urls.values()), "")).strip()
 
 
@@ -106,10 +89,3 @@ def _clone(shared: str) -> str:
     except OSError:
         made = folder.st_dev
     return f"local:{folder.st_ino:x}-{made:x}"
-
-
-def _text(path: str) -> str:
-    try:
-        return os.fsdecode(files.read(path)).strip()
-    except OSError:  # Git could not use such a repository either.
-        return ""

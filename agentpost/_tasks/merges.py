@@ -4,7 +4,7 @@ import os
 import re
 
 from agentpost._store import files
-from agentpost._store.checkouts import git_folders
+from agentpost._store.git_layout import git_folders
 
 _NAMES = ("--name-only", "--no-renames", "--no-relative", "-z")
 _MARKS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply", "SQUASH_MSG")

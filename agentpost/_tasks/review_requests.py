@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from agentpost._core.checks import check_line, check_text
 from agentpost._core.errors import InvalidInput
-from agentpost._store.checkouts import checkout_of, git_folders
+from agentpost._store.checkouts import checkout_of
+from agentpost._store.git_layout import git_folders
 from agentpost._store.store import absolute_path
 from agentpost._tasks import git
 

@@ -1,0 +1,31 @@
+"""Where Git keeps a checkout's files, by gitrepository-layout(5). Most commands ask, so this is small."""
+
+import os
+from collections.abc import Iterator
+
+from agentpost._store import files
+
+
+def git_folders(top: str) -> tuple[str, str] | None:
+    """Return a checkout's own Git folder and the one that all worktrees share, if `top` is its top."""
+    own = os.path.join(top, ".git")
+    if os.path.isfile(own):
+        own = os.path.realpath(os.path.join(top, git_text(own).removeprefix("gitdir:").strip()))
+    if not os.path.lexists(f"{own}/HEAD"):
+        return None
+    return own, os.path.realpath(os.path.join(own, shared)) if (
+        shared := git_text(f"{own}/commondir")
+    ) else own
+
+
+def upwards(folder: str) -> Iterator[str]:
+    yield folder
+    while (parent := os.path.dirname(folder)) != folder:
+        yield (folder := parent)
+
+
+def git_text(path: str) -> str:
+    try:
+        return os.fsdecode(files.read(path)).strip()
+    except OSError:  # Git could not use such a repository either.
+        return ""
