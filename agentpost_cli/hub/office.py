@@ -41,7 +41,7 @@ class Hub:
 
     def open_operators_mailbox(self) -> None:
         """A name comes before any label or group, so from now on no agent can catch the human's mail."""
-        if self.operator not in [each.name for each in self.directory.profiles()]:
+        if self.operator not in ["operator", *(each.name for each in self.directory.profiles())]:
             self.directory.register(self.operator, summary="The human in charge of this office.")
 
     @property

@@ -19,14 +19,14 @@ from agentpost_cli.hub.office import Hub
 
 Events = AsyncGenerator[ServerSentEventMessage, None]
 
-_EVENT_STREAM = "text/event-stream"
+EVENT_STREAM = "text/event-stream"
 _QUIET_SECONDS = 15
 _PAGE = 200
 _MAX_AHEAD = 10_000
 _STILL_HERE = ServerSentEventMessage(data=None, comment="still here")
 
 
-@get("/agents/{name:str}/events", media_type=_EVENT_STREAM, sync_to_thread=True)
+@get("/agents/{name:str}/events", media_type=EVENT_STREAM, sync_to_thread=True)
 def follow_mail(
     request: WebRequest,
     client: TheClient,
@@ -41,13 +41,13 @@ def follow_mail(
     """
     cursor = last_event_id or since
     client.mailbox.list(since=cursor, limit=0)  # A wrong name or cursor is refused while a status can say so.
-    return _stream(request, _mail_events(hub_of(request), client, _Teller(client.mailbox, cursor)))
+    return stream_of(request, _mail_events(hub_of(request), client, _Teller(client.mailbox, cursor)))
 
 
-@get("/observe/events", media_type=_EVENT_STREAM)
+@get("/observe/events", media_type=EVENT_STREAM)
 async def observe_events(request: WebRequest, hub: TheHub) -> ServerSentEvent:
     """Follow the office from `ready` on. Each `change` is a delivery, a claim, a presence or the like."""
-    return _stream(request, _office_events(hub))
+    return stream_of(request, _office_events(hub))
 
 
 class _Teller:
@@ -62,11 +62,11 @@ class _Teller:
         while listing := await self._mailbox.list_async(since=self._cursor, limit=_PAGE):
             self._cursor = listing.cursor
             self._ahead.update(dict.fromkeys(each.message_id for each in listing))
-            yield _event("mail", Page.of(listing), listing.cursor)
+            yield event_of("mail", Page.of(listing), listing.cursor)
             if len(listing) == listing.total:
                 break
         if again := [each for each in noticed if self._ahead.pop(each.message_id, True)]:
-            yield _event("reminder", {"envelopes": again[:_PAGE], "total": len(again)})
+            yield event_of("reminder", {"envelopes": again[:_PAGE], "total": len(again)})
         while len(self._ahead) > _MAX_AHEAD:
             self._ahead.popitem(last=False)
 
@@ -78,7 +78,7 @@ async def _mail_events(hub: Hub, client: AgentClient, teller: _Teller) -> Events
         if not listener.is_open:
             return
         is_standby = source.is_standby()
-        yield _event("ready", {"agent": client.name, "standby": is_standby})
+        yield event_of("ready", {"agent": client.name, "standby": is_standby})
         if not is_standby:
             async for event in teller.tell([]):
                 yield event
@@ -94,14 +94,14 @@ async def _office_events(hub: Hub) -> Events:
     source = hub.followers.everything()
     with source.listening() as listener:
         await source.started.wait()
-        yield _event("ready", {})
+        yield event_of("ready", {})
         while listener.is_open:
             changes = await listener.take(_QUIET_SECONDS)
-            for event in [_event("change", change) for change in changes] or [_STILL_HERE]:
+            for event in [event_of("change", change) for change in changes] or [_STILL_HERE]:
                 yield event
 
 
-def _stream(request: WebRequest, events: Events) -> ServerSentEvent:
+def stream_of(request: WebRequest, events: Events) -> ServerSentEvent:
     async def while_admitted() -> Events:
         if hub_of(request).is_stopping:
             return
@@ -118,7 +118,7 @@ def _stream(request: WebRequest, events: Events) -> ServerSentEvent:
     return ServerSentEvent(while_admitted(), background=BackgroundTask(close))
 
 
-def _event(name: str, data: object, cursor: str | None = None) -> ServerSentEventMessage:
+def event_of(name: str, data: object, cursor: str | None = None) -> ServerSentEventMessage:
     return ServerSentEventMessage(encode_json(data), event=name, id=cursor, sep="\n")
 
 

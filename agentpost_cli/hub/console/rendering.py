@@ -94,6 +94,8 @@ _templates.globals["new_key"] = lambda: secrets.token_hex(12)
 
 def render(request: WebRequest, template: str, *, status: int = 200, **values: Any) -> Html:
     hub, session = hub_of(request), session_in(request)
+    if "needs" not in values:
+        values["needs"] = hub.office.needs_you() if session else ()
     page = _templates.get_template(f"{template}.html").render(
         csrf=session and form_key(session),
         operator=hub.operator,

@@ -15,7 +15,7 @@ from agentpost_cli.hub.console.rendering import Html, console_routes, render
 from agentpost_cli.hub.errors import SignInFailed, Throttled, status_of
 from agentpost_cli.hub.office import Hub
 
-_SCRIPTS = ("console.js", "drafts.js", "forms.js", "live.js", "morph.js")
+_SCRIPTS = ("console.js", "drafts.js", "forms.js", "live.js", "morph.js", "needs.js")
 _STATIC = {"console.css": "text/css", "icon.svg": "image/svg+xml"} | dict.fromkeys(
     _SCRIPTS, "text/javascript"
 )

@@ -60,7 +60,7 @@ def test_the_operator_writes_reads_and_replies(hub, page):
     assert Mailbox("operator", root=hub.root).count() == 0
     page.get_by_text("Reply to ann").click()
     page.get_by_label("Reply to ann").fill("Thanks.")
-    page.get_by_label("Copy bob").check()
+    page.get_by_role("checkbox", name="Copy bob").check()
     press(page, "Send reply")
     confirmed(page, "Sent")
     assert Mailbox("ann", root=hub.root).claim_next().cc == ("bob",)
@@ -68,7 +68,7 @@ def test_the_operator_writes_reads_and_replies(hub, page):
 
 def test_deciding_on_tasks_and_locks(hub, question, page):
     board = OfficeBoard(hub.root)
-    page.locator("#stuck").get_by_text("Add an index").click()
+    page.locator("#needs").get_by_text("Add an index").click()
     press(page, "Approve")
     confirmed(page, "Approved “Add an index")
     page.goto("/console/tasks")
@@ -129,9 +129,9 @@ def test_the_overview_follows_the_office_across_a_restart(hub, question, page):
     expect(page.get_by_text("Reconnecting")).to_be_visible()
     PostOffice(hub.root).configure(hop_limit=0)
     hub.start()
-    expect(page.locator("#stuck")).to_contain_text("backend is not being woken")
+    expect(page.locator("#needs")).to_contain_text("backend was not told")
     AgentChannel("docs", root=hub.root).question("backend", "Well?", subject="A fresh question")
-    expect(page.locator("#stuck")).to_contain_text("A fresh question")
+    expect(page.locator("#waiting")).to_contain_text("A fresh question")
 
 
 def test_users_text_stays_text(hub, page):
@@ -157,6 +157,7 @@ def test_users_text_stays_text(hub, page):
     for path in ["/", *(f"/console/{each}" for each in shown)]:
         page.goto(path)
         expect(page.locator("main")).to_contain_text(MARKUP)
+        assert page.locator("title").get_attribute("data-plain") in page.title()
         expect(page.locator("main :is(img, script, [onerror], [href^=javascript])")).to_have_count(0)
 
 

@@ -12,9 +12,10 @@ export function restoreDrafts() {
     form.elements.key.value = draft.key;
     for (const field of fieldsOf(form)) {
       const property = propertyOf(field);
-      if (field.name in draft && field[property] !== draft[field.name]) field[property] = draft[field.name];
+      if (!(field.name in draft) || field[property] === draft[field.name]) continue;
+      field[property] = draft[field.name];
+      form.closest("details")?.setAttribute("open", "");
     }
-    form.closest("details")?.setAttribute("open", "");
   }
 }
 

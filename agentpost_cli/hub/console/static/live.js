@@ -46,9 +46,8 @@ export function show(page, parts = "[data-live]") {
 
 function offer(page) {
   const changes = changesFor(page, "[data-live]");
-  // Ages change all the time. They move nothing, so they never call for the bar.
-  const isAge = ({ node }) => node.parentElement.matches(AGES);
-  if (changes.some((change) => !isAge(change) && disturbs(change))) {
+  const isAboutToBeAsked = waitingPage && bar.matches(":hover");
+  if (isAboutToBeAsked || changes.some((change) => !isAge(change) && disturbs(change))) {
     waitingPage = page;
     bar.hidden = false;
   } else {
@@ -67,9 +66,15 @@ function apply(changes) {
   const focused = document.activeElement;
   for (const change of changes) change.apply();
   if (document.activeElement !== focused) focused.focus({ preventScroll: true });
-  if (changes.some(({ node }) => !node.parentElement?.matches(AGES))) restoreDrafts();
+  restoreDrafts();
   waitingPage = null;
   bar.hidden = true;
+}
+
+// Ages change all the time. They move nothing, so they never call for the bar.
+function isAge({ node, text }) {
+  const withoutAges = (words) => words.replaceAll(/\d+[a-z]\b/g, "");
+  return text !== undefined && node.parentElement.matches(AGES) && withoutAges(text) === withoutAges(node.data);
 }
 
 function disturbs(change) {
@@ -98,4 +103,3 @@ function couldMove({ node, isAfter }, element) {
 }
 
 bar.addEventListener("click", () => waitingPage && show(waitingPage));
-document.addEventListener("pointerover", () => waitingPage && offer(waitingPage));

@@ -5,10 +5,10 @@
 // `removed` lists the nodes that it takes away, and `isAfter` says that it only adds something after `node`.
 export function changesTo(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
-    return old.data === fresh.data ? [] : [{ node: old, removed: [old], apply: () => (old.data = fresh.data) }];
+    return old.data === fresh.data ? [] : [{ node: old, removed: [old], text: fresh.data, apply: () => (old.data = fresh.data) }];
   }
   // Each rendering has a new key, but a form keeps its own until it is sent.
-  if (old.matches("[name=key], [data-kept]") || old.isEqualNode(fresh)) return [];
+  if (old.matches("[name=key]") || old.isEqualNode(fresh)) return [];
   return [...attributeChanges(old, fresh), ...childChanges(old, fresh)];
 }
 
