@@ -7,6 +7,7 @@ from agentpost import (
     Caller,
     Colleague,
     Directory,
+    Envelope,
     OfficeBoard,
     PostOffice,
     Presence,
@@ -19,6 +20,8 @@ from agentpost_cli.hub.access.vault import digest
 from agentpost_cli.hub.following import Followers
 from agentpost_cli.hub.short_memory import ShortMemory
 from agentpost_cli.hub.site import Site
+
+BUILT_IN_OPERATOR = "operator"
 
 
 class Hub:
@@ -41,15 +44,19 @@ class Hub:
 
     def open_operators_mailbox(self) -> None:
         """A name comes before any label or group, so from now on no agent can catch the human's mail."""
-        if self.operator not in ["operator", *(each.name for each in self.directory.profiles())]:
+        if self.operator not in [BUILT_IN_OPERATOR, *(each.name for each in self.directory.profiles())]:
             self.directory.register(self.operator, summary="The human in charge of this office.")
 
     @property
     def operators_client(self) -> AgentClient:
         return self.client(self.operator)
 
+    def human_in(self, letter: Envelope) -> str:
+        """Return the human's name in a letter. Agents can write to `operator` whatever `--operator` says."""
+        return self.operator if self.operator in (letter.sender, *letter.recipients) else BUILT_IN_OPERATOR
+
     def client(self, name: str) -> AgentClient:
-        caller = attrs.evolve(self.caller, is_human=name == self.operator)
+        caller = attrs.evolve(self.caller, is_human=name in (self.operator, BUILT_IN_OPERATOR))
         return AgentClient(name, root=self.root, caller=caller)
 
     def stop(self) -> None:

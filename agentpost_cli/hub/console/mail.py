@@ -41,6 +41,7 @@ def thread(request: WebRequest, hub: TheHub, message_id: MessageId, page: FromQu
         "thread",
         letters=letters,
         page=shown,
+        human_in=hub.human_in,
         traces={each.token: hub.office.trace(each.message_id) for each in shown.rows},
         replacements={each.replaces: each for each in letters if each.replaces},
     )
@@ -74,7 +75,7 @@ def send(request: WebRequest, hub: TheHub, form: Form) -> Redirect:
 
 @post("/console/letters/{message_id:str}/reply", sync_to_thread=True)
 def reply(request: WebRequest, hub: TheHub, message_id: MessageId, form: Form) -> Redirect:
-    channel = hub.operators_client.channel
+    channel = hub.client(hub.human_in(hub.office.read(message_id))).channel
     receipt = channel.reply(message_id, form.get("body", ""), to_all="to_all" in form, key=key_of(form))
     return go_back(request, _sent(receipt), f"/console/letters/{receipt.token}")
 
@@ -82,11 +83,10 @@ def reply(request: WebRequest, hub: TheHub, message_id: MessageId, form: Form) -
 @post("/console/letters/{message_id:str}/claim", sync_to_thread=True)
 def mark_read(request: WebRequest, hub: TheHub, message_id: MessageId, form: Form) -> Redirect:
     """`others` holds the tokens of further letters that were on the page."""
-    mailbox = hub.operators_client.mailbox
-    letter, others = mailbox.read(message_id), form.get("others", "").split()
-    for token in (letter.token, *others):
+    letter, others = hub.office.read(message_id), form.get("others", "").split()
+    for each in (letter, *map(hub.office.read, others)):
         with suppress(AlreadyClaimed):
-            mailbox.claim(token)
+            hub.client(hub.human_in(each)).mailbox.claim(each.message_id)
     what = f"{1 + len(others)} letters" if others else f"the letter from {letter.sender}"
     return go_back(request, f"Marked {what} as read.", f"/console/letters/{letter.token}")
 

@@ -14,6 +14,7 @@ from agentpost_cli.hub.api.parameters import TheHub
 from agentpost_cli.hub.console.forms import Form, go_back
 from agentpost_cli.hub.console.paging import ROWS, PageNumber, page_of
 from agentpost_cli.hub.console.rendering import Html, render
+from agentpost_cli.hub.office import BUILT_IN_OPERATOR
 
 _OLD_BACKLOG = timedelta(minutes=15)
 _SHORT_LIST = 10
@@ -75,7 +76,7 @@ def _owed_answers(needs: tuple[Need, ...]) -> dict[str, list[str]]:
     owed: dict[str, list[str]] = defaultdict(list)
     for need in needs:
         if need.message_id and need.kind in (NeedKind.QUESTION, NeedKind.OVERDUE_QUESTION):
-            owed[need.message_id].append("operator" if need.kind is NeedKind.QUESTION else need.agent)
+            owed[need.message_id].append(BUILT_IN_OPERATOR if need.kind is NeedKind.QUESTION else need.agent)
     return owed
 
 
