@@ -75,13 +75,33 @@ class Call(Output):
     @cached_property
     def agent(self) -> str:
         """The acting agent: the one named, else the caller."""
-        self.identity = self.directory.identify(agent=self.named_agent)
+        self.identity = self.directory.identify(agent=self.named_agent, or_operator=True)
         return self.identity.name
+
+    @property
+    def is_operator(self) -> bool:
+        """Whether the human acts, and not an agent."""
+        return self.caller.at_terminal and self.agent == agentpost.OPERATOR_NAME
+
+    def require_human(self, what: str) -> None:
+        if not self.caller.at_terminal:
+            raise agentpost.IdentityMismatch(
+                f"{what} is for the human. It needs a terminal, outside any agent's session and without "
+                "AGENTPOST_AGENT. If you are an agent, ask your user to run this."
+            )
 
     @cached_property
     def mailbox(self) -> "Mailbox":
         """Reading needs no check of the sender, so this skips `client` and its search for the caller."""
-        return agentpost.Mailbox(self.named_agent or self.agent, root=self.root)
+        mailbox = agentpost.Mailbox(self.named_agent or self.agent, root=self.root)
+        if mailbox.name == agentpost.OPERATOR_NAME:
+            self.require_human("The operator's mailbox")
+        return mailbox
+
+    @property
+    def readable_mail(self) -> "Mailbox | PostOffice":
+        """The operator reads and searches the whole office, and an agent its own mail."""
+        return self.office if self.is_operator else self.mailbox
 
     @cached_property
     def client(self) -> "AgentClient":
@@ -135,7 +155,11 @@ def _named_agent(options: argparse.Namespace) -> str | None:
     acting: str | None = getattr(options, "acting", None)
     if agent and acting and agent.lower() != acting.lower():
         raise UsageError(f"name {agent} or {acting}, not both: --from says who acts, and is no filter")
-    return agent or acting
+    if not options.as_operator:
+        return agent or acting
+    if acting and acting.lower() != agentpost.OPERATOR_NAME:
+        raise UsageError("give --operator or --from, not both")
+    return agent or agentpost.OPERATOR_NAME
 
 
 Action = Callable[[Call], int | None]
@@ -192,6 +216,8 @@ def execute(name: str, chosen: Command, arguments: Sequence[str]) -> int:
     as_json = "--json" in takewhile("--".__ne__, arguments)
     try:
         call = Call(_parse(build_parser(name, chosen), list(arguments)))
+        if call.options.as_operator:
+            call.require_human("--operator")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             return chosen.action(call) or DONE
@@ -236,6 +262,14 @@ def build_parser(name: str, chosen: Command) -> argparse.ArgumentParser:
     )
     for each in chosen.arguments:
         parser.add_argument(*each.names, **each.settings)
+    parser.set_defaults(as_operator=False)
+    if not any("--operator" in each.names for each in chosen.arguments):  # `serve` takes a name there.
+        parser.add_argument(
+            "--operator",
+            action="store_true",
+            dest="as_operator",
+            help="act as the human; needs your terminal",
+        )
     parser.add_argument("--json", action="store_true", help="print the library's value as JSON")
     parser.add_argument(
         "--root", metavar="DIR", help="the office (default: AGENTPOST_ROOT, else ~/.agentpost)"
@@ -250,7 +284,7 @@ def _dedented(docstring: str) -> str:
 def _who_acted(call: Call | None, error: "agentpost.AgentPostError") -> str:
     if call and call.identity:
         return f" (Acting as {call.identity.name}, chosen by: {call.identity.how}.)"
-    if call and call.named_agent and error.code != "unknown_agent":
+    if call and call.named_agent and not call.options.as_operator and error.code != "unknown_agent":
         return f" (Acting as {call.named_agent}, chosen by: name.)"
     if call and error.code == "unknown_sender" and hasattr(call.options, "acting"):
         return " (To name it, add `--from NAME`.)"

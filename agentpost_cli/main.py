@@ -74,14 +74,16 @@ def main(arguments: Sequence[str]) -> int:
 def _split(arguments: Sequence[str]) -> tuple[list[str], str, list[str]]:
     """Return the options before the command, the command, and the rest."""
     position = 0
-    while position < len(arguments) and arguments[position].startswith(("--root", "--json")):
+    while position < len(arguments) and arguments[position].startswith(("--root", "--json", "--operator")):
         position += 2 if arguments[position] == "--root" else 1
     name = arguments[position] if position < len(arguments) else ""
     return list(arguments[:position]), name, list(arguments[position + 1 :])
 
 
 def _root_among(shared: list[str]) -> str | None:
-    values = [word.removeprefix("--root=") for word in shared if word not in ("--root", "--json")]
+    values = [
+        word.removeprefix("--root=") for word in shared if word not in ("--root", "--json", "--operator")
+    ]
     return values[-1] if values else None
 
 

@@ -99,5 +99,5 @@ async def events_without_blocking(
         stop.set()
 
 
-def _gist(presence: Presence) -> tuple[str, str, str]:
-    return presence.state, presence.note, presence.fault
+def _gist(presence: Presence) -> tuple[object, ...]:
+    return presence.state, presence.note, presence.fault, presence.needs_human, presence.paused

@@ -14,7 +14,7 @@ from agentpost._core.checks import (
 from agentpost._core.errors import (
     InvalidInput,
 )
-from agentpost._core.names import composed, label_of
+from agentpost._core.names import OPERATOR_NAME, composed, label_of
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._core.presence import Presence
 from agentpost._core.profiles import Folders, Profile, ProfileKindChoice
@@ -139,6 +139,8 @@ class Directory:
 
         if not (delete_mail and name in self._registry.folder_names()):
             name = self._office.require(name)
+        if name == OPERATOR_NAME:
+            raise InvalidInput(f"Every office has {OPERATOR_NAME}, the human's address, so it stays.")
         self._verify(name, "remove")
         with self._store.changing_registry():
             remove_agent(self._office, name, delete_mail=delete_mail)
@@ -196,11 +198,22 @@ class Directory:
         return token
 
     @operation(Access.LOCAL)
-    def identify(self, cwd: Folder | None = None, *, agent: str | None = None) -> Identity:
-        """Say who is acting: `agent`, else the caller's host session, `AGENTPOST_AGENT`, or the folder."""
+    def identify(
+        self, cwd: Folder | None = None, *, agent: str | None = None, or_operator: bool = False
+    ) -> Identity:
+        """Say who is acting: `agent`, else the caller's host session, `AGENTPOST_AGENT`, or the folder.
+
+        With `or_operator`, a caller at a terminal is the operator where the folder has no agent, or where
+        that agent is running.
+        """
         caller = self._caller or Caller()
         folder = checked_path(cwd) if cwd else caller.folder
-        return identification.identify(self._office, folder, agent, caller.session_agent)
+        if or_operator and caller.at_terminal:
+            return identification.identify_human(self._office, folder, agent)
+        identity = identification.identify(self._office, folder, agent, caller.session_agent)
+        if identity.name == OPERATOR_NAME and self._caller and not caller.may_be_operator:
+            raise identification.not_the_human()
+        return identity
 
     @operation(Access.LOCAL)
     def check_caller(self, name: str) -> None:
@@ -259,11 +272,12 @@ class Directory:
         changes = self._checked_changes(name, fields)
         with self._store.changing_registry():
             name = self.name_for(text)  # Another text that is spelt alike may have taken it meanwhile.
-            if any(fold(group) == fold(name) for group in self._registry.groups()):
+            if name != OPERATOR_NAME and any(fold(group) == fold(name) for group in self._registry.groups()):
                 raise InvalidInput(f"{name!r} is a group's name. Choose another, or empty that group.")
+            is_known = self._office.has_agent(name)
             if must_be_new and name in self._registry.folder_names():
                 raise InvalidInput(f"The name {name!r} is taken. Choose another.")
-            if self._registry.has(name):
+            if is_known:
                 self._verify(name, "profile")
             profile = self._registry.save(name, changes)
             self._store.box(name).create()

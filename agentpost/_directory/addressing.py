@@ -12,7 +12,7 @@ from agentpost._core.errors import (
     TooLarge,
     UnknownRecipient,
 )
-from agentpost._core.names import composed
+from agentpost._core.names import OPERATOR_ALIASES, OPERATOR_NAME, composed
 
 if TYPE_CHECKING:
     from agentpost._core.profiles import Profile
@@ -123,6 +123,8 @@ def _resolve_one(address: str, office: AddressBook, sender: str | None) -> Seque
     name = office.without_own_office(address.lower())
     if office.has_agent(name):
         return [name]
+    if name in OPERATOR_ALIASES and office.has_agent(OPERATOR_NAME):  # No label or group may catch these.
+        return [OPERATOR_NAME]
     if name != address.lower():
         if not (fits := office.labels().names.get(fold(name))):
             hint = suggestion(name, office.labels().everyone)
@@ -160,7 +162,7 @@ def _group(label: str, office: AddressBook) -> Sequence[str] | None:
 def _only(address: str, fits: Sequence[str] | None, office: AddressBook) -> Sequence[str]:
     if not fits:
         labels = office.labels()
-        known = {*labels.everyone, *office.groups(), *office.remote_names(), *labels.selected}
+        known = {OPERATOR_NAME, *labels.everyone, *office.groups(), *office.remote_names(), *labels.selected}
         known.update(label for label in labels.bare if label not in labels.names)
         raise UnknownRecipient(
             f"No agent or group is called {address!r}.{suggestion(address, known)} "

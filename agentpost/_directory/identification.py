@@ -15,9 +15,12 @@ from agentpost._core.errors import (
     UnknownSender,
 )
 from agentpost._core.letters import Verified
+from agentpost._core.names import OPERATOR_NAME
+from agentpost._core.times import timestamp
 from agentpost._directory import folder_markers
 from agentpost._directory.identities import Caller, Identity, IdentityRule
 from agentpost._directory.office import Office
+from agentpost._store.lease import read_heartbeat
 
 _RECHECK_FOLDER_SECONDS = 1.0
 
@@ -56,6 +59,33 @@ def identify(office: Office, folder: str | None, named: str | None, session_agen
     office.store.settings()
     folder = folder or working_folder()
     return _registered(office, choose(ownerships(office, folder_markers.enclosing(folder)), folder))
+
+
+def identify_human(office: Office, folder: str | None, named: str | None) -> Identity:
+    """At a terminal the operator acts, unless an agent is named or the folder has one that nobody runs."""
+    operator = Identity(OPERATOR_NAME, IdentityRule.TERMINAL)
+    try:
+        identity = identify(office, folder, named, None)
+    except UnknownSender:
+        if not office.has_agent(OPERATOR_NAME):  # There is no office.
+            raise
+        return operator
+    return _registered(office, operator) if identity.folder and _is_run(office, identity.name) else identity
+
+
+def _is_run(office: Office, name: str) -> bool:
+    """`agentpost wait` does not count, because whoever runs it goes on with commands as that agent."""
+    beat = read_heartbeat(office.store.box(name))
+    if beat is None or beat.adapter == "shell":
+        return False
+    return beat.is_live(timestamp()) or beat.is_in_hooked_turn(timestamp())
+
+
+def not_the_human() -> IdentityMismatch:
+    return IdentityMismatch(
+        f"{OPERATOR_NAME} is the human's own address, and only the human acts as it: at a terminal outside "
+        "any agent's session, or in the console. An agent needs another name, as from `agentpost join --new`."
+    )
 
 
 def ownerships(office: Office, folders: list[str]) -> Iterator[Ownership]:
@@ -127,6 +157,11 @@ class SenderCheck:
 
     def _verify(self) -> Verified:
         name, caller = self._name, self._caller
+        if caller and name == OPERATOR_NAME:
+            if not caller.may_be_operator:
+                raise not_the_human()
+            if not caller.authenticated:
+                return Verified.FOLDER
         if caller and caller.authenticated:
             return Verified.TOKEN
         if token := self._token or os.environ.get("AGENTPOST_TOKEN"):

@@ -15,6 +15,8 @@ class IdentityRule(StrEnum):
     ENVIRONMENT = "AGENTPOST_AGENT"
     MARKER = "marker"
     PROJECT_ROOT = "project root"
+    TERMINAL = "terminal"
+    """The human types, and the folder has no agent that is free. So the operator acts."""
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -52,3 +54,9 @@ class Caller(Value):
     """Whether a person writes the letters. Each then starts the hop count again."""
     stands_by: bool = False
     """Whether another session holds `session_agent`. The caller may then only send new letters as it."""
+    at_terminal: bool = False
+    """Whether the human runs this at a terminal, outside any agent's session."""
+
+    @property
+    def may_be_operator(self) -> bool:
+        return self.at_terminal or self.is_human or self.authenticated

@@ -339,7 +339,12 @@ def _as_known_now(presence: Presence, office: str, link: LinkRecord | None) -> P
     if not presence.is_live:
         return presence
     state = presence.state if link and link.hears(office) else Activity.OFFLINE
-    return attrs.evolve(presence, state=state, last_seen=link.last_heard(office) if link else None)
+    return attrs.evolve(
+        presence,
+        state=state,
+        needs_human=presence.needs_human and state is not Activity.OFFLINE,
+        last_seen=link.last_heard(office) if link else None,
+    )
 
 
 def _words(data: bytes) -> dict[str, None]:

@@ -6,6 +6,7 @@ from itertools import count
 
 from agentpost._core.checks import EVERYONE, name_some
 from agentpost._core.errors import IdentityMismatch, InvalidInput
+from agentpost._core.names import OPERATOR_ALIASES, OPERATOR_NAME
 from agentpost._directory.addressing import fold
 from agentpost._directory.folder_markers import enclosing
 from agentpost._directory.office import office_at
@@ -15,7 +16,6 @@ from agentpost._hosting.session import HostSession
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
 
-_HUMANS_MAILBOX = "operator"
 _LONGEST_STEM = 40
 
 
@@ -39,7 +39,7 @@ class Join:
     @reports_storage_failure
     def check(self, agent: str) -> None:
         """Refuse a join by which two would share one mailbox. The agent need not be registered yet."""
-        if self._session and agent == _HUMANS_MAILBOX:
+        if agent == OPERATOR_NAME:
             raise IdentityMismatch(f"{agent} is the human's mailbox. Choose another name.")
         if not self._office.has_agent(agent):
             return
@@ -90,7 +90,8 @@ class Join:
             return self._is_here(name) and not (self._session and self._other_holder(name))
         taken = (
             EVERYONE,
-            _HUMANS_MAILBOX,
+            OPERATOR_NAME,
+            *OPERATOR_ALIASES,
             *self._office.groups(),
             *self._office.store.registry.folder_names(),
         )

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from agentpost._core.checks import check_name
+from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.times import timestamp
+from agentpost._store.dialog_mark import set_dialog
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.session_files import Record, Sessions
 from agentpost._store.store import Root, locate_store
@@ -181,6 +183,12 @@ class HostSession:
             self._tell(lambda announcer: announcer.stop_working())
 
     @reports_storage_failure
+    def set_needs_human(self, needs_human: bool) -> None:
+        """Say whether the host shows a permission dialog or a question. The turn's next step ends it too."""
+        if self.is_open and self.agent and not self._record.standby:
+            set_dialog(self._store.box(self.agent), needs_human)
+
+    @reports_storage_failure
     def assign(self, watcher: str) -> None:
         """Say which watcher looks after the session, where nothing else tells."""
         if watcher != self.watcher:
@@ -203,6 +211,11 @@ class HostSession:
         return self._tell(lambda announcer: announcer.take_postponed())
 
     def _bind(self, agent: str, folder: str, process: int | None, *, chosen: bool) -> None:
+        if agent == OPERATOR_NAME:
+            from agentpost._directory.identification import not_the_human
+
+            raise not_the_human()
+
         def bound(record: Record) -> Record:
             moved = None not in (process, record.process) and process != record.process
             if moved or not record.is_open:
@@ -245,6 +258,8 @@ class HostSession:
             if after != before or not after.is_open:
                 # An agent that the folder chose is not recorded, because the folder will choose it again.
                 self._sessions.write(after, durable=after.chosen and after.agent != before.agent)
+        if after.worked != before.worked and before.agent and not after.standby:
+            set_dialog(self._store.box(before.agent), False)
         if _as_watchers_see(after) != _as_watchers_see(before):
             self._sessions.doorbells.ring()
 

@@ -17,6 +17,7 @@ from agentpost._runtime.scanner import Scanner
 from agentpost._store.doorbells import Doorbell, sleep_on_any
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.lease import Lease
+from agentpost._store.pauses import is_paused
 from agentpost._store.session_files import Sessions, write_lease_session
 from agentpost._store.store import Root, locate_store
 
@@ -130,6 +131,8 @@ class _SessionLease:
     def notice(self, announcer: Announcer, room: int, mid_turn: bool) -> str:
         record = announcer.record
         if record.agent != self._agent:  # The session has joined another agent since the last beat.
+            return ""
+        if is_paused(self._office.store.root, self._agent):  # Unfinished work must not wake it either.
             return ""
         if self._scanner is None or record.scanner != self._snapshot:  # A hook has looked meanwhile.
             self._scanner = announcer.scanner()

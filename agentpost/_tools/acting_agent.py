@@ -9,7 +9,9 @@ from agentpost._api.task_board import TaskBoard
 from agentpost._client import AgentClient
 from agentpost._core.checks import check_name
 from agentpost._core.errors import AmbiguousAddress, UnknownSender
+from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.times import timestamp
+from agentpost._directory.identification import not_the_human
 from agentpost._directory.identities import Caller, Identity
 from agentpost._store.lease import read_heartbeat, record_visit
 from agentpost._store.store import Root, locate_store
@@ -36,9 +38,16 @@ class ActingAgent:
     def _identity(self) -> Identity:
         """The agent is identified on each call, because an agent may join while its server runs."""
         try:
-            return self._directory().identify(agent=self._name)
+            identity = self._directory().identify(agent=self._name)
         except (UnknownSender, AmbiguousAddress) as error:
             raise type(error)(f"{error} Or call the tool update_profile with a name.") from None
+        self._refuse_operator(identity.name)
+        return identity
+
+    def _refuse_operator(self, name: str) -> None:
+        """Tools are for models, whatever the program that offers them says of its caller."""
+        if name.strip().lower() == OPERATOR_NAME:
+            raise not_the_human()
 
     def _visitor(self) -> str:
         """Return the acting agent. Unless a consumer can wake it, senders now expect its next check."""

@@ -87,6 +87,7 @@ class DirectoryTools(ActingAgent):
 
     def _own_name(self, wanted: str | None) -> str | None:
         """A model may choose a name only while it has none. Otherwise any letter could talk it into one."""
+        self._refuse_operator(self._name or wanted or "")
         if not wanted:
             return self._name.strip().lower() if self._name else self._identity().name
         current = self._name
@@ -100,6 +101,7 @@ class DirectoryTools(ActingAgent):
         """Two models that pick the same name must not come to share a mailbox unawares."""
         directory = self._directory()
         name = directory.name_for(text)
+        self._refuse_operator(name)
         if self._store.registry.has(name) and directory.presence(name).is_live:
             raise InvalidInput(f"The name {name!r} is taken by an agent that is running now. Choose another.")
         if not existing and name in self._store.registry.folder_names():

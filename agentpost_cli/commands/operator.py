@@ -7,7 +7,7 @@ from datetime import datetime
 
 import agentpost
 from agentpost_cli.frame import LIMIT, Call, argument, command, duration
-from agentpost_cli.human import is_in_agent, require_human
+from agentpost_cli.hosts import is_in_agent
 from agentpost_cli.output import Row, note
 
 _WHOM = argument("whom", nargs="?", metavar="AGENT", help="only this agent (default: all)")
@@ -52,7 +52,7 @@ def pause(call: Call) -> None:
 )
 def resume(call: Call) -> None:
     """Only the human can, at a terminal. A loop that is let go starts its count again."""
-    require_human("`resume`")
+    call.require_human("`resume`")
     released = call.office.resume(call.options.whom)
     whom = call.options.whom or "everyone"
     rows: list[Row] = [("RESUMED", whom), *(("RELEASED", call.id(each)) for each in released)]

@@ -52,13 +52,14 @@ def set_status(call: Call) -> None:
 @command(AGENT, ACTING, examples="agentpost armed reviewer")
 def armed(call: Call) -> int:
     """It exits with 1 if mail would only be queued."""
-    presence = call.directory.presence(call.agent)
+    name = call.directory.identify(agent=call.named_agent).name
+    presence = call.directory.presence(name)
     why = agentpost.describe_presence(presence, agentpost.now())
-    why = ". ".join(filter(None, [why, arming_advice(call.agent, presence)]))
-    is_armed = presence.is_live and not presence.fault
+    why = ". ".join(filter(None, [why, arming_advice(name, presence)]))
+    is_armed = presence.is_live and not (presence.fault or presence.paused or presence.needs_human)
     call.show(
-        {"name": call.agent, "armed": is_armed, "reason": why, "presence": presence},
-        [("ARMED" if is_armed else "QUEUED", call.agent, why)],
+        {"name": name, "armed": is_armed, "reason": why, "presence": presence},
+        [("ARMED" if is_armed else "QUEUED", name, why)],
     )
     return DONE if is_armed else FAILED
 

@@ -27,7 +27,7 @@ def list_mail(call: Call) -> None:
 
 @command(AGENT, MESSAGE_ID, ACTING, examples="agentpost read reviewer ID")
 def read(call: Call) -> None:
-    letter = call.mailbox.read(call.options.id)
+    letter = call.readable_mail.read(call.options.id)
     show_letters(call, letter, [letter])
 
 
@@ -85,8 +85,8 @@ def failed(call: Call) -> None:
 
 @command(AGENT, MESSAGE_ID, ACTING, examples="agentpost thread ID")
 def thread(call: Call) -> None:
-    """You see only the turns that you sent or received."""
-    letters = call.mailbox.thread(call.options.id)
+    """An agent sees only the turns that it sent or received. The operator sees all."""
+    letters = call.readable_mail.thread(call.options.id)
     show_letters(call, letters, letters)
 
 
@@ -117,8 +117,9 @@ def threads(call: Call) -> None:
     examples="agentpost search index migration",
 )
 def search(call: Call) -> None:
+    """As the operator, you search the whole office."""
     with call.busy("Indexing new mail, and searching"):
-        hits = call.mailbox.search(" ".join(call.options.query), limit=call.limit)
+        hits = call.readable_mail.search(" ".join(call.options.query), limit=call.limit)
     rows = [(call.id(hit.message_id), hit.envelope.sender, hit.envelope.subject, hit.snippet) for hit in hits]
     call.show(hits, rows, ["Id", "From", "Subject", "Text"], "No letter holds all of these words.")
     call.note_cut(len(hits), hits.total)

@@ -1,6 +1,5 @@
 """Commands for tasks and locks."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 
 _TASK_ID = argument("id", metavar="ID", help="a task's id, such as t-3f9a1c20b7d4")
 _NOTIFY = argument("--notify", action="store_true", help="if a path is locked, mail me when it is free")
-_OPERATOR = argument("--operator", action="store_true", help="act as the human; needs your own terminal")
 _OWNER = argument("--owner", metavar="AGENT", help="only this agent's")
 _MINE = argument("--mine", action="store_true", help="only the caller's")
 _VERSION = argument(
@@ -92,9 +90,7 @@ def task_edit(call: Call) -> None:
     _show_task(call, call.client.board.edit(given.id, **fields))
 
 
-@command(
-    _TASK_ID, argument("to", metavar="AGENT"), ACTING, _OPERATOR, examples="agentpost task-assign ID coder"
-)
+@command(_TASK_ID, argument("to", metavar="AGENT"), ACTING, examples="agentpost task-assign ID coder")
 def task_assign(call: Call) -> None:
     """Only its opener or the operator can, while it is open or blocked."""
     _show_task(call, _decider(call).assign(call.options.id, call.options.to))
@@ -185,13 +181,13 @@ def task_release(call: Call) -> None:
     _show_task(call, call.client.board.release(call.options.id))
 
 
-@command(_TASK_ID, ACTING, _OPERATOR, _VERSION, examples="agentpost task-cancel ID")
+@command(_TASK_ID, ACTING, _VERSION, examples="agentpost task-cancel ID")
 def task_cancel(call: Call) -> None:
     """Only its opener or the operator can."""
     _show_task(call, _decider(call).cancel(call.options.id, version=call.options.version))
 
 
-@command(_TASK_ID, ACTING, _OPERATOR, _VERSION, examples="agentpost task-reopen ID")
+@command(_TASK_ID, ACTING, _VERSION, examples="agentpost task-reopen ID")
 def task_reopen(call: Call) -> None:
     """Only its opener or the operator can. Its owner loses it; task-changes leaves it with its owner."""
     _show_task(call, _decider(call).reopen(call.options.id, version=call.options.version))
@@ -200,7 +196,6 @@ def task_reopen(call: Call) -> None:
 @command(
     _TASK_ID,
     ACTING,
-    _OPERATOR,
     _VERSION,
     examples="""
         agentpost task-approve ID --version 3
@@ -216,7 +211,6 @@ def task_approve(call: Call) -> None:
     _TASK_ID,
     _REASON,
     ACTING,
-    _OPERATOR,
     _VERSION,
     examples='agentpost task-changes ID --reason "Add a test."',
 )
@@ -256,7 +250,6 @@ def lock(call: Call) -> None:
         "paths", nargs="*", metavar="PATH", help="free what is on or below these (default: all of yours)"
     ),
     ACTING,
-    _OPERATOR,
     examples="""
         agentpost unlock
         agentpost unlock src --operator
@@ -265,7 +258,7 @@ def lock(call: Call) -> None:
 def unlock(call: Call) -> None:
     """A task's locks stay until it is finished or released. It exits with 1 if a PATH is still locked."""
     paths = split_paths(call.options.paths)
-    if call.options.operator and not paths:
+    if call.is_operator and not paths:
         raise UsageError("the operator must name a PATH")
     freed = _decider(call).unlock(paths) if call.options.paths else call.client.board.unlock()
     if kept := agentpost.blocking_locks(paths, root=call.root):
@@ -320,17 +313,7 @@ def lock_check(call: Call) -> None:
 
 
 def _decider(call: Call) -> "TaskBoard | OfficeBoard":
-    if not call.options.operator:
-        return call.client.board
-    if call.named_agent:
-        raise UsageError("give --operator or --from, not both")
-    # Otherwise a model could approve its own task by adding one flag.
-    if not os.isatty(0) or call.caller.session_agent or os.environ.get("AGENTPOST_AGENT"):
-        raise agentpost.IdentityMismatch(
-            "--operator is for the human. It needs a terminal, outside any agent's session and without "
-            "AGENTPOST_AGENT. If you are an agent, ask your user to run this."
-        )
-    return agentpost.OfficeBoard(call.root)
+    return agentpost.OfficeBoard(call.root) if call.is_operator else call.client.board
 
 
 def _reader(call: Call) -> "TaskBoard | OfficeBoard":

@@ -44,7 +44,18 @@ def current_caller(root: "Root" = None) -> "agentpost.Caller":
     if session and session.host == "codex":
         # Codex's daemon runs every thread's commands in the environment of whoever started it.
         os.environ.pop("AGENTPOST_AGENT", None)
-    return caller_in(session)
+    return agentpost.Caller(at_terminal=True) if is_human_at_terminal() else caller_in(session)
+
+
+def is_in_agent() -> bool:
+    """Say whether a host's session or an agent's launcher runs this command, with a mailbox or without."""
+    variables = ("AGENTPOST_AGENT", *(name for names in SESSION_VARIABLES.values() for name in names))
+    return any(map(os.environ.get, variables))
+
+
+def is_human_at_terminal() -> bool:
+    """Standard error counts too, because a human may pipe a letter's text into the command."""
+    return (os.isatty(0) or os.isatty(2)) and not is_in_agent()
 
 
 def caller_in(session: "HostSession | None") -> "agentpost.Caller":

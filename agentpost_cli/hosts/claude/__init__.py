@@ -17,7 +17,14 @@ from ..host import (
     subagent_refusal,
 )
 from ..processes import start_watcher
-from .process import EDIT_TOOLS, doorbell_file, host_process, remove_doorbell, sessions_of_this_process
+from .process import (
+    DIALOG_NOTIFICATIONS,
+    EDIT_TOOLS,
+    doorbell_file,
+    host_process,
+    remove_doorbell,
+    sessions_of_this_process,
+)
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -39,6 +46,10 @@ class Claude(Host):
             return (
                 deny_edit(reason) if (reason := subagent_refusal(payload)) else _guard_edit(session, payload)
             )
+        if event in ("PermissionRequest", "Notification"):  # A subagent's dialog holds its parent up too.
+            if event == "PermissionRequest" or payload.get("notification_type") in DIALOG_NOTIFICATIONS:
+                session.set_needs_human(True)
+            return Reply()
         if "agent_id" in payload:  # A subagent's event. Mail is for its parent.
             return Reply()
         if event == "SessionEnd":

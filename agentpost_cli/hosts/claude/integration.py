@@ -10,7 +10,7 @@ from ..edits import Changes, Settings, to_json
 from ..host import DATA_FOLDER
 from ..integration import Check, Integration, covers, skill
 from ..processes import HostFailed, HostTimedOut, on_path, run
-from .process import EDIT_TOOLS, config_folder
+from .process import DIALOG_NOTIFICATIONS, EDIT_TOOLS, config_folder
 
 MARKETPLACE = "agentpost-local"
 PLUGIN = f"agentpost@{MARKETPLACE}"
@@ -153,7 +153,8 @@ def _hooks() -> dict[str, object]:
     hook = {"type": "command", "command": "agentpost hook claude", "timeout": 10}
     events = ("SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop", "StopFailure", "CwdChanged")
     return {
-        **{event: [{"hooks": [hook]}] for event in (*events, "SessionEnd")},
+        **{event: [{"hooks": [hook]}] for event in (*events, "PermissionRequest", "SessionEnd")},
+        "Notification": [{"matcher": "|".join(DIALOG_NOTIFICATIONS), "hooks": [hook]}],
         "PreToolUse": [
             {"matcher": "|".join(EDIT_TOOLS), "hooks": [hook]},
             {"matcher": "Bash", "hooks": [hook | {"if": rule} for rule in _GUARDED_COMMANDS]},

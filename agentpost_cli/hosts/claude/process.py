@@ -7,6 +7,7 @@ from agentpost.hosting import HostSession
 
 from ..host import DATA_FOLDER, Root
 
+DIALOG_NOTIFICATIONS = ("permission_prompt", "elicitation_dialog")
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
 

@@ -84,6 +84,9 @@ class _Vigil:
         for session in sessions:
             if session.worked and self._was_interrupted(session.worked):
                 session.set_working(False)
+            elif session.worked and (status := self._state().get("status")):
+                # No hook fires when a dialog is answered, and the tool may then run for long.
+                session.set_needs_human(status == "waiting")
         for session in self._watcher.hold(sessions):
             if notice := self._watcher.notice(session, room=_LINE_ROOM, mid_turn=False):
                 self._deliver(session, notice)

@@ -36,6 +36,9 @@ class Codex(Host):
             return (
                 deny_edit(reason) if (reason := subagent_refusal(payload)) else _guard_edit(session, payload)
             )
+        if event == "PermissionRequest":  # A subagent's dialog holds its parent up too.
+            session.set_needs_human(True)
+            return Reply()
         if "agent_id" in payload:  # A subagent's event. Mail is for its parent.
             return Reply()
         if event == "SessionEnd":

@@ -14,6 +14,7 @@ from ..processes import HostFailed
 from .app_server import AppServer, Message, connect
 from .home import daemon_socket
 
+_WAITS_FOR_USER = frozenset(("waitingOnApproval", "waitingOnUserInput"))
 _RETRY_SECONDS = 0.1
 _AFTER_THE_TERMINAL_SECONDS = 1.0
 
@@ -22,6 +23,11 @@ class Thread(NamedTuple):
     folder: str
     working: bool
     appeared: float
+    needs_human: bool = False
+
+    def with_status(self, status: Message) -> "Thread":
+        needs_human = not _WAITS_FOR_USER.isdisjoint(status.get("activeFlags", ()))
+        return self._replace(working=status["type"] == "active", needs_human=needs_human)
 
 
 class Daemon:
@@ -58,17 +64,15 @@ class Daemon:
                 self._note(server.thread(details["thread"]["id"]))
             case ("thread/closed", gone, _) | ("thread/status/changed", gone, {"type": "notLoaded"}):
                 self._publish({key: thread for key, thread in self.threads.items() if key != gone})
-            case "thread/status/changed", known, {"type": status} if known in self.threads:
-                self._publish(
-                    self.threads | {known: self.threads[known]._replace(working=status == "active")}
-                )
+            case "thread/status/changed", known, {"type": _} as status if known in self.threads:
+                self._publish(self.threads | {known: self.threads[known].with_status(status)})
             case "thread/status/changed", str(resumed), _:
                 self._note(server.thread(resumed))
 
     def _note(self, thread: Message | None) -> None:
-        if thread and (status := thread["status"]["type"]) != "notLoaded":
-            seen = Thread(os.path.realpath(thread["cwd"]), status == "active", agentpost.now().timestamp())
-            self._publish({thread["id"]: seen} | self.threads)
+        if thread and thread["status"]["type"] != "notLoaded":
+            seen = Thread(os.path.realpath(thread["cwd"]), False, agentpost.now().timestamp())
+            self._publish({thread["id"]: seen.with_status(thread["status"])} | self.threads)
 
     def _publish(self, threads: dict[str, Thread]) -> None:
         self.threads = threads

@@ -21,6 +21,7 @@ GROUPS = {
     **dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "Interrupt"), _GROUP),
     "PreToolUse": {"matcher": "^(apply_patch|Bash)$", **_GROUP},
     "SessionEnd": _GROUP,
+    "PermissionRequest": _GROUP,
 }
 
 _WRITABLE_ROOTS = ("sandbox_workspace_write", "writable_roots")

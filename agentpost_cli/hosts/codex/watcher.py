@@ -75,6 +75,7 @@ def _foremost(threads: dict[str, Thread], root: Root) -> list[HostSession]:
         if session.agent and session.connect(thread.folder):
             session.assign(watcher_name())
             session.follow(working=thread.working)
+            session.set_needs_human(thread.needs_human)
             bound.append(session)
     return list(
         {session.agent: session for session in sorted(bound, key=lambda each: each.precedence)}.values()
