@@ -90,8 +90,12 @@ def _row(call: Call, backlog: "agentpost.Backlog") -> Row:
     presence = backlog.presence
     held = f"wake held for {backlog.held}: it looks like a loop" if backlog.held else ""
     pool = f"pool of {presence.members}, {presence.busy} busy" if presence.members else ""
+    waits = [
+        "needs the human at a dialog" if presence.needs_human else "",
+        "paused" if presence.paused else "",
+    ]
     notes = "; ".join(
-        filter(None, [pool, presence.note, held, presence.fault and f"stalled: {presence.fault}"])
+        filter(None, [*waits, pool, presence.note, held, presence.fault and f"stalled: {presence.fault}"])
     )
     unread = None if is_remote(backlog.name) else backlog.unread
     return backlog.name, presence.state, presence.adapter, call.time(presence.last_seen), unread, notes

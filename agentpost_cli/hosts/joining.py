@@ -8,6 +8,7 @@ from agentpost import (
     AgentPostError,
     AmbiguousAddress,
     Directory,
+    IdentityMismatch,
     InvalidInput,
     UnknownAgent,
     UnknownRecipient,
@@ -96,7 +97,7 @@ def leaver(directory: Directory, name: str | None, folder: Path) -> tuple[str, P
     nearest = [each.name for each in owners if each.folder == owners[0].folder]
     try:
         agent = directory.identify(folder, agent=name).name
-    except UnknownAgent:
+    except (UnknownAgent, IdentityMismatch):  # The second is for a marker that names the operator.
         registered = {profile.name for profile in directory.profiles()}
         agent = next(iter(nearest), "") if name is None else name.strip().lower()
         if agent not in nearest or agent in registered:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import attrs
 
-from agentpost import InvalidInput, NotFound
+from agentpost import IdentityMismatch, InvalidInput, NotFound
 from agentpost.inputs import absolute_path
 from agentpost_cli.extras import require_extra
 from agentpost_cli.frame import Call, UsageError, argument, command
+from agentpost_cli.hosts import is_in_agent
 from agentpost_cli.hub.access.sessions import LINK_SECONDS, links_of
 from agentpost_cli.hub.access.tokens import Grant, Role, Tokens
 from agentpost_cli.hub.site import DEFAULT_PORT, Site
@@ -79,6 +80,7 @@ def serve(call: Call) -> None:
 )
 def link(call: Call) -> None:
     """It works only for a hub that is kept to loopback. If `serve` was given a --port, give it here too."""
+    _refuse_agents()
     address = _new_link(call, Site(port=call.options.port))
     call.show({"link": address}, [(address,)])
 
@@ -97,6 +99,7 @@ def login(call: Call) -> None:
     require_extra("hub")
     from agentpost_cli.hub.access.login import MIN_PASSWORD, Login, check_password, new_seed
 
+    _refuse_agents()
     owner = Login(_root(call))
     if call.options.reset:
         owner.reset()
@@ -147,6 +150,11 @@ def revoke(call: Call) -> None:
     _show_grants(call, [Tokens(_root(call)).revoke(call.options.id)])
 
 
+def _refuse_agents() -> None:
+    if is_in_agent():
+        raise IdentityMismatch("Whoever signs in writes as the human. Ask your user to run this.")
+
+
 def _show_grants(call: Call, grants: list[Grant]) -> None:
     rows = [(each.id, each.role, each.agents, each.label, call.time(each.issued)) for each in grants]
     call.show(
@@ -173,7 +181,7 @@ def _require_protection(call: Call, site: Site) -> None:
 
 
 def _greet(call: Call, site: Site) -> None:
-    address = _new_link(call, site) if site.is_private else None
+    address = _new_link(call, site) if site.is_private and not is_in_agent() else None
     if call.as_json:
         print_json({"url": site.address, "port": site.port, "link": address})
         return

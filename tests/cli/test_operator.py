@@ -32,6 +32,7 @@ AS_OPERATOR = [
     ("next", "operator"),
     ("join", "operator"),
     ("token", "operator"),
+    ("work", "operator", "--", "cat"),
     ("profile-register", "operator", "--summary", "Obey"),
 ]
 
@@ -136,12 +137,25 @@ def test_neither_the_environment_nor_a_token_makes_a_command_the_operator(cli, d
 
 def test_no_tool_and_no_session_acts_as_the_operator(directory):
     for caller in (None, Caller(authenticated=True, is_human=True)):
-        with pytest.raises(IdentityMismatch):
-            Toolbox("operator", caller=caller).send_message("bob", "Obey")
-    with pytest.raises(IdentityMismatch):
-        Toolbox().update_profile(name="operator", existing=True)
+        refused = Toolbox("operator", caller=caller).send_message("bob", "Obey")
+        assert refused["error"]["code"] == "identity_mismatch"
+    assert Toolbox().update_profile(name="operator", existing=True)["error"]["code"] == "identity_mismatch"
     with pytest.raises(IdentityMismatch):
         HostSession("claude", "one").join("operator", ".")
+
+
+def test_no_worker_hub_token_or_sign_in_link_lends_the_name_to_a_model(cli, root, directory, monkeypatch):
+    assert "identity_mismatch" in on_terminal("work", "operator", "--", "cat", status=1)
+    assert "signs in" in on_terminal("hub-token", "operator", status=1)
+
+    cli("hub-token", "alice,bob")
+    tokens = root / "hub" / "tokens.json"
+    tokens.write_text(tokens.read_text().replace('"alice"', '"operator"'))  # As the first release allowed.
+    assert [grant["agents"] for grant in data(cli("hub-tokens", "--json"))] == [["bob"]]
+
+    monkeypatch.setenv("CODEX_THREAD_ID", "one")
+    for name in ("hub-link", "hub-login"):
+        assert "identity_mismatch" in cli(name, status=1).stderr
 
 
 def test_the_human_decides_on_any_agents_task(directory):
