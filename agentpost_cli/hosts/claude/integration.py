@@ -16,13 +16,14 @@ MARKETPLACE = "agentpost-local"
 PLUGIN = f"agentpost@{MARKETPLACE}"
 
 # A letter can persuade a model to run any of these unasked. So none of them changes who an agent is or
-# whom an address reaches, starts a program, grants a right, approves, issues a token or takes a letter back.
+# whom an address reaches, starts a program, grants a right, issues a token or takes a letter back.
+# An approval is recorded under the agent's own name, and a session is refused `--operator`.
 EVERYDAY_VERBS = (
     *("message", "question", "reply", "notify", "list", "read", "next", "release", "wait", "thread"),
     *("threads", "search", "brief", "panel", "trace", "whoami", "status", "status-set", "armed", "doctor"),
     *("resolve", "agents-find", "profiles", "identities", "groups", "lock", "unlock", "locks"),
     *("tasks", "task-show", "task-open", "task-claim", "task-finish", "task-release", "review"),
-    *("task-edit", "task-assign", "task-decline", "task-changes"),
+    *("task-edit", "task-assign", "task-decline", "task-changes", "task-approve"),
 )
 ALLOW_RULES = [f"Bash(agentpost {verb} *)" for verb in EVERYDAY_VERBS]
 

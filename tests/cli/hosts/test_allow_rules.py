@@ -17,8 +17,8 @@ FOR_THE_USER = (
 )
 # With these a model could become another agent, or redirect that agent's mail.
 NEED_A_DIALOG = {"join", "disconnect", "profile-register", "group-set", "group-join", "group-leave"}
-# These accept work or take it from its owner, which a letter alone must not bring about.
-NEED_A_DIALOG |= {"task-approve", "task-reopen"}
+# This takes work from its owner, which a letter alone must not bring about.
+NEED_A_DIALOG |= {"task-reopen"}
 
 
 def texts_in_the_source():
@@ -59,7 +59,7 @@ def test_every_command_in_a_notice_or_an_error_is_allowed(allowed, commands):
 
 def test_nothing_is_allowed_that_is_the_users_or_cannot_be_undone(allowed, commands):
     assert allowed <= commands - NEED_A_DIALOG
-    risky = rf"{FOR_THE_USER}|uninstall|task-approve|profile-remove|retract|retention"
+    risky = rf"{FOR_THE_USER}|uninstall|profile-remove|retract|retention"
     assert not [verb for verb in allowed if re.fullmatch(risky, verb)]
 
 

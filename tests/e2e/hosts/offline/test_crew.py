@@ -10,7 +10,7 @@ from tests.e2e.hosts.rig.model import Call, Model, Run, Say
 from tests.e2e.hosts.rig.stage import Gate
 from tests.e2e.hosts.rig.waiting import PATIENCE, until
 
-HOSTS = {"lead": "claude", "ann": "codex", "bob": "claude", "cat": "claude", "rex": "codex"}
+HOSTS = {"lead": "claude", "ann": "codex", "bob": "codex", "cat": "claude", "rex": "claude"}
 PLAN = {  # Each area, with its worker, the areas that it builds on, and its reviewer.
     "schema": ("ann", [], None),
     "api": ("bob", ["schema"], "rex"),
