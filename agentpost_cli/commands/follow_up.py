@@ -27,9 +27,9 @@ def panel(call: Call) -> None:
 
 @command(AGENT, MESSAGE_ID, ACTING, examples="agentpost trace ID")
 def trace(call: Call) -> None:
-    """Where no agent is acting, it traces anybody's letter."""
+    """As the operator, or where no agent is acting, it traces anybody's letter."""
     try:
-        tracer = call.channel.trace
+        tracer = call.office.trace if call.is_operator else call.channel.trace
     except agentpost.UnknownSender:
         tracer = call.office.trace
     _show_trace(call, tracer(call.options.id))

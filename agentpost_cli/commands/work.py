@@ -304,7 +304,8 @@ def lock_check(call: Call) -> None:
     paths = call.options.paths or pre_commit.staged_files()
     agent = None
     with suppress(agentpost.UnknownSender, agentpost.AmbiguousAddress):
-        agent = call.agent
+        # A human who commits in a running agent's folder must not be stopped by that agent's own locks.
+        agent = call.directory.identify(agent=call.named_agent).name
     if found := agentpost.blocking_locks(paths, agent=agent, root=call.root):
         remedy = "Ask the holder, or run `agentpost lock --notify PATH` to be mailed when it is free."
         whose = "" if agent else " If that is you, set AGENTPOST_AGENT."

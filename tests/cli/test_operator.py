@@ -77,6 +77,8 @@ def test_beside_the_leads_session_the_human_is_the_operator_and_reaches_all(dire
     letter = Mailbox("alice").claim_next()
     assert (letter.recipients, letter.verified) == (("alice", "bob", "carol"), "folder")
     assert sent_by("message", "bob", "Named", "--from", "alice") == "alice"
+    TaskBoard("alice").lock("notes.md")
+    on_terminal("lock-check", "notes.md")
     on_terminal("disconnect")
     assert directory.folder_owners() == ()
 
@@ -87,6 +89,7 @@ def test_outside_any_project_the_human_sends_searches_and_opens_tasks(cli, direc
     assert sent_by("message", "bob", "Hello") == "operator"
     assert "walrus" in without_styles(on_terminal("search", "walrus"))
     assert "walrus" in without_styles(on_terminal("read", between.token))
+    assert "queued" in on_terminal("trace", between.token)
     on_terminal("task-open", "--title", "Tidy up")
     assert [task.opener for task in OfficeBoard().tasks()] == ["operator"]
     assert "unknown_sender" in cli("message", "bob", "From a script", status=1).stderr

@@ -14,7 +14,16 @@ def open_dialog(stage, terminal, host, command):
     until(lambda: stage.directory.presence("worker").needs_human)
 
 
-def test_a_dialog_needs_the_human_until_it_is_answered_or_dismissed(stage, host):
+def test_codex_off_its_daemon_shows_a_dialog_by_its_hook_alone(stage):
+    stage.set_up("codex", "worker", daemon=False)
+    terminal = stage.start("codex", "--no-daemon")
+    terminal.turn()
+    open_dialog(stage, terminal, "codex", "touch made")
+    terminal.choose("Yes")
+    until(lambda: not stage.directory.presence("worker").needs_human)
+
+
+def test_a_dialog_needs_the_human_until_it_is_granted_or_refused(stage, host):
     terminal, gate, office = stage.arm(host), Gate(stage), PostOffice(stage.office)
     open_dialog(stage, terminal, host, "touch made && await-gate gate")
     assert stage.directory.presence("worker").state == "working"
@@ -31,8 +40,9 @@ def test_a_dialog_needs_the_human_until_it_is_answered_or_dismissed(stage, host)
     stage.becomes("worker", "idle")
 
     open_dialog(stage, terminal, host, "touch another")
-    until(lambda: terminal.press("Escape") or not office.needs_you())
+    terminal.choose("No")
     stage.becomes("worker", "idle")
+    assert office.needs_you() == ()
 
 
 def test_a_paused_session_is_woken_only_when_it_is_resumed(stage, host):
@@ -45,3 +55,16 @@ def test_a_paused_session_is_woken_only_when_it_is_resumed(stage, host):
     assert stage.channel().trace(token).recipients[0].announced is None
     office.resume()
     terminal.model.hears(token)
+
+
+def test_a_question_of_claude_codes_needs_the_human(stage):
+    terminal = stage.arm("claude")
+    options = [{"label": label, "description": label} for label in ("Left", "Right")]
+    question = {"question": "Which way?", "header": "Way", "options": options, "multiSelect": False}
+    terminal.model.will(Call("AskUserQuestion", {"questions": [question]}), Say("Chosen."))
+    terminal.enter("Ask me.")
+    terminal.shows("Which way?")
+    until(lambda: stage.directory.presence("worker").needs_human)
+    terminal.choose("Left")
+    terminal.shows("Chosen.")
+    assert not stage.directory.presence("worker").needs_human
