@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from agentpost._core.checks import MAX_QUERY_BYTES, check_line, check_text
+from agentpost._core.names import OPERATOR_NAME, split_address
 from agentpost._directory.addressing import fold
 from agentpost._directory.colleagues import Colleague
 from agentpost._directory.office import Office
@@ -12,7 +13,8 @@ def find(
     office: Office, query: str | None, filters: Mapping[str, str | None], *, include_offline: bool
 ) -> tuple[Colleague, ...]:
     remote = office.remote()
-    profiles = [*office.store.registry.profiles(), *(each.profile for each in remote.values())]
+    elsewhere = [each.profile for name, each in remote.items() if split_address(name)[0] != OPERATOR_NAME]
+    profiles = [*office.store.registry.profiles(), *elsewhere]
     wanted = {field: check_line(label, field) for field, label in filters.items() if label}
     for field, label in wanted.items():
         profiles = [each for each in profiles if fold(label) in map(fold, getattr(each, field))]

@@ -11,7 +11,7 @@ from tests.cli.running import data
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        (["task-c"], ["task-cancel", "task-claim"]),
+        (["task-c"], ["task-cancel", "task-changes", "task-claim"]),
         (["message", "b"], ["bob"]),
         (["message", "bob", "--s"], ["--subject"]),
         (["message", "bob", "--notify", "i"], ["idle", "immediate"]),
