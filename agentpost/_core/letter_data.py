@@ -3,7 +3,7 @@
 import math
 import os
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, time, timedelta
 from enum import Enum
 from functools import cache
@@ -20,6 +20,7 @@ MAX_DEPTH = 100
 
 _OPENING, _CLOSING = "```json\n", "\n```\n"
 _LITERALS = frozenset({int, bool, type(None)})
+_PYDANTIC_MASK = "**********"
 
 
 class _Unfit(Exception):
@@ -143,11 +144,32 @@ def _simpler(value: Any) -> object:
 
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if is_pydantic_model(kind):
-        try:
-            return value.model_dump(mode="json", by_alias=True, round_trip=True)
-        except ValueError as error:
-            raise _Unfit(f"is a {kind.__name__} that pydantic cannot write as JSON ({error})") from None
+        return _simpler_model(value)
     return _simpler_standard_value(value)
+
+
+def _simpler_model(model: Any) -> object:
+    try:
+        written = model.model_dump(mode="json", by_alias=True, round_trip=True)
+    except ValueError as error:
+        raise _Unfit(f"is a {type(model).__name__} that pydantic cannot write as JSON ({error})") from None
+    if _PYDANTIC_MASK in repr(written):
+        _refuse_masked(model.model_dump(by_alias=True, round_trip=True), written)
+    return written
+
+
+def _refuse_masked(value: Any, written: object, place: str = "") -> None:
+    """pydantic writes a secret as asterisks, which its reader would take for the secret."""
+    if hasattr(value, "get_secret_value") and written == _PYDANTIC_MASK:
+        unfit = _Unfit("is a secret, which would arrive as asterisks. Let the reader look it up by a name")
+        unfit.place = place
+        raise unfit
+    if isinstance(value, Mapping) and isinstance(written, dict):
+        for item, (name, each) in zip(value.values(), written.items(), strict=False):
+            _refuse_masked(item, each, f"{place}.{name}")
+    elif isinstance(value, Iterable) and isinstance(written, list):
+        for index, (item, each) in enumerate(zip(value, written, strict=False)):
+            _refuse_masked(item, each, f"{place}[{index}]")
 
 
 def _simpler_standard_value(value: Any) -> object:

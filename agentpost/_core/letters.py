@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
 import attrs
 
@@ -172,7 +172,11 @@ class Letter(Envelope):
 
         return letter_data.with_data(self.body, letter_data.json_text(self.data))
 
-    def data_as(self, kind: type[Decoded]) -> Decoded:
+    @overload
+    def data_as(self, kind: type[Decoded]) -> Decoded: ...
+    @overload
+    def data_as(self, kind: object) -> Any: ...
+    def data_as(self, kind: Any) -> Any:
         """Return the data as an attrs, dataclass or pydantic value, or as a type such as `list[Path]`.
 
         Data that does not fit raises `InvalidInput`, which names the field.

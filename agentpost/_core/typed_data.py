@@ -8,8 +8,8 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
-from types import GenericAlias, NoneType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from types import GenericAlias, NoneType, UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 from uuid import UUID
 
 import attrs
@@ -20,7 +20,7 @@ from cattrs.strategies import configure_union_passthrough
 from cattrs.v import format_exception
 
 from agentpost._core.errors import InvalidInput
-from agentpost._core.letter_data import is_pydantic_model, json_text, parse_data
+from agentpost._core.letter_data import is_pydantic_model, json_text, parse_data, plain_data
 
 Value = TypeVar("Value")
 Hook = Callable[[Any, Any], Any]
@@ -44,10 +44,16 @@ def typed_data(data: object, kind: type[Value]) -> Value:
     try:
         return _converter.structure(data, kind)
     except Exception as error:  # A type's own validators may raise anything.
-        problems = cattrs.transform_error(error, "data", _explain)
-        named = (re.sub(r"(?s)(.*) @ (data.*)", r"\2: \1", each) for each in problems[:_MOST_PROBLEMS])
-        name = kind.__name__ if isinstance(kind, type) else kind
-        raise InvalidInput(f"The data does not fit {name}. {'; '.join(named):.2000}.") from None
+        raise InvalidInput(f"The data does not fit {_name(kind)}. {_problems(error):.2000}.") from None
+
+
+def _name(kind: object) -> str:
+    return kind.__name__ if isinstance(kind, type) else str(kind)
+
+
+def _problems(error: Exception, place: str = "data") -> str:
+    problems = cattrs.transform_error(error, place, _explain)[:_MOST_PROBLEMS]
+    return "; ".join(re.sub(rf"(?s)(.*) @ ({place}.*)", r"\2: \1", each) for each in problems)
 
 
 def _explain(error: BaseException, kind: type | None) -> str:
@@ -139,6 +145,37 @@ def _mapping_reader(kind: Any) -> Hook:
     return lambda data, _: read(_expect(data, dict), as_dict)
 
 
+def _is_mixed_union(kind: Any) -> bool:
+    """cattrs itself reads an optional value, and tells attrs classes and dataclasses apart."""
+    members = [each for each in get_args(kind) if each is not NoneType]
+    return get_origin(kind) in (Union, UnionType) and len(members) > 1 and not all(map(_is_record, members))
+
+
+def _read_union(data: Any, kind: Any) -> object:
+    values, problems = [], []
+    for member in get_args(kind):
+        try:
+            values.append(_converter.structure(data, member))
+        except Exception as error:
+            problems.append(f"{_name(member)} ({_problems(error, 'value')})")
+    if not values:
+        raise ValueError(f"fits neither {' nor '.join(problems)}")
+    # A type ignores the fields that it lacks, so the first that fits may not be the one that was sent.
+    return values[0] if len(values) == 1 else max(values, key=lambda each: _likeness(data, plain_data(each)))
+
+
+def _likeness(data: object, kept: object) -> tuple[bool, int]:
+    return data == kept, _fields_kept(data, kept)
+
+
+def _fields_kept(data: object, kept: object) -> int:
+    if isinstance(data, dict) and isinstance(kept, dict):
+        return sum(1 + _fields_kept(item, kept[name]) for name, item in data.items() if name in kept)
+    if isinstance(data, list) and isinstance(kept, list):
+        return sum(map(_fields_kept, data, kept))
+    return 0
+
+
 _kind: type
 for _kind in (str, int, float, bool):
     _converter.register_structure_hook(_kind, _primitive)
@@ -162,4 +199,5 @@ _converter.register_structure_hook_factory(
 _converter.register_structure_hook_func(
     is_pydantic_model, lambda data, kind: kind.model_validate_json(json_text(data))
 )
+_converter.register_structure_hook_func(_is_mixed_union, _read_union)
 configure_union_passthrough(str | int | float | bool | None, _converter)
