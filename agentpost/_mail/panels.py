@@ -57,7 +57,8 @@ class Panel:
     def why_incomplete(self) -> str:
         reasons = [f"{name} failed with {error.text[:200]!r}" for name, error in self.errors.items()]
         if self.unreachable:
-            reasons.append(f"it is no longer open for {', '.join(self.unreachable)}")
+            causes = "it was retracted or has expired, or the agent cannot be reached"
+            reasons.append(f"it is no longer open for {', '.join(self.unreachable)} ({causes})")
         if self.owed:
             reasons.append(
                 f"the other side is waiting for your reply to {', '.join(map(token_of, self.owed))}"

@@ -16,7 +16,8 @@ from agentpost._mail.job_results import RESULT_METADATA, has_sent_result, result
 from agentpost._mail.replying import reply_draft
 from agentpost._mail.sending import Sender
 from agentpost._runtime.faults import PASSING_FAULTS
-from agentpost._runtime.jobs import Retry, RunningJob, StopReason
+from agentpost._runtime.job_errors import asked_pause, error_name, error_text
+from agentpost._runtime.jobs import RunningJob, StopReason
 from agentpost._store.delays import release_until
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.mail_folder import EXPIRED, READ, SERVING
@@ -55,7 +56,7 @@ class JobFinisher:
                 self._retry_later(job, outcome)
                 return
             tried = f" on attempt {job.attempt}" if job.attempt > 1 else ""
-            mark_failed(self._box, letter.token, f"its handler raised {type(outcome).__name__}{tried}")
+            mark_failed(self._box, letter.token, f"its handler raised {error_name(outcome)}{tried}")
         is_sent = faulted_since and self._has_sent_result(letter, faulted_since)
         if outcome is not None and letter.expects_reply_from(self._box.name) and not is_sent:
             self._respond(job, outcome)
@@ -82,7 +83,7 @@ class JobFinisher:
             log.exception("%s could not send a progress note on %s.", self._box.name, letter.token)
 
     def _retry_later(self, job: RunningJob, error: BaseException) -> None:
-        asked = error.after if isinstance(error, Retry) else None
+        asked = asked_pause(error)
         seconds = _backoff_seconds(job.attempt) if asked is None else min(asked, _LONGEST_RETRY_SECONDS)
         record_failed_attempts(self._box, job.letter.token, job.attempt)
         release_until(self._box, job.letter.token, now() + timedelta(seconds=seconds), (SERVING,))
@@ -92,7 +93,7 @@ class JobFinisher:
         try:
             try:
                 if isinstance(outcome, BaseException):
-                    self._send_error(job, outcome, f"{type(outcome).__name__}: {outcome}"[:4000])
+                    self._send_error(job, outcome, error_text(outcome)[:4000])
                 else:
                     self._send(job, result_draft(outcome, Kind.ANSWER))
             except MalformedFile:
@@ -106,14 +107,14 @@ class JobFinisher:
 
     def _report_refusal(self, job: RunningJob, outcome: Outcome, refusal: Exception) -> None:
         if isinstance(outcome, BaseException):
-            text = f"The handler raised {type(outcome).__name__}, whose text was refused. {refusal}"
+            text = f"The handler raised {error_name(outcome)}, whose text was refused. {refusal}"
             self._send_error(job, outcome, text)
         else:
             mark_failed(self._box, job.letter.token, "its reply was refused")
             self._send_error(job, refusal, f"The reply was refused. {refusal}")
 
     def _send_error(self, job: RunningJob, error: BaseException, text: str) -> None:
-        fields = {**RESULT_METADATA, "exception": type(error).__name__, "attempts": str(job.attempt)}
+        fields = {**RESULT_METADATA, "exception": error_name(error), "attempts": str(job.attempt)}
         self._send(job, Draft(Kind.ERROR, (), text, metadata=fields))
 
     def _send(self, job: RunningJob, draft: Draft) -> None:

@@ -1,7 +1,9 @@
 """A job is one attempt of a `serve` handler at one letter. This is what the handler sees of it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
+from datetime import UTC
 from enum import Enum, auto
 
 from agentpost._core.async_calls import in_thread
@@ -11,13 +13,26 @@ from agentpost._core.times import When, seconds_until
 
 
 class Retry(Exception):
-    """Raise it in a handler to have the letter served again `after` a while. It uses up one of `retries`."""
+    """Raise it in a handler to have the letter served again `after` a while. It uses up one of `retries`.
+
+    `after` also takes the value of a Retry-After header, in seconds or as a date.
+    """
 
     def __init__(
         self, reason: str = "The handler asked to be retried.", *, after: When | None = None
     ) -> None:
         super().__init__(reason)
-        self.after: float | None = None if after is None else seconds_until(after, "time to retry after")
+        self.after: float | None = None if after is None else _seconds_to_wait(after)
+
+
+def _seconds_to_wait(after: When) -> float:
+    if isinstance(after, str) and after.strip()[:1].isalpha():  # An HTTP date starts with its weekday.
+        from email.utils import parsedate_to_datetime
+
+        with suppress(ValueError):
+            moment = parsedate_to_datetime(after)
+            after = moment.replace(tzinfo=moment.tzinfo or UTC)
+    return seconds_until(after, "time to retry after")
 
 
 class StopReason(Enum):

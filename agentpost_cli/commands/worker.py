@@ -72,15 +72,20 @@ async def _serve_until_signalled(call: Call) -> None:
 
 
 async def _handle(call: Call, letter: agentpost.Letter) -> object:
+    import anyio
+
     from agentpost_cli.command_run import run_command
 
-    given = call.options
+    given, deadline = call.options, anyio.current_effective_deadline()
     try:
         output = await run_command(given.words, _input(letter, given.input), _environment(call, letter))
         result = _reply(letter, output, given.output)
     except BaseException as error:
-        cause = str(error).partition("\n")[0] if isinstance(error, Exception) else "It was stopped."
-        note(f"{letter.token} from {letter.sender} failed. {cause}")
+        if isinstance(error, Exception):
+            end = "failed. " + str(error).partition("\n")[0]
+        else:
+            end = "failed. Its time was up." if anyio.current_time() >= deadline else "was stopped."
+        note(f"{letter.token} from {letter.sender} {end}")
         raise
     note(f"{letter.token} from {letter.sender} is done.")
     return result
