@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self, Unpack
 
+from agentpost._alerts.residents import TEST_OFFICE_PREFIX
 from agentpost._api.channel import AgentChannel
 from agentpost._api.directory import Directory, ProfileFields
 from agentpost._api.mailbox import Mailbox
@@ -114,11 +115,12 @@ class TemporaryOffice:
 
     Inside `with`, it is also the default office, for this process and its children, so that the code
     under test needs no `root`. `AGENTPOST_AGENT` and `AGENTPOST_TOKEN` are unset meanwhile.
+    It never sends an alert.
     """
 
     def __init__(self, *names: str) -> None:
         self._cleanup = ExitStack()
-        folder = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="agentpost-"))
+        folder = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix=TEST_OFFICE_PREFIX))
         self.root: Path = Path(folder)
         self.directory: Directory = Directory(self.root, caller=Caller(authenticated=True))
         for name in names:

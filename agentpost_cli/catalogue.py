@@ -66,13 +66,14 @@ JOBS = {
     "Follow up": {
         "panel": Entry("commands.follow_up:panel", "Show who has answered a question"),
         "trace": Entry("commands.follow_up:trace", "Show what became of a letter"),
-        "top": Entry("commands.top:top", "Watch the office on a live dashboard", stays=True),
+        "top": Entry("top.command:top", "Watch the office, and see to what needs you", stays=True),
         "retention": Entry(
             "commands.office:retention", "Show or set when old threads are deleted", stays=True
         ),
     },
     "Operator": {
         "needs-you": Entry("commands.operator:needs_you", "List what waits for the human"),
+        "alerts": Entry("commands.alerts:alerts_command", "Set up, show and try your alerts", stays=True),
         "pause": Entry("commands.operator:pause", "Hold the wakes of one agent, or of all"),
         "resume": Entry("commands.operator:resume", "Let held wakes go, those of loops included"),
         "log": Entry("commands.operator:log", "Read or follow the whole office's mail", stays=True),

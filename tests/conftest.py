@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from agentpost import Directory
 from agentpost.testing import Clock
+from tests.alert_receivers import desktop, receiver  # noqa: F401 (fixtures)
 
 settings.register_profile(
     "seeded",
@@ -32,6 +33,7 @@ def root(tmp_path, monkeypatch):
         (tmp_path / folder).mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("AGENTPOST_ROOT", str(tmp_path / "office"))
+    monkeypatch.setenv("AGENTPOST_ALERTS", "off")
     monkeypatch.chdir(tmp_path / "cwd")
     return tmp_path / "office"
 

@@ -20,7 +20,10 @@ from agentpost._store import arrivals
 from agentpost._store.dialog_mark import dialog_since
 from agentpost._store.mail_folder import READ
 from agentpost._store.pauses import read_pauses
+from agentpost._tasks.board_state import BoardStateFile
+from agentpost._tasks.lock_check import in_force
 from agentpost._tasks.locks import Lock
+from agentpost._tasks.task_files import ACTIVE, TaskFiles
 from agentpost._tasks.tasks import OPERATOR, Task, TaskStatus
 
 _OVERDUE_AFTER = timedelta(minutes=15)
@@ -34,8 +37,12 @@ class NeedFinder:
         self._office = office
         self._mailboxes: dict[str, _MailboxNeeds] = {}
 
-    def find(self, tasks: Iterable[Task], locks: Iterable[Lock]) -> tuple[Need, ...]:
+    def find(self) -> tuple[Need, ...]:
         office, known = self._office, self._mailboxes
+        office.store.outbox.recover()
+        board = BoardStateFile(office.store.root).load()
+        tasks = TaskFiles(office.store.root).scan([ACTIVE], board.unsaved)
+        locks = in_force(office.store, board, board.locks)
         presences = {name: office.presence(name) for name in office.store.registry.names()}
         self._mailboxes = mailboxes = {
             name: known.get(name) or _MailboxNeeds(office, name) for name in (*presences, OPERATOR_NAME)

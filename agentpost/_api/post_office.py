@@ -139,13 +139,9 @@ class PostOffice:
         To ask often, keep this object: it then opens only the mail that is new or still in question.
         """
         from agentpost._admin.need_finder import NeedFinder
-        from agentpost._api.office_board import OfficeBoard
-        from agentpost._tasks.tasks import TaskStatus
 
-        self._store.outbox.recover()
         self._need_finder = self._need_finder or NeedFinder(self._office)
-        board = OfficeBoard(self._store.root)
-        return self._need_finder.find(board.tasks(TaskStatus.unfinished()), board.locks())
+        return self._need_finder.find()
 
     @operation(Access.LOCAL, changes=True)
     def pause(self, agent: str | None = None) -> None:

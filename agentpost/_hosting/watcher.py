@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from agentpost._admin.housekeeping import start_housekeeping_if_due
+from agentpost._alerts.residents import start_alerts, stop_alerts
 from agentpost._core.presence import HEARTBEAT_SECONDS
 from agentpost._core.times import When, seconds_until
 from agentpost._directory.office import Office, office_of
@@ -47,6 +48,7 @@ class Watcher:
         self._sessions.create()
         if self._lock.try_acquire():
             self._doorbell = self._sessions.doorbells.arm()
+            start_alerts(self._office.store, self)
         return self._doorbell is not None
 
     @reports_storage_failure
@@ -98,6 +100,7 @@ class Watcher:
             self._doorbell.close()
             self._doorbell = None
         self._lock.release()
+        stop_alerts(self._office.store, self)
 
 
 class _SessionLease:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from agentpost._admin.housekeeping import start_housekeeping_if_due
+from agentpost._alerts.residents import start_alerts, stop_alerts
 from agentpost._core.errors import CallbackFailed, UnknownAgent
 from agentpost._core.presence import Activity
 from agentpost._directory.office import Office
@@ -53,6 +54,7 @@ class Consumer:
         doorbells.give_back(doorbells.borrow())  # A doorbell that cannot be made fails the start.
         self.lease.want()
         heartbeats.add(self._heartbeat)
+        start_alerts(self.office.store, self)
         if self.is_shared:
             pool_checks.add(self._check_pool)
         self.lease.try_to_hold()
@@ -81,6 +83,7 @@ class Consumer:
 
     def _leave_if_done(self) -> None:
         if not self.is_open and self.lease.release_if_unneeded():
+            stop_alerts(self.office.store, self)
             self.has_left.set()
             heartbeats.remove(self._heartbeat)
             pool_checks.remove(self._check_pool)

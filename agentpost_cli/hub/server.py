@@ -11,6 +11,7 @@ import uvicorn
 from litestar.concurrency import set_asyncio_executor
 
 from agentpost import InvalidInput
+from agentpost.alerts import sending_alerts
 from agentpost_cli.hub.app import build_app
 from agentpost_cli.hub.office import Hub
 
@@ -75,7 +76,8 @@ def run(
         ) from None
     _allow_many_streams()
     set_asyncio_executor(ThreadPoolExecutor(_THREADS, "hub"))
-    _Server(config, hub, on_ready).run([listener])
+    with sending_alerts(hub.root):
+        _Server(config, hub, on_ready).run([listener])
 
 
 def _allow_many_streams() -> None:

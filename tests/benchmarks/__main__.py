@@ -1,7 +1,9 @@
 """Print each speed target beside its result. Arguments choose files by name: `mail` runs mail_rows.py."""
 
 import importlib
+import os
 import platform
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -9,10 +11,19 @@ from pathlib import Path
 from tests.benchmarks.harness import Bench, medians, milliseconds
 
 
+def alert_nobody(folder):
+    """Alerts stay on, so that the figures include them, but they go to a notifier that does nothing."""
+    folder.mkdir()
+    for name in ("notify-send", "osascript"):
+        (folder / name).symlink_to(shutil.which("true"))
+    os.environ.update(PATH=f"{folder}{os.pathsep}{os.environ['PATH']}", XDG_CONFIG_HOME=str(folder))
+
+
 def main(chosen):
     files = sorted(path.stem for path in Path(__file__).parent.glob("*_rows.py"))
     missed = 0
     with tempfile.TemporaryDirectory(prefix="agentpost-bench-") as folder:
+        alert_nobody(Path(folder, "desktop"))
         bench = Bench(folder)
         (f,), (p,) = medians(bench.bare_delivery, times=200), medians(bench.bare_python, times=10)
         print(f"Python {platform.python_version()}: F = {milliseconds(f)}, P = {milliseconds(p)}")

@@ -123,7 +123,11 @@ class Office(Process):
         for agent in agents:
             self.directory.register(agent)
         command = [*COMMAND, "relay", "--root", root, "--office", name, *arguments]
-        super().__init__(command, root.with_suffix(".log"), env={"HOME": str(root.parent), **environment})
+        super().__init__(
+            command,
+            root.with_suffix(".log"),
+            env={"HOME": str(root.parent), "AGENTPOST_ALERTS": "off", **environment},
+        )
 
     def channel(self, agent):
         return AgentChannel(agent, root=self.root)

@@ -72,6 +72,7 @@ class Machine:
             "SHELL": "/bin/sh",
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
+            "AGENTPOST_ALERTS": "off",
             **dict.fromkeys(["TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"], str(self.folder / "tmp")),
             "ANTHROPIC_API_KEY": "dummy",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
