@@ -1,15 +1,16 @@
 """Gather what needs the operator. A second look opens only what is new or still open."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
-from agentpost._admin.briefing import unanswered
+from agentpost._admin.briefing import awaited, unanswered
 from agentpost._admin.held_wakes import HeldWakes
 from agentpost._admin.needs import Need, NeedKind
 from agentpost._core.checks import EVERYONE
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope
-from agentpost._core.names import OPERATOR_NAME
+from agentpost._core.names import OPERATOR_NAME, is_remote
 from agentpost._core.presence import SILENT_AFTER_SECONDS, Presence
 from agentpost._core.times import now
 from agentpost._directory.office import Office
@@ -33,9 +34,12 @@ _QUIET_OWNER_GONE_AFTER = timedelta(minutes=15)
 
 
 class NeedFinder:
+    """Safe for threads."""
+
     def __init__(self, office: Office) -> None:
         self._office = office
         self._mailboxes: dict[str, _MailboxNeeds] = {}
+        self._lock = threading.Lock()
 
     def find(self) -> tuple[Need, ...]:
         office, known = self._office, self._mailboxes
@@ -47,8 +51,10 @@ class NeedFinder:
         self._mailboxes = mailboxes = {
             name: known.get(name) or _MailboxNeeds(office, name) for name in (*presences, OPERATOR_NAME)
         }
-        needs = [
-            *(need for mailbox in mailboxes.values() for need in mailbox.find()),
+        with self._lock:
+            needs = [need for mailbox in mailboxes.values() for need in mailbox.find()]
+        needs += [
+            *(_overdue_elsewhere(office, mailboxes) if office.store.spools() else ()),
             *_dialogs(office, presences),
             *(need for task in tasks for need in _about_task(task, presences)),
             *_abandoned_locks(locks, presences),
@@ -83,34 +89,50 @@ class _MailboxNeeds:
         moment = now()
         self._due = due = {token: time for token, time in self._due.items() if time > moment}
         for question in unanswered(self._office, self._box, not_yet=set(due)):
-            time = question.deadline or (question.not_before or question.date) + _OVERDUE_AFTER
+            time = _due(question)
             if time > moment:
                 due[question.token] = time
             elif self._is_awaited(question):
-                text = f"{self._name} has not answered question {question.token} from {question.sender}"
-                yield self._about(NeedKind.OVERDUE_QUESTION, question, time, text)
+                yield _overdue_from(self._name, question)
 
     def _held(self) -> Iterator[Need]:
         settings = self._office.store.settings()
         for letter in self._held_wakes.find(settings):
             reason = why_held(letter, settings).partition(";")[0]
             text = f"{self._name} was not told of {letter.token} from {letter.sender}; {reason}"
-            yield self._about(NeedKind.HELD_WAKE, letter, letter.date, text)
+            yield _about_letter(self._name, NeedKind.HELD_WAKE, letter, letter.date, text)
 
     def _failed(self) -> Iterator[Need]:
         for failure in failed_letters(self._box):
             if letter := arrivals.envelope_if_sound(self._box, token_of(failure.message_id), (READ,)):
                 reason = " ".join(failure.reason.split())
                 text = f"{self._name} failed on {letter.token} from {letter.sender}: {reason}"
-                yield self._about(NeedKind.FAILED_JOB, letter, letter.date, text)
+                yield _about_letter(self._name, NeedKind.FAILED_JOB, letter, letter.date, text)
 
     def _is_awaited(self, question: Envelope) -> bool:
         """Others may have filled a group question's quorum."""
         return len(question.to) == 1 or not PanelReader(self._office, question).read().is_settled
 
-    def _about(self, kind: NeedKind, letter: Envelope, since: datetime, text: str) -> Need:
-        key = f"{kind}:{letter.token}:{self._name}"
-        return Need(key, kind, self._name, since, text, message_id=letter.message_id)
+
+def _about_letter(name: str, kind: NeedKind, letter: Envelope, since: datetime, text: str) -> Need:
+    return Need(f"{kind}:{letter.token}:{name}", kind, name, since, text, message_id=letter.message_id)
+
+
+def _due(question: Envelope) -> datetime:
+    return question.deadline or (question.not_before or question.date) + _OVERDUE_AFTER
+
+
+def _overdue_from(name: str, question: Envelope) -> Need:
+    text = f"{name} has not answered question {question.token} from {question.sender}"
+    return _about_letter(name, NeedKind.OVERDUE_QUESTION, question, _due(question), text)
+
+
+def _overdue_elsewhere(office: Office, askers: Iterable[str]) -> Iterator[Need]:
+    """Another office's mailboxes are out of sight, so these questions are found from the asker's side."""
+    for asker in askers:
+        for question, pending in awaited(office, office.store.box(asker)):
+            if _due(question) <= now():
+                yield from (_overdue_from(name, question) for name in pending if is_remote(name))
 
 
 def _dialogs(office: Office, presences: dict[str, Presence]) -> Iterator[Need]:

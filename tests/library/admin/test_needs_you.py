@@ -1,5 +1,8 @@
 """The one list of what the human in charge has to see to."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, Mailbox, OfficeBoard, PostOffice, TaskBoard
@@ -115,3 +118,11 @@ def test_a_held_wake_is_listed_behind_any_backlog(office, alice, bob):
     (need,) = office.needs_you()
     assert (need.kind, need.agent, need.message_id) == ("held_wake", "alice", held.message_id)
     assert "past the limit" in need.description
+
+
+def test_a_question_to_another_office_becomes_overdue_too(root, clock):
+    shutil.copytree(Path(__file__).parents[1] / "formats" / "1", root)
+    asked = AgentChannel("alice").question("bob@west", "Still there?")
+    clock.advance("16m")
+    about_it = [need for need in PostOffice().needs_you() if need.message_id == asked.message_id]
+    assert [(need.kind, need.agent) for need in about_it] == [("overdue_question", "bob@west")]
