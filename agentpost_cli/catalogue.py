@@ -108,6 +108,7 @@ JOBS = {
         "codex": Entry("commands.hosts:launch", "Start Codex as an agent", is_raw=True),
         "antigravity": Entry("commands.hosts:launch", "Start Antigravity as an agent", is_raw=True),
         "hook": Entry("hosts.hook:hook", "What the hosts call", is_raw=True),
+        "bridge": Entry("hosts.bridge.command:bridge", "What a host's plugin talks to", stays=True),
     },
     "Servers": {
         "work": Entry("commands.worker:work", "Serve an agent's mail with any command", stays=True),

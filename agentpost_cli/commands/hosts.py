@@ -16,6 +16,7 @@ from agentpost_cli.hosts.checks import PYTHON, environment_checks, how_to_arm
 from agentpost_cli.hosts.host import Host
 from agentpost_cli.hosts.integration import taking_turns
 from agentpost_cli.hosts.processes import HostFailed, on_path
+from agentpost_cli.hosts.shell_environment import variables_of_others
 from agentpost_cli.output import Row, note, report_failure
 
 HOST = argument("host", choices=hosts.NAMES, metavar="HOST", help=", ".join(hosts.NAMES))
@@ -168,9 +169,8 @@ def _launch(host: Host, directory: "agentpost.Directory", label: str | None, arg
         note(
             f"Installed in {host.title}. `agentpost doctor --cli {host.name}` shows what needs your consent."
         )
-    for variables in hosts.SESSION_VARIABLES.values():
-        for variable in variables:
-            os.environ.pop(variable, None)
+    for variable in variables_of_others(host.name) + hosts.SESSION_VARIABLES[host.name]:
+        os.environ.pop(variable, None)
     os.environ["AGENTPOST_ROOT"] = str(directory.root)
     arguments = host.prepare_launch(agent, arguments, directory.root)
     sys.stderr.flush()
@@ -219,7 +219,8 @@ def _join(call: Call, rules: Join, agent: str, cli: str | None, folder: Path) ->
     default, *alternatives = call.directory.join_folder(agent, folder)
     is_bound = session is not None and session.host == cli and is_for_itself
     if session and is_bound:
-        session.join(agent, str(folder), process=hosts.load(session.host).calling_process())
+        process = hosts.load(session.host).calling_process() if session.host in hosts.NAMES else None
+        session.join(agent, str(folder), process=process)
     rows: list[Row] = [("JOINED", agent, folder), ("DEFAULT", default)]
     if not is_bound:
         rows.append(("NEXT", _how_to_start(agent, cli, is_default=agent == default)))

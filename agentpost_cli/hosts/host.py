@@ -65,10 +65,14 @@ def launched_agent() -> str | None:
 
 
 def subagent_refusal(payload: Payload) -> str:
-    """A subagent's commands run as its parent's, so its join would change who the parent is."""
     if "agent_id" not in payload or payload.get("tool_name") != "Bash":
         return ""
-    if not re.search(_CHANGES_IDENTITY, payload["tool_input"].get("command", "")):
+    return refusal_of_subagents_command(payload["tool_input"].get("command", ""))
+
+
+def refusal_of_subagents_command(command: str) -> str:
+    """A subagent's commands run as its parent's, so its join would change who the parent is."""
+    if not re.search(_CHANGES_IDENTITY, command):
         return ""
     return (
         "AgentPost: a subagent has no mailbox of its own. Your commands already act as your parent's agent."

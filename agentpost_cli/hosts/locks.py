@@ -1,10 +1,18 @@
 """The guards for edits and Git commands that the hosts' hooks share."""
 
+import re
 from contextlib import suppress
 
 import agentpost
 from agentpost import AgentPostError, hosting
 from agentpost.hosting import HostSession
+
+_PATCHED_PATH = r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\s*$"
+
+
+def patched_paths(patch: str) -> list[str]:
+    """The files that a patch in the `apply_patch` format changes."""
+    return re.findall(_PATCHED_PATH, patch, re.MULTILINE)
 
 
 def refusal(session: HostSession, paths: list[str], folder: str, launched_as: str | None = None) -> str:

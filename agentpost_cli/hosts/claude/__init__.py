@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from agentpost.hosting import WAKE_STARTS, HostSession, is_watcher_running
 
-from .. import SESSION_VARIABLES
 from ..host import (
     Host,
     Payload,
@@ -17,6 +16,7 @@ from ..host import (
     subagent_refusal,
 )
 from ..processes import start_watcher
+from ..shell_environment import variables_of_others
 from .process import (
     DIALOG_NOTIFICATIONS,
     EDIT_TOOLS,
@@ -150,7 +150,7 @@ def _watch_doorbell(event: str, reply: Reply) -> Reply:
 
 def _clear_other_hosts_variables() -> None:
     """If another host's shell started this Claude Code, its commands would pass for that session's."""
-    others = [name for host, names in SESSION_VARIABLES.items() if host != "claude" for name in names]
+    others = variables_of_others("claude")
     if any(name in os.environ for name in others) and (path := os.environ.get("CLAUDE_ENV_FILE")):
         with open(path, "a", encoding="utf-8") as exports:
             exports.write(f"unset {' '.join(others)}\n")

@@ -17,6 +17,7 @@ import agentpost
 from agentpost import AgentPostError
 from agentpost.hosting import HostSession, Watcher, is_running, is_watcher_running
 
+from ..dead_sessions import close_dead_sessions
 from ..host import Root, launched_agent
 from .process import config_folder, doorbell_file, host_process, remove_doorbell, sessions_of_this_process
 
@@ -34,16 +35,9 @@ def watch(role: str, root: Root) -> None:
     if pid := host_process():
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         with suppress(AgentPostError):
-            _close_dead_sessions(root)
+            close_dead_sessions("claude", root)
         with closing(Watcher("claude", f"{role}-{pid}", root=root)) as watcher:
             _Vigil(watcher, pid, role == "monitor", root).keep()
-
-
-def _close_dead_sessions(root: Root) -> None:
-    """A power cut leaves them open, and every watcher would read them for ever."""
-    for session in HostSession.all_open("claude", root=root):
-        if session.process and not is_running(session.process) and not session.is_watched:
-            session.close()
 
 
 class _Vigil:

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 _JOIN = r"agentpost (join|connect)\b"
 _MAIL = r"\s*agentpost (message|question|reply) (?!.*apply_?patch)"
-_PATCHED_PATH = r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\s*$"
 
 
 class Codex(Host):
@@ -145,14 +144,12 @@ def _guard_edit(session: HostSession, payload: Payload) -> Reply:
     may_run_git = "git" in command and payload.get("tool_name") != "apply_patch"
     if not (is_edit or may_run_git):
         return Reply()
-    from ..locks import git_refusal, refusal
+    from ..locks import git_refusal, patched_paths, refusal
 
     folder = payload.get("cwd") or os.getcwd()
     reason = git_refusal(session, command, folder) if may_run_git else ""
     if reason or not is_edit:
         return deny_edit(reason)
     moved = re.match(r"""\s*cd +['"]?([^'"&\n]+?)['"]? *&&""", command)
-    paths = [
-        os.path.join(moved[1] if moved else "", path) for path in re.findall(_PATCHED_PATH, command, re.M)
-    ]
+    paths = [os.path.join(moved[1] if moved else "", path) for path in patched_paths(command)]
     return deny_edit(refusal(session, paths, folder))

@@ -10,10 +10,12 @@ import pytest
 
 import agentpost
 import agentpost_cli
+from agentpost_cli.hosts import NAMES
 
 # These grant rights, issue credentials, start programs or set things up, which is the user's to do.
 FOR_THE_USER = (
-    r"install|claude|codex|antigravity|hook|init|migrate|token|serve|relay|hub-.*|lock-check|completion"
+    rf"install|{'|'.join(NAMES)}|hook|bridge|alerts|init|migrate|token|serve|relay|hub-.*"
+    r"|lock-check|completion"
 )
 # With these a model could become another agent, or redirect that agent's mail.
 NEED_A_DIALOG = {"join", "disconnect", "profile-register", "group-set", "group-join", "group-leave"}

@@ -1,0 +1,107 @@
+"""Answers a plugin's requests about turns and tools, for any number of sessions."""
+
+import os
+import time
+from collections import defaultdict
+
+from agentpost import InvalidInput
+from agentpost.hosting import HostSession, is_running
+
+from ..host import Root, launched_agent, refusal_of_subagents_command
+from ..locks import git_refusal, patched_paths, refusal
+from .requests import Request
+
+BLANK_SCREEN = "blank-screen-"
+"""How the id of a stand-in begins, which holds the mailbox while a terminal shows no conversation."""
+
+_HANDOVER_SECONDS = 3.0
+
+
+class Conversations:
+    def __init__(self, host: str, root: Root) -> None:
+        self.host, self.process = host, os.getppid()
+        self._root = root
+        self._met: set[str] = set()
+        self._unseen: dict[str, list[str]] = defaultdict(list)
+
+    def session(self, session_id: str) -> HostSession:
+        return HostSession(self.host, session_id, root=self._root)
+
+    def connect(self, session: HostSession, folder: str) -> bool:
+        """A session stays with the process that opened it: a host's server and terminal may both report."""
+        self._met.add(session.id)
+        is_owned = session.is_open and session.process and is_running(session.process)
+        return session.connect(folder, process=None if is_owned else self.process, agent=launched_agent())
+
+    def answer(self, request: Request) -> str:
+        session = self.session(request.session)
+        match request.event:
+            case "tool":
+                return _refusal(session, request)
+            case "dialog":  # A subagent's dialog holds its parent up too.
+                session.set_needs_human(request.open)
+            case "prompt" | "step" | "ending" | "seen" | "stop" | "compacted" | "close" if request.subagent:
+                pass  # Mail is for its parent.
+            case "prompt" | "step" | "ending":
+                return self.hand_out(session, self._follow_turn(request))
+            case "seen":
+                self._unseen.pop(session.id, None)
+            case "stop":
+                self.stop(session, interrupted=request.interrupted)
+            case "compacted":
+                session.lose_context(restarted=False)
+            case "close":
+                self.stop(session, interrupted=False)
+                session.close()
+            case _:
+                raise InvalidInput(f"There is no event {request.event!r:.80}.")
+        return ""
+
+    def hand_out(self, session: HostSession, text: str) -> str:
+        """Remember a text until the model has seen it."""
+        if text:
+            self._unseen[session.id].append(text)
+        return text
+
+    def forget_unseen(self, session: HostSession) -> list[str]:
+        return self._unseen.pop(session.id, [])
+
+    def stop(self, session: HostSession, *, interrupted: bool) -> None:
+        if (unseen := self.forget_unseen(session)) and interrupted:
+            session.postpone("\n".join(unseen))
+        session.set_working(False)
+
+    def close(self) -> None:
+        for session in map(self.session, self._met):
+            if session.process == self.process and not session.is_watched:
+                session.close(forget=session.id.startswith(BLANK_SCREEN))
+            elif session.id.startswith(BLANK_SCREEN):
+                session.close(forget=True)
+
+    def _follow_turn(self, request: Request) -> str:
+        if request.event == "prompt":
+            self._await_terminal(request)
+        session = self.session(request.session)
+        if not self.connect(session, request.folder):
+            return ""
+        if request.event == "ending":
+            return "" if session.is_watched else session.end_turn()
+        return session.begin_turn() if request.event == "prompt" else session.continue_turn()
+
+    def _await_terminal(self, request: Request) -> None:
+        """A server may hear a first prompt before the terminal has reported the new conversation."""
+        deadline = time.monotonic() + _HANDOVER_SECONDS
+        while not self.session(request.session).is_open and time.monotonic() < deadline:
+            others = HostSession.all_open(self.host, root=self._root)
+            if not any(each.id.startswith(BLANK_SCREEN) and each.is_watched for each in others):
+                return
+            time.sleep(0.02)
+
+
+def _refusal(session: HostSession, request: Request) -> str:
+    if request.subagent and (reason := refusal_of_subagents_command(request.command)):
+        return reason
+    if "git" in request.command:
+        return git_refusal(session, request.command, request.folder, launched_agent())
+    paths = [os.path.expanduser(request.path)] if request.path else patched_paths(request.patch)
+    return refusal(session, paths, request.folder, launched_agent()) if paths else ""
