@@ -52,7 +52,7 @@ def hosts(session):
     """Drive the real Claude Code and Codex, offline, against scripted models."""
     session.install(".[test]", "pytest-xdist")
     session.run("python", "tests/e2e/hosts/rig/programs.py")
-    session.run("python", "-m", "pytest", "tests/e2e/hosts/online", *session.posargs)
+    session.run("python", "-m", "pytest", "tests/e2e/hosts/online", "tests/e2e/top", *session.posargs)
     offline = ("sh", "tests/e2e/hosts/offline.sh", f"{session.bin}/python", "-m", "pytest")
     session.run(*offline, "tests/e2e/hosts/offline", "-n", "2", *session.posargs, external=True)
 

@@ -31,7 +31,7 @@ def desktop(tmp_path, monkeypatch):
 
 @pytest.fixture
 def receiver():
-    """It answers at once, but for the path /hang."""
+    """It takes each alert at once, but for the paths /hang and /refuse."""
     ended = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -39,7 +39,7 @@ def receiver():
             server.got[self.path] = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             if self.path == "/hang":
                 ended.wait()
-            self.send_response(200)
+            self.send_response(403 if self.path == "/refuse" else 200)
             self.end_headers()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:

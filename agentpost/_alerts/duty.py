@@ -6,6 +6,7 @@
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from agentpost._admin.needs import Need
 from agentpost._alerts.outlets import Alert, obstacle, send
@@ -46,13 +47,17 @@ class Duty:
         return self._lock is not None
 
     def release(self) -> None:
-        if self._lock:
-            self._lock.release()
-        self._lock, self._newcomers = None, Newcomers()
+        """An alert that failed is taken off the record, so that the next holder sends it."""
+        lock, self._lock, self._newcomers = self._lock, None, Newcomers()
+        failed, self._failed = self._failed, set()
+        if lock:
+            with suppress(OSError):
+                self._record(self._told - failed)
+            lock.release()
 
     def tell(self, needs: Sequence[Need], settings: AlertSettings) -> None:
         """Send an alert if one is due. It is recorded first, so that a restart never repeats it."""
-        if self._sending and self._sending.is_alive():
+        if (self._sending and self._sending.is_alive()) or self._failed:
             return
         current = {need.id for need in needs}
         due = self._newcomers.take_due(current - self._told, time.monotonic())
@@ -86,9 +91,6 @@ class Duty:
 
     def _step_back(self) -> None:
         """Leave a failed alert to another process, which may have a desktop or a network, or to later."""
-        failed, self._failed = self._failed, set()
-        if self._lock:
-            self._record(self._told - failed)
         self.release()
         self._rests_until = time.monotonic() + self._rest_seconds
         self._rest_seconds = min(2 * self._rest_seconds, _LONGEST_REST_SECONDS)

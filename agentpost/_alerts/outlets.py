@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import threading
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -59,13 +59,21 @@ def send(outlet: str, alert: Alert, settings: AlertSettings) -> list[Outcome]:
     if outlet == DESKTOP:
         return [_run(DESKTOP, _desktop_command(alert))]
 
-    def send_to(name: str, url: str) -> Outcome:
+    names, outcomes = service_names(settings), dict[str, Outcome]()
+
+    def send_to(name: str, url: str) -> None:
         # A URL goes by standard input, because any user can read a command line.
         program = os.path.join(os.path.dirname(__file__), "apprise_program.py")
-        return _run(name, [sys.executable, "-P", program], json.dumps([url, *alert]))
+        outcomes[name] = _run(name, [sys.executable, "-P", program], json.dumps([url, *alert]))
 
-    with ThreadPoolExecutor(len(settings.services)) as pool:
-        return list(pool.map(send_to, service_names(settings), settings.services))
+    # Python waits for a thread pool at its exit, so a service that hangs would hold up the program's end.
+    services = zip(names, settings.services, strict=True)
+    threads = [threading.Thread(target=send_to, args=service, daemon=True) for service in services]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    return [outcomes[name] for name in names]
 
 
 def send_trial() -> tuple[Outcome, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar
 
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
@@ -58,7 +58,7 @@ class ItemScreen(Screen[str]):
         headers, text = item.content()
         shown = harmless(text[:_LONGEST_SHOWN]).replace("\r\n", "\n").replace("\r", "\\r")
         cut = Text(f"The last {len(text) - _LONGEST_SHOWN} characters are not shown.", style="red")
-        parts = [table([row for row in headers if row[1]]), Text(), Text(shown)]
+        parts: list[RenderableType] = [table([row for row in headers if row[1]]), Text(), Text(shown)]
         self._page = VerticalScroll(Static(Group(*parts, *([cut] if len(text) > _LONGEST_SHOWN else []))))
         self._page.border_title = Text(cell(item.title))
         self._editor, self._status = _Editor(self._send), StatusLine()

@@ -1,6 +1,6 @@
 """What `top` shows, as rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from agentpost import Backlog, Lock, Need, OfficeBoard, Overview, PostOffice, Task, TaskStatus
@@ -30,6 +30,8 @@ def look_at(office: PostOffice, board: OfficeBoard) -> Look:
 def sections(look: Look) -> list[Section]:
     needs, overview, tasks, locks = look
     agents = sorted(overview.agents, key=lambda each: (not each.presence.is_live, -each.unread))
+    titles = {each.question.message_id: each.question.subject for each in overview.questions}
+    titles |= {each.id: each.title for each in tasks}
     questions = [
         (
             age(each.question.date),
@@ -43,7 +45,7 @@ def sections(look: Look) -> list[Section]:
         Section(
             "Needs you",
             ["Kind", "Agent", "Age", "What"],
-            [(each.kind, each.agent, age(each.since), each.description) for each in needs],
+            [(each.kind, each.agent, age(each.since), _gist(each, titles)) for each in needs],
             "Nothing needs you.",
         ),
         Section(
@@ -75,6 +77,12 @@ def sections(look: Look) -> list[Section]:
             "No mail yet.",
         ),
     ]
+
+
+def _gist(need: Need, titles: Mapping[str, str]) -> str:
+    """A subject or a title comes first, because a narrow screen cuts the line short."""
+    title = titles.get(need.task_id or need.message_id or "")
+    return f"{title} ({need.description})" if title else need.description
 
 
 def _agent_row(backlog: Backlog) -> Row:

@@ -1,7 +1,7 @@
 import os
 
-from agentpost import alerts
-from tests.cli.running import data, on_terminal, rows
+from agentpost import TaskBoard, alerts
+from tests.cli.running import data, on_terminal, rows, started
 
 
 def test_the_human_sets_up_tries_and_removes_a_service(desktop, receiver, cli):
@@ -21,3 +21,11 @@ def test_no_model_changes_or_tries_alerts(desktop, cli, monkeypatch):
     cli("alerts", "--test", status=1)
     assert not os.path.exists(alerts.settings_path())
     assert desktop() == []
+
+
+def test_a_hub_alone_sends_alerts_and_leaves_a_healthy_office(directory, desktop, cli, eventually):
+    task = TaskBoard("bob").claim(TaskBoard("alice").open("Secret work").id)
+    with started("serve", "--port", "0"):
+        TaskBoard("bob").finish(task.id, "blocked", "Secret reason")
+        assert eventually(desktop) == [["AgentPost: 1 thing needs you", f"bob is blocked on task {task.id}"]]
+    assert {row[0] for row in rows(cli("doctor"))} == {"ok"}

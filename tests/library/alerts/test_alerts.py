@@ -23,7 +23,7 @@ def resident(name):
     command = [sys.executable, "-c", RESIDENT, name]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        yield
+        yield process
         process.kill()
 
 
@@ -118,3 +118,19 @@ def test_settings_are_owner_only_and_may_be_written_by_hand():
     path.chmod(0o666)
     with pytest.raises(InvalidInput, match="Other users can write"):
         alerts.read_settings()
+
+
+def test_a_service_that_refuses_is_reported_without_its_url(desktop, receiver):
+    alerts.write_settings(alerts.AlertSettings(desktop=False, services=(f"{receiver.url}/refuse",)))
+    assert alerts.send_trial() == (
+        alerts.Outcome("1 json", "the service refused it, or cannot be reached", may_have_arrived=False),
+    )
+
+
+def test_a_program_ends_while_a_service_still_hangs(directory, desktop, receiver, eventually):
+    alerts.write_settings(alerts.AlertSettings(desktop=False, services=(f"{receiver.url}/hang",)))
+    ask()
+    with resident("bob") as process:
+        eventually(lambda: receiver.got)
+        process.stdin.close()
+        assert process.wait(15) == 0  # The service is given 20 seconds.
