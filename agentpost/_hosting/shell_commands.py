@@ -14,6 +14,9 @@ _TOKEN = re.compile(
     |(?P<word>(?:{_SUBSTITUTION}|\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s;&|()<>'"\\])+)""",
     re.VERBOSE | re.DOTALL,
 )
+# Each finds substitutions, and skips the text in which the shell would run none.
+_IN_QUOTED_TEXT = re.compile(rf"\\.|({_SUBSTITUTION})", re.DOTALL)
+_IN_WORD = re.compile(rf"""\\.|'[^']*'|({_SUBSTITUTION})|"((?:\\.|[^"\\])*)\"""", re.DOTALL)
 _KEYWORDS = frozenset(("if", "then", "elif", "else", "do", "while", "until", "!", "{"))
 _WRAPPERS = frozenset(("command", "env", "exec", "nice", "nohup", "sudo", "time", "timeout", "xargs"))
 _SHELLS = frozenset(("bash", "dash", "sh", "zsh"))
@@ -25,19 +28,36 @@ class Command(NamedTuple):
     words: list[str]
 
 
+class _Simple:
+    """One command as it is typed, without its redirections."""
+
+    def __init__(self) -> None:
+        self.words: list[str] = []
+        self.substitutions: list[str] = []
+        """The scripts that the shell runs to expand its words and here-documents."""
+        self.input = ""
+        """Its here-document or here-string."""
+        self.operator = ""
+        """What follows it."""
+
+
 def commands_in(script: str, folder: str) -> Iterator[Command]:
     outer_folders = []
-    for words, operator in _split(script):
-        match words := _unwrapped(words):
+    for simple in _split(script):
+        for inner in simple.substitutions:
+            yield from commands_in(inner, folder)
+        match words := _unwrapped(simple.words):
             case ["cd" | "pushd", *operands]:
                 folder = enter(folder, operands[-1] if operands else "~")
-            case [shell, *_, option, inner] if shell in _SHELLS and re.fullmatch(r"-\w*c", option):
-                yield from commands_in(inner, folder)
+            case ["eval", *operands]:
+                yield from commands_in(" ".join(operands), folder)
+            case [shell, *arguments] if shell in _SHELLS:
+                yield from commands_in(_script_of(arguments, simple.input), folder)
             case [_, *_]:
                 yield Command(folder, words)
-        if operator == "(":
+        if simple.operator == "(":
             outer_folders.append(folder)
-        elif operator == ")" and outer_folders:
+        elif simple.operator == ")" and outer_folders:
             folder = outer_folders.pop()
 
 
@@ -51,28 +71,53 @@ def enter(folder: str, typed: str) -> str:
     return os.path.normpath(target) if os.path.isdir(target) else folder
 
 
-def _split(script: str) -> Iterator[tuple[list[str], str]]:
-    """Yield each command's words and the operator after it. Redirections and here-documents are left out."""
+def _split(script: str) -> list[_Simple]:
     script, position, redirection = script.replace("\\\n", ""), 0, ""
-    words: list[str] = []
-    here_documents: list[str] = []
+    commands = [_Simple()]
+    here_documents: list[tuple[_Simple, str]] = []
     while token := _TOKEN.search(script, position):
-        text, position = token[0], token.end()
-        if token.lastgroup == "redirection":
-            redirection = text
-        elif token.lastgroup == "word":
+        text, position, command = token[0], token.end(), commands[-1]
+        if token.lastgroup == "word":
+            command.substitutions += _substitutions(text, _IN_WORD)
             if redirection in ("<<", "<<-"):
-                here_documents.append(_unquoted(text))
+                here_documents.append((command, text))
+            elif redirection == "<<<":
+                command.input = _unquoted(text)
             elif not redirection:
-                words.append(_unquoted(text))
-            redirection = ""
+                command.words.append(_unquoted(text))
         elif token.lastgroup == "operator":
-            yield words, text
-            words = []
+            command.operator = text
+            commands.append(_Simple())
             while text == "\n" and here_documents:
-                last_line = re.compile(rf"(?m)^\t*{re.escape(here_documents.pop(0))}$")
-                position = end.end() if (end := last_line.search(script, position)) else len(script)
-    yield words, ""
+                position = _read_here_document(*here_documents.pop(0), script, position)
+        redirection = text if token.lastgroup == "redirection" else ""
+    return commands
+
+
+def _read_here_document(command: _Simple, delimiter: str, script: str, start: int) -> int:
+    """Return where the script goes on. A quoted delimiter keeps the shell from expanding the text."""
+    last_line = re.compile(rf"(?m)^\t*{re.escape(_unquoted(delimiter))}$").search(script, start)
+    text_end, end = last_line.span() if last_line else (len(script), len(script))
+    command.input = script[start:text_end]
+    if _unquoted(delimiter) == delimiter:
+        command.substitutions += _substitutions(command.input, _IN_QUOTED_TEXT)
+    return end
+
+
+def _substitutions(text: str, pattern: re.Pattern[str]) -> Iterator[str]:
+    for found in pattern.finditer(text):
+        if found[1]:
+            yield found[1].removeprefix("$")[1:-1]
+        elif found.lastindex:
+            yield from _substitutions(found[2], _IN_QUOTED_TEXT)
+
+
+def _script_of(arguments: list[str], standard_input: str) -> str:
+    """Return what a shell runs: the first operand after `-c`, or else its input."""
+    for index, word in enumerate(arguments):
+        if re.fullmatch(r"-\w*c\w*", word):
+            return next((each for each in arguments[index:] if not each.startswith("-")), "")
+    return standard_input
 
 
 def _unquoted(word: str) -> str:

@@ -37,6 +37,14 @@ cd docs && cd "$(git rev-parse --show-toplevel)" && git restore .
 if true; then GIT_PAGER=cat /usr/bin/git stash >/dev/null; fi
 timeout 10 git stash || true
 bash -lc 'cd src && git checkout -- .'
+bash -ce 'git stash' name
+bash -o pipefail -c -- 'git stash'
+bash <<< 'git stash'
+eval "git stash"
+said=$(git stash)
+echo "it's $(cd src && git restore .)" > log
+git commit -m "Never run `git stash`"
+cat <(git stash)
 """
 HARMLESS = r"""
 git status && git diff | head
@@ -62,6 +70,10 @@ git -C docs clean -fd
 git commit -m "Never run git stash; git reset --hard"
 echo git stash # ; git stash
 grep -r 'git stash' . ';' git stash
+git commit -m 'Never run `git stash` or $(git stash)'
+git commit -m "Never run \`git stash\`"
+echo $(cd src) && git -C docs restore .
+bash script.sh 'git stash'
 git commit -m "it's
 """
 
@@ -83,10 +95,13 @@ def is_denied(command, folder=".", agent="bob"):
 
 
 def test_the_commands_that_discard_are_told_from_the_harmless_ones(alices_work):
-    mailed = "agentpost message alice <<'EOF'\nDon't run\ngit stash\nEOF\n"
+    mailed = "agentpost message alice <<'EOF'\nDon't run `git stash`\ngit stash\nEOF\n"
     discarding = [*DISCARDING.strip().splitlines(), f"{mailed}git \\\n  stash"]
+    discarding += [mailed.replace("'EOF'", "EOF"), "bash <<'EOF'\ngit stash\nEOF"]
     assert [each for each in discarding if not is_denied(each)] == []
-    assert [each for each in (*HARMLESS.splitlines(), mailed) if is_denied(each)] == []
+    assert [
+        each for each in (*HARMLESS.splitlines(), mailed, f'git commit -m "$({mailed})"') if is_denied(each)
+    ] == []
     assert not is_denied("git stash", agent="alice")
 
 
