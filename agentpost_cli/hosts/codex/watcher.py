@@ -68,7 +68,7 @@ def _hand_over(launch: HostSession, threads: dict[str, Thread], root: Root) -> N
 
 
 def _foremost(threads: dict[str, Thread], root: Root) -> list[HostSession]:
-    """One thread for each agent. A closed thread looks open for a minute, so the latest wins."""
+    """One thread for each agent."""
     bound = []
     for thread_id, thread in threads.items():
         session = HostSession("codex", thread_id, root=root)
@@ -77,9 +77,13 @@ def _foremost(threads: dict[str, Thread], root: Root) -> list[HostSession]:
             session.follow(working=thread.working)
             session.set_needs_human(thread.needs_human)
             bound.append(session)
-    return list(
-        {session.agent: session for session in sorted(bound, key=lambda each: each.precedence)}.values()
-    )
+    return list({session.agent: session for session in sorted(bound, key=_rank)}.values())
+
+
+def _rank(session: HostSession) -> tuple[bool, bool, bool, float]:
+    """A closed thread looks open for a minute, so the latest wins, but not over a holder that is at work."""
+    is_named, prompted = session.precedence
+    return is_named, session.worked is not None and session.is_watched, not session.stands_by, prompted
 
 
 def _deliver(session: HostSession, notice: str, is_on_daemon: bool) -> None:
