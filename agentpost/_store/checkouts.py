@@ -5,6 +5,7 @@ A hook asks before every edit, and starting `git` would cost a quarter of its ti
 
 import os
 import re
+import zlib
 
 import attrs
 
@@ -15,7 +16,7 @@ _MOST_LOCAL_ORIGINS = 4
 
 @attrs.frozen(slots=False)
 class Checkout:
-    """A Git working tree. Only `folder` depends on where it is mounted."""
+    """A Git working tree. Only `folder` and `placement` depend on where it is mounted."""
 
     folder: str
     """Its top folder."""
@@ -25,13 +26,18 @@ class Checkout:
     """What tells this clone, with all its worktrees, from the others on its machine."""
     worktree: str = ""
     """Git's name for it. The main checkout has none."""
+    placement: str = ""
+    """A mark of where and when its clone was made. Unlike `clone`, it outlasts a restore to the same path."""
 
     def shares_repository(self, other: "Checkout") -> bool:
         """The clone counts too, so that a lock outlasts a change of origin."""
-        return self.repository == other.repository or self.clone == other.clone
+        return self.repository == other.repository or self._shares_clone(other)
 
     def is_same(self, other: "Checkout") -> bool:
-        return (self.clone, self.worktree) == (other.clone, other.worktree)
+        return self._shares_clone(other) and self.worktree == other.worktree
+
+    def _shares_clone(self, other: "Checkout") -> bool:
+        return self.clone == other.clone or self.placement == other.placement != ""
 
 
 def checkout_of(path: str) -> Checkout | None:
@@ -42,7 +48,7 @@ def checkout_of(path: str) -> Checkout | None:
             if own == shared and re.search(r"\.git/(worktrees/[^/]+/)?modules/", own):
                 continue
             worktree = "" if own == shared else os.path.basename(own)
-            return Checkout(top, _repository(shared), _clone(shared), worktree)
+            return Checkout(top, _repository(shared), _clone(shared), worktree, _placement(shared))
     return None
 
 
@@ -84,8 +90,17 @@ def _clone(shared: str) -> str:
     No id is written into the repository, because a host's sandbox keeps `.git` read-only.
     """
     folder = os.stat(shared)
+    return f"local:{folder.st_ino:x}-{_time_made(shared) or folder.st_dev:x}"
+
+
+def _placement(shared: str) -> str:
+    """Whole seconds, as in a container's image, are too coarse to tell two repositories at one path apart."""
+    made = _time_made(shared)
+    return f"{zlib.crc32(os.fsencode(shared)):x}-{made:x}" if made % 10**9 else ""
+
+
+def _time_made(shared: str) -> int:
     try:
-        made = os.stat(f"{shared}/description").st_mtime_ns
+        return os.stat(f"{shared}/description").st_mtime_ns
     except OSError:
-        made = folder.st_dev
-    return f"local:{folder.st_ino:x}-{made:x}"
+        return 0
