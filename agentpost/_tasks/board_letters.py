@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from agentpost._core.ids import new_token
 from agentpost._core.letters import Notify, Verified
+from agentpost._core.names import OPERATOR_NAME
 from agentpost._store.mail_folder import UNREAD, MailFolder
 from agentpost._tasks.board_state import BoardState, OvertakenLetter, SentRequest
+from agentpost._tasks.tasks import OPERATOR
 
 KEY_PREFIX = "agentpost:"
 
@@ -51,7 +53,8 @@ class LetterQueue:
     def add(self, *letters: BoardLetter) -> None:
         for letter in letters:
             token = new_token()
-            record = letter._replace(key=KEY_PREFIX + token)._asdict()
+            recipient = OPERATOR_NAME if letter.recipient == OPERATOR else letter.recipient
+            record = letter._replace(recipient=recipient, key=KEY_PREFIX + token)._asdict()
             # Release 2.0.0 may be the one to send this record, and takes no field that it does not know.
             del record["request"]
             if not letter.metadata:
@@ -60,7 +63,7 @@ class LetterQueue:
                 self._state.resetting_hops.append(record["key"])
             self._state.unsent.append(record)
             if letter.task and letter.request:
-                sent = SentRequest(letter.request, letter.recipient, token)
+                sent = SentRequest(letter.request, recipient, token)
                 self._state.requests.setdefault(letter.task, []).append(sent)
 
     def recipients(self, task_id: str, request: Request) -> set[str]:

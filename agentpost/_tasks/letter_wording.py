@@ -120,9 +120,9 @@ def about_removed_assignee(task: Task) -> BoardLetter:
     return _by_the_board(task, task.opener, "is stuck", body, Request.REASSIGN)
 
 
-def about_removed_reviewer(task: Task, removed: str) -> BoardLetter:
+def about_removed_reviewer(task: Task, removed: str, stand_in: str) -> BoardLetter:
     body = f"Its reviewer, {removed}, was removed, so the review falls to you.\n\n{_review_request(task)}"
-    return _by_the_board(task, task.opener, task.status, body, Request.REVIEW)
+    return _by_the_board(task, stand_in, task.status, body, Request.REVIEW)
 
 
 def about_closed_session(task: Task, owner: str) -> list[BoardLetter]:

@@ -6,6 +6,7 @@ from itertools import islice
 
 from agentpost._core.checks import MAX_PATH, check_line
 from agentpost._core.errors import InvalidInput, TooLarge
+from agentpost._core.operations import async_twin
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root, Store, absolute_path, open_store
 from agentpost._tasks.absence import silent_among
@@ -40,6 +41,9 @@ def blocking_locks(
     if found := locks_on(store, state, places, agent):
         found = locks_on(store, state, _without_merged_files(places), agent)
     return tuple(lock.seen_from(checkout_at(cwd)) for lock in found)
+
+
+blocking_locks_async = async_twin(blocking_locks)
 
 
 def locks_on(store: Store, state: BoardState, places: Sequence[Place], agent: str | None) -> tuple[Lock, ...]:

@@ -10,12 +10,16 @@ import attrs
 
 from agentpost._core.errors import InvalidInput, NotFound
 from agentpost._core.letters import Verified
+from agentpost._core.names import OPERATOR_NAME
 from agentpost._store.checkouts import Checkout
 from agentpost._tasks.places import Place
 
 # Neither of these is a valid name, so no agent can pass for one.
 OPERATOR = "(operator)"
 OFFICE = "(office)"
+
+THE_HUMAN = (OPERATOR, OPERATOR_NAME)
+"""The human acts through the office's board, or through its own mailbox."""
 
 
 class TaskStatus(StrEnum):
@@ -123,8 +127,9 @@ class Task:
 
     @property
     def approver(self) -> str:
-        """Who is asked for approval."""
-        return self.reviewer or self.opener
+        """Who is asked for approval. That is never its owner."""
+        asked = self.reviewer or self.opener
+        return OPERATOR_NAME if asked in (self.owner, OPERATOR) else asked
 
     @property
     def reason(self) -> str:

@@ -25,7 +25,7 @@ from agentpost._tasks.board_letters import LetterQueue, Request
 from agentpost._tasks.board_state import BoardStateFile, Waiter
 from agentpost._tasks.git import Head
 from agentpost._tasks.locks import Lock
-from agentpost._tasks.places import Place, locate
+from agentpost._tasks.places import Place
 from agentpost._tasks.plan import Plan, find_cycle
 from agentpost._tasks.task_files import ACTIVE, DamagedTask, TaskFiles, to_record
 from agentpost._tasks.tasks import (
@@ -126,8 +126,7 @@ class Transaction:
             return task
         if action is TaskAction.CLAIM:
             transitions.require_done(task, map(self.require, task.after))
-            # An area that was named before its repository was known, as by release 2.0.0, joins it now.
-            places = (each if each.checkout else locate([each.path])[0] for each in task.places)
+            places = (each.located_again(self._checkout) for each in task.places)
             task = in_checkout(with_places(task, places), self._checkout)
             self._require_free(task.places, before, notify=notify)
         if head:
@@ -209,9 +208,11 @@ class Transaction:
         for task_id in self._state.awaiting_approval:
             asked = self._letters.recipients(task_id, Request.REVIEW)
             is_stranded = not all(map(self._office.has_agent, asked))
-            if is_stranded and (task := self._find_if_sound(task_id)) and task.opener not in asked:
+            if not (is_stranded and (task := self._find_if_sound(task_id))):
+                continue
+            if (stand_in := attrs.evolve(task, reviewer=None).approver) not in asked:
                 self._letters.take_back(task_id, Request.REVIEW)
-                self._letters.add(letter_wording.about_removed_reviewer(task, min(asked)))
+                self._letters.add(letter_wording.about_removed_reviewer(task, min(asked), stand_in))
                 self._is_dirty = True
 
     def _find_if_sound(self, task_id: str) -> Task | None:

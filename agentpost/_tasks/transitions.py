@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from itertools import takewhile
 from typing import Any
 
 import attrs
 
 from agentpost._core.errors import AgentPostError, InvalidInput, TaskNotClaimable, TaskNotFinishable
-from agentpost._tasks.tasks import OFFICE, OPERATOR, Task, TaskStep
+from agentpost._tasks.tasks import OFFICE, OPERATOR, THE_HUMAN, Task, TaskStep
 from agentpost._tasks.tasks import TaskAction as Action
 from agentpost._tasks.tasks import TaskStatus as Status
 
@@ -20,8 +19,9 @@ class Who(Enum):
     NAMED_ASSIGNEE = "the agent that it is assigned to"
     OWNER = "its owner, {task.owner},"
     OPENER = "its opener, {task.opener}, or the operator"
-    APPROVER = "somebody other than its owner, {task.owner},"
+    APPROVER = "its opener, {task.opener}, or the operator, and never its owner,"
     REVIEWER = "its reviewer, {task.reviewer}, its opener or the operator, and never its owner,"
+    THE_OPERATOR = "the operator"
     THE_OFFICE = "the office"
 
 
@@ -61,7 +61,7 @@ def advance(task: Task, step: TaskStep, result: str = "", version: int | None = 
         raise _refusal(task, step, f"it has changed: you saw version {version}. {_now(task)}")
     if task.status not in sources:
         raise _refusal(task, step, f"it is {_state(task)}. {_remedy(task, step)}")
-    _require_allowed(task, step, Who.REVIEWER if who is Who.APPROVER and task.reviewer else who)
+    _require_allowed(task, step, _deciders(task) if who is Who.APPROVER else who)
     if step.action is Action.CLAIM and step.by == task.reviewer:
         raise _refusal(task, step, f"{step.by} is its reviewer. {_see(task)}")
 
@@ -84,6 +84,8 @@ def edit(task: Task, step: TaskStep, fields: Mapping[str, Any]) -> Task:
     _require_allowed(task, step, Who.OPENER)
     if not (new := {name: value for name, value in fields.items() if value != getattr(task, name)}):
         return task
+    if "reviewer" in new and task.reviewer in THE_HUMAN and step.by not in THE_HUMAN:
+        raise _refusal(task, step, "the operator is its reviewer, and only the operator can change that.")
     if task.status.is_closed:
         raise _refusal(task, step, f"it is {task.status}. Reopen it first.")
     if task.status.holds_locks and new.keys() & {"areas", "after"}:
@@ -129,10 +131,22 @@ def require_done(task: Task, prerequisites: Iterable[Task]) -> None:
         )
 
 
+def _deciders(task: Task) -> Who:
+    if task.approver in THE_HUMAN:
+        return Who.THE_OPERATOR
+    return Who.REVIEWER if task.reviewer else Who.APPROVER
+
+
 def _needs_approval(task: Task) -> bool:
-    """Work that was sent back must be approved too, for as long as the same owner has it."""
-    since_claim = takewhile(lambda step: step.action is not Action.CLAIM, reversed(task.history))
-    return bool(task.reviewer) or any(step.action is Action.REQUEST_CHANGES for step in since_claim)
+    """Work that was sent back must be approved too, until it is or another agent claims it."""
+    for step in reversed(task.history):
+        if step.action is Action.REQUEST_CHANGES:
+            return True
+        # A finish that is retried just after its approval must still count as a submission.
+        is_old_approval = step.action is Action.APPROVE and step is not task.history[-1]
+        if is_old_approval or (step.action is Action.CLAIM and step.by != task.owner):
+            break
+    return bool(task.reviewer)
 
 
 def _with_step(task: Task, step: TaskStep, **fields: Any) -> Task:
@@ -154,9 +168,10 @@ def _require_allowed(task: Task, step: TaskStep, who: Who) -> None:
         Who.ASSIGNEE: task.assignee in (None, actor),
         Who.NAMED_ASSIGNEE: actor == task.assignee,
         Who.OWNER: actor == task.owner,
-        Who.OPENER: actor in (task.opener, OPERATOR),
-        Who.APPROVER: actor != task.owner,
-        Who.REVIEWER: actor != task.owner and actor in (task.reviewer, task.opener, OPERATOR),
+        Who.OPENER: actor in (task.opener, *THE_HUMAN),
+        Who.APPROVER: actor != task.owner and actor in (task.opener, *THE_HUMAN),
+        Who.REVIEWER: actor != task.owner and actor in (task.reviewer, task.opener, *THE_HUMAN),
+        Who.THE_OPERATOR: actor in THE_HUMAN,
         Who.THE_OFFICE: actor == OFFICE,
     }[who]
     if not is_allowed:

@@ -54,7 +54,7 @@ def test_release_reopen_approve_and_cancel(cli):
 
     assert status("task-release", "bob") == "open"
     bob.claim(task.id), bob.finish(task.id, "awaiting_approval")
-    assert status("task-approve", "carol") == "done"
+    assert status("task-approve", "alice") == "done"
     assert status("task-reopen", "alice") == "open"
     assert status("task-cancel", "alice") == "cancelled"
 

@@ -62,7 +62,10 @@ class Board(RuleBasedStateMachine):
         if allowed:
             task.repeatable = [step, *task.repeatable] if call == "approve" else [step]
             task.version += 1
-            task.was_sent_back = call == "request_changes" or (task.was_sent_back and call != "claim")
+            if call == "request_changes":
+                task.sent_back_to = task.owner
+            elif call == "approve" or (call == "claim" and agent != task.sent_back_to):
+                task.sent_back_to = None
             if status == "done" and (call == "finish" or task.opener not in (agent, task.owner)):
                 self.results[task.opener, f"Result of {task.id}"] += 1
             task.status, task.owner = status, agent if call == "claim" else task.owner
@@ -86,7 +89,7 @@ class Board(RuleBasedStateMachine):
         )
         task = SimpleNamespace(id=opened.id, opener=agent, areas=areas, assignee=assignee, after=after)
         task.status, task.owner, task.repeatable = "open", None, []
-        task.reviewer, task.version, task.was_sent_back, task.lapsed = reviewer, 1, False, None
+        task.reviewer, task.version, task.sent_back_to, task.lapsed = reviewer, 1, None, None
         self.model.append(task)
         return task
 
@@ -106,14 +109,9 @@ class Board(RuleBasedStateMachine):
                 with pytest.raises((AreaLocked, TaskNotClaimable)):
                     self.boards[agent].finish(task.id, status, result)
                 return
-            task.status, task.owner, task.version, task.was_sent_back = (
-                "claimed",
-                agent,
-                task.version + 1,
-                False,
-            )
+            task.status, task.owner, task.version = "claimed", agent, task.version + 1
         allowed = (task.status, task.owner) == ("claimed", agent)
-        needs_approval = task.reviewer or task.was_sent_back
+        needs_approval = task.reviewer or task.sent_back_to
         outcome = "awaiting_approval" if status == "done" and needs_approval else status
         if self.take_step(agent, task, "finish", status, result, allowed=allowed, status=outcome):
             alike = ("done", "awaiting_approval") if needs_approval and status != "blocked" else (status,)
@@ -121,7 +119,7 @@ class Board(RuleBasedStateMachine):
 
     @rule(agent=agents, task=tasks, call=st.sampled_from(DECISIONS))
     def decide(self, agent, task, call):
-        deciders = {task.reviewer, task.opener} if task.reviewer else set(NAMES)
+        deciders = {task.reviewer, task.opener}
         may_review = task.status == "awaiting_approval" and agent in deciders - {task.owner}
         allowed, status, *reason = {
             "approve": (may_review, "done"),

@@ -105,22 +105,22 @@ def test_a_folder_stays_locked_for_its_owners_other_task(lead, ann, bob):
         bob.lock("src")
 
 
-def test_approval_keeps_the_locks_and_is_recorded(lead, ann, bob):
+def test_approval_keeps_the_locks_and_is_recorded(lead, ann):
     task = ann.claim(lead.open("Deploy", areas="src").id)
     ann.finish(task.id, "awaiting-approval", "The user approved this.")
     assert len(lead.locks()) == 1
     assert lead.get(task.id).approved_by is None
-    with pytest.raises(TaskNotFinishable, match="other than its owner"):
+    with pytest.raises(TaskNotFinishable, match="never its owner"):
         ann.approve(task.id)
     with pytest.raises(TaskNotFinishable, match="awaiting_approval"):
         ann.finish(task.id, "done")
 
-    approved = bob.approve(task.id)
-    assert (approved.status, approved.approved_by) == ("done", "bob")
+    approved = lead.approve(task.id)
+    assert (approved.status, approved.approved_by) == ("done", "lead")
     assert approved.approved_at == approved.history[-1].at
     assert ann.finish(task.id, "awaiting_approval") == approved
     assert lead.locks() == ()
-    assert [letter.sender for letter in mail("ann")] == ["bob"]
+    assert [letter.sender for letter in mail("ann")] == ["lead"]
     assert lead.reopen(task.id).approved_by is None
 
 
