@@ -58,6 +58,8 @@ def _section_of(value):
 def _entry(name, value):
     if inspect.isclass(value):
         parts = _class_parts(value)
+    elif inspect.iscoroutinefunction(value) and hasattr(value, "__wrapped__"):
+        parts = [value.__doc__]
     elif inspect.isfunction(value):
         node = _definition(value.__module__, value.__name__)
         parts = [f"`{_signature(node, name)}`", ast.get_docstring(node)]
