@@ -24,6 +24,7 @@ from agentpost._tasks.absence import silent_among, with_closed_sessions
 from agentpost._tasks.board_letters import LetterQueue, Request
 from agentpost._tasks.board_state import BoardStateFile, Waiter
 from agentpost._tasks.git import Head
+from agentpost._tasks.lock_table import LockTable
 from agentpost._tasks.locks import Lock
 from agentpost._tasks.places import Place
 from agentpost._tasks.plan import Plan, find_cycle
@@ -69,6 +70,7 @@ class Transaction:
         self._plan = Plan(self._state, self._letters, self._find_if_sound)
         self._is_dirty = False
         self.now = now()
+        self._locks = LockTable(self._state, self._letters, self.now)
 
     def catch_up(self) -> None:
         """Finish what a crash left, take from silent agents what they hold, and report closed sessions."""
@@ -153,22 +155,9 @@ class Transaction:
         return self._record(before, task)
 
     def lock(self, places: Sequence[Place], *, notify: bool) -> tuple[Lock, ...]:
-        """A lock that the actor holds already keeps its age, and moves to the checkout that names it now."""
         self._require_free(places, None, notify=notify)
-        locks, taken = self._state.locks, []
-        held: dict[str, list[int]] = {}
-        for index, lock in enumerate(locks):
-            if (lock.owner, lock.task) == (self._actor, None):
-                held.setdefault(lock.label, []).append(index)
-        for place in places:
-            same = [each for each in held.get(place.label, ()) if lock_rules.is_same_lock(locks[each], place)]
-            taken.append(Lock.on(place, self._actor, locks[same[0]].since if same else self.now))
-            if same:
-                locks[same[0]] = taken[-1]
-            else:
-                locks.append(taken[-1])
         self._note_actor_seen()
-        return tuple(taken)
+        return self._locks.take(places, self._actor)
 
     def unlock(self, places: Sequence[Place], owner: str | None) -> tuple[Lock, ...]:
         """Free the locks on or below these places that no task took. An `owner` of None means anybody's."""
@@ -300,42 +289,18 @@ class Transaction:
         if not is_edit or (before and before.areas != task.areas):
             state.waiters = [waiter for waiter in state.waiters if waiter.task != task.id]
         if task.status.holds_locks:
-            self._take_task_locks(task)
+            self._locks.take_for_task(task)
         else:
-            self._drop_task_locks(task.id)
+            self._locks.drop_for_task(task.id)
         return task
 
-    def _take_task_locks(self, task: Task) -> None:
-        state, owner = self._state, task.owner or task.opener
-        if not (state.claimed.pop(task.id, None) or state.awaiting_approval.pop(task.id, None)):
-            state.locks.extend(Lock.on(place, owner, task.history[-1].at, task.id) for place in task.places)
-        if task.history[-1].action is TaskAction.REQUEST_CHANGES:
-            state.seen[owner] = self.now  # The owner's silence counts only from when the work came back.
-        in_hand = state.claimed if task.status is TaskStatus.CLAIMED else state.awaiting_approval
-        in_hand[task.id] = owner
-
-    def _drop_task_locks(self, task_id: str) -> None:
-        self._state.claimed.pop(task_id, None)
-        self._state.awaiting_approval.pop(task_id, None)
-        self._free([lock for lock in self._state.locks if lock.task == task_id])
-
     def _unlock(self, freed: list[Lock]) -> tuple[Lock, ...]:
-        self._free(freed)
+        self._locks.free(freed)
         for name in sorted({lock.owner for lock in freed} - {self._actor}):
             paths = [lock.label for lock in freed if lock.owner == name]
             self._letters.add(letter_wording.about_broken_locks(name, paths))
         self._note_actor_seen()
         return tuple(freed)
-
-    def _free(self, freed: list[Lock]) -> None:
-        if not freed:
-            return
-        state, gone = self._state, set(freed)
-        state.locks = [lock for lock in state.locks if lock not in gone]
-        for waiter in tuple(state.waiters):
-            if not lock_rules.in_the_way(state.locks, waiter.places, waiter.agent):
-                state.waiters.remove(waiter)
-                self._letters.add(letter_wording.about_free_paths(*waiter, last_holder=freed[0].owner))
 
     def _report_closed_sessions(self) -> None:
         state = self._state
@@ -353,14 +318,14 @@ class Transaction:
     def _take_all_from(self, name: str) -> None:
         state = self._state
         lost = [lock for lock in state.locks if lock.owner == name and state.can_go_stale(lock)]
-        self._free(lost)
+        self._locks.free(lost)
         reopened = [self._expire(task_id) for task_id, owner in tuple(state.claimed.items()) if owner == name]
         paths = list(dict.fromkeys(lock.label for lock in lost))
         self._letters.add(letter_wording.about_loss(name, list(filter(None, reopened)), paths))
         self._is_dirty = True
 
     def _expire(self, task_id: str) -> Task | None:
-        self._drop_task_locks(task_id)
+        self._locks.drop_for_task(task_id)
         before = self._find_if_sound(task_id)
         if before is None or before.status is not TaskStatus.CLAIMED:
             return None
@@ -373,7 +338,7 @@ class Transaction:
         tasks = self._tasks.scan([ACTIVE], self._state.unsaved)
         for task in tasks:
             if with_locks and task.owner and task.status.holds_locks:
-                self._take_task_locks(task)
+                self._locks.take_for_task(task)
                 self._state.seen[task.owner] = self.now
             elif task.status is TaskStatus.CLAIMED and task.id not in self._state.claimed:
                 self._expire(task.id)  # 2.0.0 took a silent owner's locks, and could not read its task.
