@@ -1,6 +1,7 @@
 """Who a session is, in the real hosts."""
 
-from tests.e2e.hosts.rig.model import Run
+from tests.e2e.hosts.rig.model import Run, Say
+from tests.e2e.hosts.rig.stage import Gate
 
 
 def test_codexs_sandbox_does_not_let_a_stray_session_become_another_agent(stage):
@@ -31,3 +32,20 @@ def test_a_second_claude_stands_by_until_the_first_ends(stage):
 
     first.quit()
     assert "You are worker" in second.model.hears(token).news
+
+
+def test_a_second_codex_stands_by_for_one_that_is_at_work(stage):
+    first, gate = stage.arm("codex"), Gate(stage)
+    first.model.will(gate.step, Say("Turn over."))
+    first.enter("Work for long.")
+    gate.reached()
+
+    second = stage.start("codex")
+    told, refused = second.turn(Run("agentpost next"))
+    assert "so this one stands by" in told.news
+    assert "identity_mismatch" in refused.news
+
+    gate.open()
+    first.shows("Turn over.")
+    first.model.hears(token := stage.send())
+    assert not second.model.told(token)
