@@ -30,13 +30,3 @@ def connecting_agents(folder: str, *, root: Root = None) -> tuple[str, ...]:
 
 def lives_in(office: Office, agent: str, folder: str) -> bool:
     return any(agent in each.agents for each in ownerships(office, folder_markers.enclosing(folder)))
-
-
-def homes_of(office: Office, agent: str) -> tuple[str, ...]:
-    """Return an agent's project roots, then the folders that it has joined and not left."""
-    roots = [root for root, agents in office.project_roots().items() if agent in agents]
-    joined = office.store.registry.fact(agent, "folders").splitlines()
-    markers = {folder: folder_markers.read_marker(office.store.root, folder) for folder in joined}
-    return tuple(
-        dict.fromkeys([*roots, *(at for at, each in markers.items() if each and agent in each.agents)])
-    )

@@ -9,8 +9,9 @@ from agentpost._core.errors import IdentityMismatch, InvalidInput
 from agentpost._core.names import OPERATOR_ALIASES, OPERATOR_NAME
 from agentpost._directory.addressing import fold
 from agentpost._directory.folder_markers import enclosing
+from agentpost._directory.homes import homes_of
 from agentpost._directory.office import office_at
-from agentpost._hosting.folders import homes_of, lives_in
+from agentpost._hosting.folders import lives_in
 from agentpost._hosting.holders import Holder, holder_of
 from agentpost._hosting.session import HostSession
 from agentpost._store.files import reports_storage_failure

@@ -6,8 +6,9 @@ from typing import Literal
 
 import attrs
 
+from agentpost._directory.homes import homes_of
 from agentpost._directory.office import Office, office_at
-from agentpost._hosting.folders import homes_of, lives_in
+from agentpost._hosting.folders import lives_in
 from agentpost._hosting.holders import Holder, holder_of
 from agentpost._hosting.processes import is_running
 from agentpost._store import files
