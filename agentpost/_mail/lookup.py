@@ -21,13 +21,14 @@ def known_envelope(store: Store, name: str, message_id: str) -> Envelope:
     return envelope
 
 
-def try_claim(box: MailFolder, token: str, shelf: str = READ) -> Letter | None:
+def try_claim(box: MailFolder, token: str, shelf: str = READ, *, synced: bool = True) -> Letter | None:
     """Return None if the letter is not there to be claimed."""
     letter = box.letter_to_claim(token, shelf)
     if letter and has_lapsed(letter):
         box.expire(token)
         return None
-    return letter if letter and box.claim(token, shelf) else None
+    claim = box.claim if synced else box.claim_unsynced
+    return letter if letter and claim(token, shelf) else None
 
 
 def has_lapsed(envelope: Envelope) -> bool:

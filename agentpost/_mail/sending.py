@@ -94,11 +94,11 @@ class Sender:
             return _held_up(receipt, hold_up)
         return receipt
 
-    def compose(self, draft: Draft, verified: Verified) -> Letter:
+    def compose(self, draft: Draft, verified: Verified, operation: str = "create") -> Letter:
         """Check a draft and make its letter, for a caller that gives `Outbox.deliver` several at once."""
-        with telemetry.producing("create", self.name, draft.replying_to, self.working_on):
+        with telemetry.producing(operation, self.name, draft.replying_to, self.working_on):
             letter = self._compose(draft, verified)
-            telemetry.describe_span("create", letter)
+            telemetry.describe_span(operation, letter)
         return letter
 
     def _compose(self, draft: Draft, verified: Verified) -> Letter:

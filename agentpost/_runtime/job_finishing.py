@@ -1,9 +1,11 @@
 """The last step of serving: reply with the outcome, or have the letter tried again, or give it back."""
 
 import random
+from collections.abc import Mapping
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
-from agentpost._core.errors import InvalidInput, SecretDetected, TooLarge, UnknownRecipient
+from agentpost._core.errors import AgentPostError, InvalidInput, SecretDetected, TooLarge, UnknownRecipient
 from agentpost._core.letters import Kind, Letter
 from agentpost._core.log import log
 from agentpost._core.names import is_remote
@@ -30,6 +32,18 @@ _FIRST_BACKOFF_SECONDS = 0.5
 _LONGEST_BACKOFF_SECONDS = 600
 _LONGEST_RETRY_SECONDS = 100 * 365 * 86400
 _REFUSED_TEXT = (InvalidInput, TooLarge, SecretDetected)
+
+
+class Composed(NamedTuple):
+    """An outcome whose reply is checked and made, if it needs one."""
+
+    reply: Letter | None
+
+
+class _Refused(NamedTuple):
+    """An outcome whose reply was refused."""
+
+    refusal: Exception
 
 
 class JobFinisher:
@@ -60,8 +74,34 @@ class JobFinisher:
         is_sent = faulted_since and self._has_sent_result(letter, faulted_since)
         if outcome is not None and letter.expects_reply_from(self._box.name) and not is_sent:
             self._respond(job, outcome)
-        if self._box.move(letter.token, SERVING, shelf) and job.attempt > 1:
-            forget_retries(self._box, letter.token)
+        self._file(job, shelf)
+
+    def compose_ahead(self, job: RunningJob, outcome: Outcome) -> Outcome:
+        """Make a plain result `Composed` at once, since the next handler may change the returned value."""
+        if job.cancelled or isinstance(outcome, BaseException | _Refused):
+            return outcome
+        if outcome is None or not job.letter.expects_reply_from(self._box.name):
+            return Composed(None)
+        try:
+            draft = self._as_reply(job, result_draft(outcome))
+            return Composed(self._sender.compose(draft, self._sender.verify("reply"), "send"))
+        except (OSError, AgentPostError) as error:  # `finish` deals with it.
+            is_refusal = isinstance(error, _REFUSED_TEXT) and not isinstance(error, MalformedFile)
+            return _Refused(error) if is_refusal else outcome
+
+    @reports_storage_failure
+    def finish_together(self, results: Mapping[RunningJob, Letter | None], *, is_repeat: bool) -> None:
+        """Send composed replies with shared syncs. Their claims are synced first, as any job's is."""
+        self._box.sync(SERVING)
+        replies = [
+            reply
+            for job, reply in results.items()
+            if reply and not (is_repeat and self._has_sent_result(job.letter, reply.date))
+        ]
+        if replies:
+            self._office.store.outbox.deliver(*replies)  # What is held up after its commit is safe.
+        for job in results:
+            self._file(job, READ)
 
     @reports_storage_failure
     def give_back(self, job: RunningJob, finishing_since: datetime | None = None) -> None:
@@ -82,6 +122,10 @@ class JobFinisher:
         except (OSError, UnknownRecipient, *PASSING_FAULTS):
             log.exception("%s could not send a progress note on %s.", self._box.name, letter.token)
 
+    def _file(self, job: RunningJob, shelf: str) -> None:
+        if self._box.move(job.letter.token, SERVING, shelf) and job.attempt > 1:
+            forget_retries(self._box, job.letter.token)
+
     def _retry_later(self, job: RunningJob, error: BaseException) -> None:
         asked = asked_pause(error)
         seconds = _backoff_seconds(job.attempt) if asked is None else min(asked, _LONGEST_RETRY_SECONDS)
@@ -92,6 +136,8 @@ class JobFinisher:
     def _respond(self, job: RunningJob, outcome: Outcome) -> None:
         try:
             try:
+                if isinstance(outcome, _Refused):
+                    raise outcome.refusal
                 if isinstance(outcome, BaseException):
                     self._send_error(job, outcome, error_text(outcome)[:4000])
                 else:
@@ -118,7 +164,10 @@ class JobFinisher:
         self._send(job, Draft(Kind.ERROR, (), text, metadata=fields))
 
     def _send(self, job: RunningJob, draft: Draft) -> None:
-        self._sender.send(reply_draft(self._office, self._box.name, job.letter, draft, automatic=True))
+        self._sender.send(self._as_reply(job, draft))
+
+    def _as_reply(self, job: RunningJob, draft: Draft) -> Draft:
+        return reply_draft(self._office, self._box.name, job.letter, draft, automatic=True)
 
     def _has_sent_result(self, letter: Letter, since: datetime) -> bool:
         return has_sent_result(self._office.store, self._box.name, letter, since)

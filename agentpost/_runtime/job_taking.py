@@ -1,7 +1,9 @@
 """The first step of serving: choose the next letter, and claim it."""
 
+import threading
 from collections import Counter
 
+from agentpost._core.errors import AgentPostError
 from agentpost._core.letters import Envelope, Letter
 from agentpost._core.log import log
 from agentpost._mail.answer_owners import is_kept_from_handler
@@ -24,11 +26,12 @@ from agentpost._store.server_mark import ServerMark
 
 
 class JobTaker:
-    """Call `take` from one thread at a time, and `let_go` once for each job that it returns."""
+    """Safe for threads. Call `let_go` once for each job that it returns."""
 
     def __init__(self, consumer: Consumer, feed: NoticeFeed, takes_responses: bool) -> None:
         self._consumer, self._feed, self._takes_responses = consumer, feed, takes_responses
         self._box, self._store = consumer.box, consumer.office.store
+        self._taking = threading.Lock()
         self._locks: dict[str, LifeLock] = {}
         self._contended: list[Envelope] = []
         """Unread letters that another member had locked. It may have been letting go of them."""
@@ -46,12 +49,23 @@ class JobTaker:
 
     def take(self) -> RunningJob | None:
         self._mark.hold()  # A standby never gets here, so it never holds the mark.
-        self._feed.put_back(self._contended, wake=False)
-        self._contended = []
-        job = self._take_next()
-        if self._consumer.is_shared and self._feed.has_more:
-            ring_one_member(self._box.adapter_folder)
-        return job
+        with self._taking:
+            return self._take(synced=True)
+
+    def take_unsynced(self) -> RunningJob | None:
+        """Go on with a backlog, waiting for no lock and no sync. A failure is left for `take` to meet."""
+        if not (self.has_backlog and self._taking.acquire(blocking=False)):
+            return None
+        try:
+            return self._take(synced=False)
+        except (OSError, AgentPostError):
+            return None
+        finally:
+            self._taking.release()
+
+    @property
+    def has_backlog(self) -> bool:
+        return self._feed.has_more and self._consumer.lease.is_held
 
     def let_go(self, job: RunningJob) -> None:
         self._consumer.turns.end()
@@ -59,7 +73,15 @@ class JobTaker:
         if self._deaths:  # A letter that must run alone may be waiting for this one to end, or the reverse.
             self._consumer.wake()
 
-    def _take_next(self) -> RunningJob | None:
+    def _take(self, *, synced: bool) -> RunningJob | None:
+        self._feed.put_back(self._contended, wake=False)
+        self._contended = []
+        job = self._take_next(synced)
+        if self._consumer.is_shared and self._feed.has_more:
+            ring_one_member(self._box.adapter_folder)
+        return job
+
+    def _take_next(self, synced: bool) -> RunningJob | None:
         serving = self._consumer.lease.serving
         if self._deaths and any(map(self._must_run_alone, serving.copy())):
             return None
@@ -73,7 +95,7 @@ class JobTaker:
                 if serving and self._must_run_alone(envelope.token):
                     self._feed.put_back(notice, wake=False)
                     return None
-                job = self._claim(envelope)
+                job = self._claim(envelope, synced)
             except (OSError, *PASSING_FAULTS):
                 self._feed.put_back(notice, wake=False)
                 raise
@@ -98,7 +120,7 @@ class JobTaker:
         """
         return self._deaths[token] >= (2 if self._consumer.is_shared else 1)
 
-    def _claim(self, envelope: Envelope) -> RunningJob | None:
+    def _claim(self, envelope: Envelope, synced: bool) -> RunningJob | None:
         token, job = envelope.token, None
         if not self._lock(token):
             self._contended.append(envelope)
@@ -106,7 +128,7 @@ class JobTaker:
         try:
             self._consumer.sleeper.require_open()  # A close from here on keeps the lease for this letter.
             attempt = failed_attempts(self._box, token) + 1
-            if letter := try_claim(self._box, token, SERVING):
+            if letter := try_claim(self._box, token, SERVING, synced=synced):
                 if self._is_job(letter):
                     job = RunningJob(letter, attempt)
                 else:
@@ -121,6 +143,8 @@ class JobTaker:
     def _is_job(self, letter: Letter) -> bool:
         if is_retraction(letter) or (letter.auto_submitted and not letter.ends_exchange):
             log.info("%s has filed the notice %s without serving it.", self._box.name, letter.token)
+            return False
+        if self._box.is_withdrawn(letter.token):  # A power cut has undone its claim, but not its retraction.
             return False
         # A power cut can leave a letter that was served in `unread/` as well.
         is_twin = self._box.has(READ, letter.token)

@@ -112,6 +112,12 @@ class MailFolder:
     def claim(self, token: str, shelf: str = READ) -> bool:
         return bool(self.claim_many([token], shelf))
 
+    def claim_unsynced(self, token: str, shelf: str) -> bool:
+        """Claim a letter for a caller that is about to sync `shelf`, once for several claims."""
+        if is_won := self.move(token, UNREAD, shelf):
+            self.history.record(Event.CLAIMED, token)
+        return is_won
+
     def claim_many(self, tokens: Iterable[str], shelf: str = READ) -> list[str]:
         """Claim letters with one sync, and return those that were won. A failure claims none."""
         return self._step_many(tokens, UNREAD, shelf, Event.CLAIMED)

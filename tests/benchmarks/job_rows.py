@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from agentpost import AgentChannel
 from tests.benchmarks import job_workers
@@ -14,13 +15,17 @@ JOBS = 1000
 
 def rows(bench):
     with ExitStack() as running:
-        planners = [running.enter_context(each(bench)) for each in (agentpost, huey, simplebroker)]
-        ours, hueys, brokers = medians(*planners, times=5)
+        kinds = (agentpost, partial(agentpost, kind="agentpost_async"), huey, simplebroker)
+        planners = [running.enter_context(each(bench)) for each in kinds]
+        ours, ours_async, hueys, brokers = medians(*planners, times=5)
         started = time.process_time()
         planners[0]()
         processor = time.process_time() - started
     yield Row(
         "1,000 jobs of 1 KiB, against huey's time", ours / hueys, "x", 0.5, f"{JOBS / ours:.0f} a second"
+    )
+    yield Row(
+        "The same with an async handler", ours_async / hueys, "x", 0.5, f"{JOBS / ours_async:.0f} a second"
     )
     yield Row("huey on SQLite with fsync=True", JOBS / hueys, "/s")
     yield Row("simplebroker, connections kept open", JOBS / brokers, "/s")
@@ -38,14 +43,14 @@ def worker(kind, folder):
 
 
 @contextmanager
-def agentpost(bench):
+def agentpost(bench, kind="agentpost"):
     root = bench.office("planner", "worker")
 
     def plan():
         with AgentChannel("planner", root=root).ask_many("worker", [BODY] * JOBS, timeout=300) as batch:
             assert all(panel.answer.body == BODY for _, panel in batch)
 
-    with worker("agentpost", root):
+    with worker(kind, root):
         yield plan
 
 

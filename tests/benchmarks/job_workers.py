@@ -11,12 +11,20 @@ POLL_SECONDS = 0.001
 
 
 def agentpost(folder):
+    _serve(folder, lambda letter: letter.body)
+
+
+def agentpost_async(folder):
     async def echo(letter):
         return letter.body
 
+    _serve(folder, echo)
+
+
+def _serve(folder, handler):
     async def serve():
         async with AgentRuntime("worker", root=folder) as runtime:
-            await runtime.serve(echo)
+            await runtime.serve(handler)
 
     anyio.run(serve)
 
