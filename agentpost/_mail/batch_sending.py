@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from itertools import islice
 
+from agentpost._core.checks import check_metadata
 from agentpost._core.errors import AgentPostError, InvalidInput, TooLarge
 from agentpost._core.ids import MAX_SERIES, in_series, new_token
 from agentpost._core.letters import Envelope, Letter
 from agentpost._directory import addressing
 from agentpost._directory.office import Office
 from agentpost._mail.drafts import Draft
+from agentpost._mail.job_results import BATCH_JOB_METADATA
 from agentpost._mail.sending import Sender, check_key
 from agentpost._store.mail_folder import SENT
 from agentpost._store.outbox import LETTERS_A_ROUND
@@ -37,6 +39,7 @@ class BatchSender:
         """Check every job before any is sent, so that a bad one leaves no half of a batch."""
         verified, shared, listed = self._sender.verify("send"), self._shared, _listed(jobs)
         shared = shared._replace(address=addressing.resolve(shared.address, self._office, self._sender.name))
+        shared = shared._replace(metadata=check_metadata(shared.metadata) | BATCH_JOB_METADATA)
         key = None
         if shared.key is not None:
             name = f"agentpost:batch:{check_key(shared.key)}"

@@ -1,6 +1,6 @@
 """The reply that ends the work on a served letter. Its mark tells it from a reply such as "On it."."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from enum import Enum
 from typing import Any
@@ -19,6 +19,7 @@ Handler = Callable[[Letter], object]
 """What `serve` runs on each letter, sync or async. It returns text, a structured value, a `Reply` or None."""
 
 RESULT_METADATA = {"agentpost": "result"}
+BATCH_JOB_METADATA = {"agentpost": "job"}
 
 
 @attrs.frozen
@@ -55,13 +56,24 @@ def is_handlers_error(letter: Letter) -> bool:
 
 def has_sent_result(store: Store, name: str, letter: Envelope, since: datetime | None = None) -> bool:
     """A result from before `since` belongs to an earlier run, after which the letter was released."""
+    replies = _own_replies(store, name, letter)
+    return any(is_result(each) and (since is None or each.date >= since) for each in replies)
+
+
+def leaves_batch_waiting(store: Store, name: str, letter: Letter) -> bool:
+    """Say whether a letter is a job of a batch, which its handler has not answered by a call of its own."""
+    if not (letter.awaited and BATCH_JOB_METADATA.items() <= letter.metadata.items()):
+        return False
+    return all(each.progress or is_result(each) for each in _own_replies(store, name, letter))
+
+
+def _own_replies(store: Store, name: str, letter: Envelope) -> Iterator[Letter]:
     store.outbox.recover()
     # The outbox is read first, because a reply moves from there into the thread.
     on_the_way = (each for each in store.outbox.on_the_way() if each.in_reply_to == letter.message_id)
     tokens = [each.token for each in on_the_way if each.sender == name]
     tokens += [turn.token for turn in store.threads.replies(letter) if turn.sender == name]
-    replies = filter(None, (_sent_letter(store, name, token) for token in tokens))
-    return any(is_result(each) and (since is None or each.date >= since) for each in replies)
+    return filter(None, (_sent_letter(store, name, token) for token in tokens))
 
 
 def _sent_letter(store: Store, name: str, token: str) -> Letter | None:

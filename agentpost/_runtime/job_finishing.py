@@ -14,7 +14,7 @@ from agentpost._directory.office import Office
 from agentpost._mail.attempt_counts import forget_retries, record_failed_attempts
 from agentpost._mail.drafts import Draft
 from agentpost._mail.failure_marks import clear_failed, mark_failed
-from agentpost._mail.job_results import RESULT_METADATA, has_sent_result, result_draft
+from agentpost._mail.job_results import RESULT_METADATA, has_sent_result, leaves_batch_waiting, result_draft
 from agentpost._mail.replying import reply_draft
 from agentpost._mail.sending import Sender
 from agentpost._runtime.faults import PASSING_FAULTS
@@ -71,6 +71,8 @@ class JobFinisher:
                 return
             tried = f" on attempt {job.attempt}" if job.attempt > 1 else ""
             mark_failed(self._box, letter.token, f"its handler raised {error_name(outcome)}{tried}")
+        else:
+            outcome = self._result_to_send(letter, outcome)
         is_sent = faulted_since and self._has_sent_result(letter, faulted_since)
         if outcome is not None and letter.expects_reply_from(self._box.name) and not is_sent:
             self._respond(job, outcome)
@@ -80,10 +82,11 @@ class JobFinisher:
         """Make a plain result `Composed` at once, since the next handler may change the returned value."""
         if job.cancelled or isinstance(outcome, BaseException | _Refused):
             return outcome
-        if outcome is None or not job.letter.expects_reply_from(self._box.name):
-            return Composed(None)
         try:
-            draft = self._as_reply(job, result_draft(outcome))
+            result = self._result_to_send(job.letter, outcome)
+            if result is None or not job.letter.expects_reply_from(self._box.name):
+                return Composed(None)
+            draft = self._as_reply(job, result_draft(result))
             return Composed(self._sender.compose(draft, self._sender.verify("reply"), "send"))
         except (OSError, AgentPostError) as error:  # `finish` deals with it.
             is_refusal = isinstance(error, _REFUSED_TEXT) and not isinstance(error, MalformedFile)
@@ -121,6 +124,11 @@ class JobFinisher:
                 self._sender.send(reply_draft(self._office, self._box.name, letter, draft))
         except (OSError, UnknownRecipient, *PASSING_FAULTS):
             log.exception("%s could not send a progress note on %s.", self._box.name, letter.token)
+
+    def _result_to_send(self, letter: Letter, outcome: Outcome) -> Outcome:
+        if outcome is None and leaves_batch_waiting(self._office.store, self._box.name, letter):
+            return "Done, with no result."
+        return outcome
 
     def _file(self, job: RunningJob, shelf: str) -> None:
         if self._box.move(job.letter.token, SERVING, shelf) and job.attempt > 1:
