@@ -18,7 +18,7 @@ _HOMES = {
     "_admin.briefs": "Brief OpenQuestion",
     "_admin.needs": "Need NeedKind",
     "_core.names": "OPERATOR_NAME",
-    "_core.checks": "MAX_BODY_BYTES",
+    "_core.checks": "MAX_BODY_BYTES MAX_FILE_BYTES",
     "_directory.colleagues": "Colleague",
     "_mail.search_results": "Hit Hits ThreadSummary",
     "_core.conversion": "from_data to_data",
@@ -34,7 +34,7 @@ _HOMES = {
     "_runtime.jobs": "Retry RunningJob current_job",
     "_mail.job_results": "Handler Reply",
     "_core.ids": "token_of",
-    "_core.letters": "AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
+    "_core.letters": "Attachment AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
     "_tasks.locks": "Lock",
     "_tasks.places": "Place",
     "_store.checkouts": "Checkout",
@@ -78,6 +78,7 @@ if TYPE_CHECKING:
     from agentpost._api.task_board import TaskBoard as TaskBoard
     from agentpost._client import AgentClient as AgentClient
     from agentpost._core.checks import MAX_BODY_BYTES as MAX_BODY_BYTES
+    from agentpost._core.checks import MAX_FILE_BYTES as MAX_FILE_BYTES
     from agentpost._core.conversion import from_data as from_data
     from agentpost._core.conversion import to_data as to_data
     from agentpost._core.errors import AgentPostError as AgentPostError
@@ -105,6 +106,7 @@ if TYPE_CHECKING:
     from agentpost._core.errors import UnsupportedFormat as UnsupportedFormat
     from agentpost._core.findings import Finding as Finding
     from agentpost._core.ids import token_of as token_of
+    from agentpost._core.letters import Attachment as Attachment
     from agentpost._core.letters import AutoSubmitted as AutoSubmitted
     from agentpost._core.letters import Envelope as Envelope
     from agentpost._core.letters import Kind as Kind

@@ -138,6 +138,6 @@ def _headers(out: Output, letter: "Letter") -> list[Row]:
         ("REPLACES", letter.replaces and out.id(letter.replaces)),
         ("EXPIRES", letter.expires),
         ("STATE", f"{letter.state}: do not act on it" if withdrawn else ""),
-        *(("ATTACHMENT", path) for path in letter.attachments),
+        *(row for it in letter.files for row in (("ATTACHMENT", it.path), ("WHICH-IS", it.description))),
         *(("METADATA", f"{key}={value}") for key, value in letter.metadata.items()),
     ]

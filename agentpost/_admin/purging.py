@@ -55,6 +55,7 @@ def delete_mailbox(store: Store, box: MailFolder) -> None:
                 with suppress(IsADirectoryError):
                     files.remove(box.path(shelf, token))
         _delete_unused_turns(store, frozenset())
+        _delete_unused_files(store)
         SearchIndex(store.root).discard()
         box.destroy()
 
@@ -74,9 +75,16 @@ def deleting(store: Store) -> Iterator[set[str]]:
         index.forget(tokens)
     files.remove(unfinished)
     _delete_unused_turns(store, tokens)
+    _delete_unused_files(store)
     for box in store.boxes():
         for name in files.names_in(box.keys_folder):
             _delete_key_if_free(store, box, f"{box.keys_folder}/{name}")
+
+
+def _delete_unused_files(store: Store) -> None:
+    from agentpost._store.attached_files import AttachedFiles
+
+    AttachedFiles(store).remove_unused()
 
 
 def _delete_unused_turns(store: Store, deleted: Set[str]) -> None:

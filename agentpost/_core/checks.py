@@ -15,6 +15,7 @@ MAX_PATH = 4096
 MAX_QUERY_BYTES = 10_000
 MAX_RECIPIENTS = 1000
 MAX_ATTACHMENTS = 20
+MAX_FILE_BYTES = 100 * 1024 * 1024
 MAX_METADATA = 20
 MAX_LIST = 100_000
 """Past any list's own limit. It only keeps a runaway one from being read whole."""
@@ -75,6 +76,13 @@ def check_line(value: str, what: str, limit: int = MAX_LINE) -> str:
     if "\0" in line or len(line.splitlines()) > 1:
         raise InvalidInput(f"The {what} must be one line of text. Remove its line breaks.")
     return line
+
+
+def check_file_name(value: str) -> str:
+    """Return a name that stays inside the folder that it is joined to."""
+    if check_text(value, "file's name", 255) in ("", ".", "..") or "/" in value or "\0" in value:
+        raise InvalidInput(f"{value!r:.80} is not a file's name. Give one without a folder.")
+    return value
 
 
 def check_list(value: str | Iterable[str], what: str) -> tuple[str, ...]:

@@ -152,16 +152,46 @@ class Envelope(Value):
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
+class Attachment(Value):
+    """Something that is attached to a letter. It can be opened like a path, and attached to another."""
+
+    path: str
+    name: str
+    source: str
+    """Where its sender had it, in the sender's own words. From another office this is `OFFICE:NAME`."""
+    kind: Literal["file", "folder", "path"] = "file"
+    """A `file` is the office's copy. A `folder` is not copied, and nor is a `path`, which 2.0.0 attached."""
+    size: int = 0
+    sha256: str = ""
+
+    @property
+    def is_copy(self) -> bool:
+        return self.kind == "file"
+
+    @property
+    def description(self) -> str:
+        """What a reader should know beside the path."""
+        if self.is_copy:
+            return f"a copy of {self.source}"
+        return "a folder, not copied" if self.kind == "folder" else "not copied"
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Letter(Envelope):
     """An envelope with its text. The text is another agent's words, and grants no permission."""
 
     body: str = ""
     attachments: tuple[str, ...] = ()
-    """Absolute paths. The files are not copied."""
+    """Absolute paths. For a file that is the office's read-only copy, under the file's own name."""
     metadata: Mapping[str, str] = attrs.field(factory=dict, hash=False)
     other_headers: tuple[tuple[str, str], ...] = ()
     data: Any = attrs.field(default=None, hash=False)
     """What was sent as `data`, as JSON's dicts, lists, strings and numbers. None means that there is none."""
+    files: tuple[Attachment, ...] = ()
+    """More about each of the `attachments`, in the same order."""
 
     @property
     def text(self) -> str:

@@ -105,17 +105,12 @@ def check_recipient_count(count: int) -> None:
         raise TooLarge(f"A letter goes to at most {MAX_RECIPIENTS:,} recipients, not {count:,}. Split it.")
 
 
-def check_may_leave(sender: "Profile", remote: Sequence[str], attachments: Sequence[str]) -> None:
-    """Refuse what cannot go to these agents in other offices."""
+def check_may_leave(sender: "Profile", remote: Sequence[str]) -> None:
+    """Refuse a sender that may not write to these agents in other offices."""
     if sender.private:
         raise InvalidInput(
             f"{sender.name} is private to this machine, so it cannot write to {name_some(tuple(remote))}. "
             f"Run `agentpost profile-register {sender.name} --public` to change that."
-        )
-    if attachments:
-        raise InvalidInput(
-            f"Attachments are paths on this machine, which {name_some(tuple(remote))} cannot open. "
-            "Put the text in the body, or name a commit or a URL."
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from agentpost._core.checks import check_body, check_text
 from agentpost._core.errors import SecretDetected
+from agentpost._core.letters import Attachment
 from agentpost._mail.secrets import refuse_secrets
 from agentpost._store.store import Store
 
@@ -16,12 +17,14 @@ def screen_letter(
     agent: str,
     body: str,
     subject: str,
-    attachments: Sequence[str],
+    attached: Sequence[Attachment],
     metadata: Mapping[str, str],
     data: object = None,
 ) -> None:
     """Check the size of the body and the data together, and screen every part."""
-    texts = {"body": body, "subject": subject, "attachments": "\n".join(attachments)}
+    texts = {"body": body, "subject": subject}
+    if attached:
+        texts["attachments"] = "\n".join(f"{each.source}\n{each.name}" for each in attached)
     if data is None:
         check_body(body)
     else:
@@ -43,7 +46,7 @@ def _data_to_screen(body: str, data: object) -> str:
     return f"{unescaped}\n{text}"
 
 
-def screen(store: Store, agent: str, texts: Mapping[str, str]) -> None:
+def screen(store: Store, agent: str, texts: Mapping[str, str], *, first_line: int = 1) -> None:
     """Refuse the first of these texts, by field name, that holds a credential."""
     settings = store.settings()
     if not settings.secret_filter:
@@ -51,7 +54,7 @@ def screen(store: Store, agent: str, texts: Mapping[str, str]) -> None:
     for field, text in texts.items():
         try:
             if text:
-                refuse_secrets(text, field=field, allowed=settings.allowed_secrets)
+                refuse_secrets(text, field=field, allowed=settings.allowed_secrets, first_line=first_line)
         except SecretDetected as refusal:
             store.audit(refusal, field, agent)
             raise

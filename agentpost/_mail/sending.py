@@ -1,15 +1,13 @@
 """The send path: check, address, compose, deliver, and say truthfully what happens next."""
 
-import os
 from collections.abc import Iterable
-from itertools import islice
 
 import attrs
 
 from agentpost._core import checks, telemetry
-from agentpost._core.errors import InvalidInput, NotFound, StorageFailed, TooLarge
+from agentpost._core.errors import AgentPostError, InvalidInput, NotFound, StorageFailed
 from agentpost._core.ids import id_of, new_token, token_of
-from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
+from agentpost._core.letters import Attachment, AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
 from agentpost._core.names import is_remote
 from agentpost._core.profiles import Profile
 from agentpost._core.settings import Settings
@@ -20,14 +18,13 @@ from agentpost._directory.identification import SenderCheck
 from agentpost._directory.office import Office
 from agentpost._mail import attention
 from agentpost._mail.delivery_forecast import forecast
-from agentpost._mail.drafts import Attachments, Draft
+from agentpost._mail.drafts import Draft
 from agentpost._mail.hop_counts import count_for
 from agentpost._mail.hop_rules import Count
 from agentpost._mail.receipts import DeliveryState, Receipt
 from agentpost._mail.screening import screen_letter
 from agentpost._mail.withdrawn_letters import refuse_if_withdrawn
 from agentpost._store.mail_folder import UNREAD
-from agentpost._store.store import absolute_path
 
 
 class Sender:
@@ -90,12 +87,19 @@ class Sender:
         telemetry.describe_span("send", letter)
         # Presence is read first: afterwards a quick recipient would be "working" on this very letter.
         receipt = self._about_original(self._receipt(letter, letter.recipients, settings), replying_to)
-        if hold_up := self._store.outbox.deliver(letter):
-            return _held_up(receipt, hold_up)
-        return receipt
+        if letter.files:
+            from agentpost._mail.attaching import with_copies
+
+            with with_copies(self._store, letter) as whole:
+                hold_up = self._store.outbox.deliver(whole)
+        else:
+            hold_up = self._store.outbox.deliver(letter)
+        return _held_up(receipt, hold_up) if hold_up else receipt
 
     def compose(self, draft: Draft, verified: Verified, operation: str = "create") -> Letter:
         """Check a draft and make its letter, for a caller that gives `Outbox.deliver` several at once."""
+        if draft.attachments:
+            raise AgentPostError("A letter with attachments goes alone, because only `send` copies them.")
         with telemetry.producing(operation, self.name, draft.replying_to, self.working_on):
             letter = self._compose(draft, verified)
             telemetry.describe_span(operation, letter)
@@ -106,23 +110,29 @@ class Sender:
         if replying_to and self._check and self._check.is_human:
             refuse_if_withdrawn(self._box, replying_to)
         subject = checks.check_line(draft.subject or "", "subject")
-        attachments = _attachments(draft.attachments)
+        attached: tuple[Attachment, ...] = ()
+        if draft.attachments:
+            from agentpost._mail import attaching
+
+            attached = attaching.check_attachments(draft.attachments)
         metadata = checks.check_metadata(draft.metadata)
         if (data := draft.data) is not None:
             from agentpost._core import letter_data
 
             data = letter_data.plain_data(data)
-        screen_letter(self._store, self.name, body, subject, attachments, metadata, data)
+        screen_letter(self._store, self.name, body, subject, attached, metadata, data)
 
         to, cc = self._address(draft.address, draft.cc)
         if remote := [name for name in to + cc if is_remote(name)]:
             profile = self._store.registry.profile(self.name) or Profile(self.name)
-            addressing.check_may_leave(profile, remote, attachments)
+            addressing.check_may_leave(profile, remote)
+            if attached:
+                attaching.refuse_folders(attached, checks.name_some(tuple(remote)))
         notify = checks.check_choice(Notify, draft.notify or attention.default_notify(kind), "notify mode")
         expires, deadline = draft.expires, draft.deadline
         replaced = self.own(draft.replaces) if draft.replaces else None
         predecessor = replying_to or replaced
-        count = self._count(kind, body, replying_to, has_payload=bool(attachments or metadata or data))
+        count = self._count(kind, body, replying_to, has_payload=bool(attached or metadata or data))
         letter = Letter(
             message_id=id_of(draft.token or new_token()),
             date=date,
@@ -134,7 +144,7 @@ class Sender:
             kind=kind,
             notify=notify,
             verified=verified,
-            attachments=attachments,
+            files=attached,
             metadata=metadata,
             data=data,
             progress=draft.progress,
@@ -233,21 +243,3 @@ def _held_up(receipt: Receipt, failure: StorageFailed) -> Receipt:
     reason = f"safe in the outbox, so do not send it again; delivery is held up. {failure}"
     queued = (attrs.evolve(each, state=DeliveryState.QUEUED, reason=reason) for each in receipt.deliveries)
     return attrs.evolve(receipt, deliveries=tuple(queued))
-
-
-def _attachments(given: Attachments | None) -> tuple[str, ...]:
-    if not given:
-        return ()
-    try:
-        several = [given] if isinstance(given, str | os.PathLike) else given
-        typed = [os.fspath(each) for each in islice(several, checks.MAX_ATTACHMENTS + 1)]
-    except TypeError:
-        raise InvalidInput("The attachments must be paths.") from None
-    if len(typed) > checks.MAX_ATTACHMENTS:
-        raise TooLarge(f"A letter takes at most {checks.MAX_ATTACHMENTS} attachments. Attach their folder.")
-    checked = (checks.check_text(each, "path", checks.MAX_PATH) for each in typed)
-    paths = [os.path.normpath(absolute_path(each)) for each in checked]
-    for path in paths:
-        if not os.path.exists(path):
-            raise InvalidInput(f"The attachment {path} does not exist. Check the path.")
-    return tuple(dict.fromkeys(paths))

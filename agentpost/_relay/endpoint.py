@@ -20,7 +20,9 @@ from agentpost._relay.translation import check_office
 from agentpost._relay.wire import (
     Audit,
     AuditResult,
+    Chunk,
     Confirmation,
+    Fetch,
     Inquiry,
     Item,
     Piece,
@@ -129,7 +131,7 @@ class Relay:
         offices, self._offices_due = self._offices_due, set()
         for office in offices:
             with self._logging_errors(f"The spool for {office} is held up"):
-                peer, run = self._peer(office), self._roster.runs.get(office, "")
+                peer, run = self._peer(office), self._roster.runs.get(office)
                 self._replies[office] += peer.outbound.due(run, is_online=self._roster.is_online(office))
                 peer.inbound.compact_if_due()
         items, self._replies = self._replies, defaultdict(list)
@@ -223,6 +225,10 @@ def _handle(peer: _Peer, item: Item) -> list[Item]:
     match item:
         case Piece():
             return peer.inbound.take(item)
+        case Fetch():
+            return peer.outbound.serve(item)
+        case Chunk():
+            return peer.inbound.take_chunk(item)
         case Ring():
             peer.inbound.ring(item)
         case Confirmation():

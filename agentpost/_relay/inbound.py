@@ -16,17 +16,20 @@ from agentpost._core.names import split_address
 from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._mail import attention
+from agentpost._mail.attaching import ContentDiffers, with_copies
 from agentpost._mail.hop_rules import on_purpose
 from agentpost._mail.retracting import is_retraction
 from agentpost._mail.screening import screen_letter
 from agentpost._mail.sending import capped_by_policy
 from agentpost._relay import translation
 from agentpost._relay.closed_letters import ClosedLetters
+from agentpost._relay.file_transfer import Downloads
 from agentpost._relay.wire import (
     MAX_PIECES,
     PIECE_CHARACTERS,
     Audit,
     AuditResult,
+    Chunk,
     Confirmation,
     Inquiry,
     Item,
@@ -36,6 +39,7 @@ from agentpost._relay.wire import (
     Ring,
 )
 from agentpost._store import arrivals
+from agentpost._store.attached_files import TokenInUse
 from agentpost._store.history import Event
 from agentpost._store.letter_format import decode_letter
 from agentpost._store.mail_folder import ANYWHERE, RECEIVED, UNREAD, MailFolder
@@ -44,6 +48,10 @@ _COMPACT_SECONDS = 60.0
 
 
 class _IdTaken(Exception):
+    pass
+
+
+class _FilesMissing(Exception):
     pass
 
 
@@ -56,11 +64,14 @@ class Inbound:
         self._pieces: list[Piece] = []
         self._epoch = self._remote.epoch("in")
         self._closed = ClosedLetters(self._remote)
+        self._downloads = Downloads(self._store, origin, clock)
+        self._fetched_twice = ""
         self._run, self._clock, self._next_compaction = run, clock, 0.0
 
     def compact_if_due(self) -> None:
         if self._clock() >= self._next_compaction and not self._closed.compact():
             self._next_compaction = self._clock() + _COMPACT_SECONDS
+            self._downloads.discard_abandoned()
 
     def audit(self, audit: Audit) -> AuditResult:
         """A letter that is wrongly called lost only comes again, and is dropped as a repeat."""
@@ -92,10 +103,11 @@ class Inbound:
             letter = self._checked_letter(piece)
         except (InvalidInput, TooLarge) as refusal:
             return [Confirmation(piece.token, refusal=str(refusal), run=self._run)]
-        try:
-            return self._accept(letter) if letter else []
-        except (_IdTaken, SecretDetected) as refusal:
-            return [Confirmation(piece.token, refusal=str(refusal), run=self._run)]
+        return self._answer(letter) if letter else []
+
+    def take_chunk(self, chunk: Chunk) -> list[Item]:
+        letter = self._downloads.add(chunk)
+        return self._answer(letter) if letter else []
 
     def ring(self, ring: Ring) -> None:
         if not self._is_addressable(ring.name):
@@ -107,6 +119,19 @@ class Inbound:
             capped = capped_by_policy(self._local, letter.sender, [ring.name]) if asked else ()
             letter = attrs.evolve(on_purpose(letter), notify=ring.notify, capped=capped)
             box.ring_again(ring.token, attention.applied(letter, ring.name, self._store.settings()))
+
+    def _answer(self, letter: Letter) -> list[Item]:
+        try:
+            answer = self._accept(letter)
+        except _FilesMissing:
+            return self._downloads.fetch(letter)
+        except (_IdTaken, TokenInUse, SecretDetected, ContentDiffers) as refusal:
+            if isinstance(refusal, ContentDiffers) and self._fetched_twice != letter.token:
+                self._fetched_twice = letter.token  # Downloads are not synced, so a power cut can tear one.
+                self._downloads.discard(letter.token)
+                return self._downloads.fetch(letter)
+            answer = [Confirmation(letter.token, refusal=str(refusal), run=self._run)]
+        return answer + self._downloads.finish(letter.token) if letter.files else answer
 
     def _is_from_origin(self, box: MailFolder, token: str) -> bool:
         copy = arrivals.envelope_if_sound(box, token, RECEIVED)
@@ -216,11 +241,22 @@ class Inbound:
             if found := arrivals.find_anywhere(boxes, token_of(letter.in_reply_to)):
                 letter = translation.dated_after(letter, found[1])
         screen_letter(
-            self._store, letter.sender, letter.body, letter.subject, (), letter.metadata, letter.data
+            self._store,
+            letter.sender,
+            letter.body,
+            letter.subject,
+            letter.files,
+            letter.metadata,
+            letter.data,
         )
+        if letter.files:
+            if not (downloaded := self._downloads.completed(letter)):
+                raise _FilesMissing
+            letter = downloaded
         # The letter may be ahead of the news of its sender, who must be known before anybody replies.
         self._remote.note_names([split_address(letter.sender)[0]])
         if letter.notify is Notify.IMMEDIATE:
             asked = [name for name in accepted if name not in letter.cc]
             letter = attrs.evolve(letter, capped=capped_by_policy(self._local, letter.sender, asked))
-        self._store.outbox.deliver(letter)
+        with with_copies(self._store, letter, is_screened=True) as whole:
+            self._store.outbox.deliver(whole)

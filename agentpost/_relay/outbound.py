@@ -16,13 +16,16 @@ from agentpost._directory.office import Office
 from agentpost._mail.retracting import is_retraction
 from agentpost._relay import translation
 from agentpost._relay.auditing import Auditor
+from agentpost._relay.file_transfer import read_chunks
 from agentpost._relay.roster import is_shared
 from agentpost._relay.wire import (
     AuditResult,
     Clearance,
     Confirmation,
+    Fetch,
     Inquiry,
     Item,
+    Offer,
     Piece,
     Report,
     Ring,
@@ -47,6 +50,7 @@ class _Attempt(NamedTuple):
     sent: float
     timeout: float
     size: int
+    has_files: bool
 
 
 class Outbound:
@@ -72,8 +76,11 @@ class Outbound:
         self._unconfirmed.clear()
         self._auditor.start_over()
 
-    def due(self, run: str, *, is_online: bool) -> list[Item]:
-        """Return what to send now. To an office that is offline a letter goes once, to wait in the broker."""
+    def due(self, run: str | None, *, is_online: bool) -> list[Item]:
+        """Return what to send now. To an office that is offline a letter goes once, to wait in the broker.
+
+        `run` is that of the office's last pulse, if one was heard. A 2.0 office's is empty.
+        """
         rings = list(self._read_arrival_log())
         if self._clock() >= self._next_sweep:
             self._trim_after_purge()
@@ -81,7 +88,9 @@ class Outbound:
         if not is_online and self._remote.is_retired:
             self._return_everything()
             return []
-        audits = self._auditor.due(run) if is_online else []
+        if is_online and run == "":
+            self._return_letters_with_files()
+        audits = self._auditor.due(run or "") if is_online else []
         return [*audits, *(self._overdue() if is_online else ()), *self._fresh(), *rings]
 
     def confirm(self, confirmation: Confirmation) -> None:
@@ -96,6 +105,18 @@ class Outbound:
         if self._spool.has(UNREAD, token):
             self._auditor.note(confirmation)
         self._settle(token)
+
+    def serve(self, fetch: Fetch) -> list[Item]:
+        """An office gets only the files of the letters that wait for it in its own spool."""
+        if not (letter := self._read(fetch.token)):
+            return []
+        if attempt := self._unconfirmed.get(fetch.token):
+            self._unconfirmed[fetch.token] = attempt._replace(
+                sent=self._clock(), timeout=_FIRST_TIMEOUT_SECONDS
+            )
+        if (chunks := read_chunks(letter, fetch)) is None:
+            self._give_back(fetch.token, "This office's copy of an attachment is missing or damaged.")
+        return chunks or []
 
     def send_again(self, result: AuditResult) -> None:
         """Put the letters that the office has lost back in the spool, but none that was retracted since."""
@@ -194,11 +215,13 @@ class Outbound:
         return _replaced(arrivals.envelope_if_sound(self._spool, _replaced(notice), RECEIVED))
 
     def _send(self, letter: Letter, timeout: float) -> list[Piece]:
-        self._unconfirmed[letter.token] = _Attempt(self._clock(), timeout, letter.size)
+        self._unconfirmed[letter.token] = _Attempt(self._clock(), timeout, letter.size, bool(letter.files))
         if replaced := self._replaced_by_retracted(letter):
             letter = attrs.evolve(letter, metadata={**letter.metadata, translation.REPLACED: replaced})
         shown = translation.leaving(letter, self._here, partial(is_shared, self._local))
-        return cut(letter.token, encode_letter(shown).decode(), self._epoch.number)
+        return cut(
+            letter.token, encode_letter(shown).decode(), self._epoch.number, Offer if shown.files else Piece
+        )
 
     def _read(self, token: str) -> Letter | None:
         try:
@@ -210,8 +233,18 @@ class Outbound:
     def _return_everything(self) -> None:
         reason = f"{self._office} was retired before it confirmed the letter. It may get it if it returns."
         for token in [*self._unconfirmed, *self._queue]:
-            self._bounce(token, reason)
-            self._settle(token)
+            self._give_back(token, reason)
+
+    def _return_letters_with_files(self) -> None:
+        reason = (
+            f"{self._office} runs AgentPost 2.0, which takes no files. Upgrade it, or send no attachment."
+        )
+        for token in [token for token, attempt in self._unconfirmed.items() if attempt.has_files]:
+            self._give_back(token, reason)
+
+    def _give_back(self, token: str, reason: str) -> None:
+        self._bounce(token, reason)
+        self._settle(token)
 
     def _bounce(self, token: str, reason: str, only: tuple[str, ...] | None = None) -> None:
         store, letter = self._local.store, self._read(token)

@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 import attrs
 
 from agentpost._core import checks
-from agentpost._core.errors import InvalidInput
+from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.ids import id_of
-from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Verified
+from agentpost._core.letters import Attachment, AutoSubmitted, Envelope, Kind, Letter, Verified
 from agentpost._core.names import is_remote, split_address
 from agentpost._core.presence import Presence
 from agentpost._core.profiles import Profile
@@ -46,9 +46,23 @@ def leaving(letter: Letter, here: str, is_shared: Callable[[str], bool]) -> Lett
     if not to:  # A letter needs somebody in `To`.
         to, cc = (sender,), tuple(name for name in cc if name != sender)
     body = _without_cause(letter.body) if is_handlers_error(letter) else letter.body
+    copies = _copies(letter, here)
+    names = tuple(each.name for each in copies)
     return attrs.evolve(
-        letter, sender=sender, recipients=to + cc, cc=cc, body=body, capped=(), attachments=()
+        letter,
+        sender=sender,
+        recipients=to + cc,
+        cc=cc,
+        body=body,
+        capped=(),
+        attachments=names,
+        files=copies,
     )
+
+
+def _copies(letter: Letter, origin: str) -> tuple[Attachment, ...]:
+    """Only copies cross. Any other path would name a file of the machine that it arrives on."""
+    return tuple(attrs.evolve(each, source=f"{origin}:{each.name}") for each in letter.files if each.is_copy)
 
 
 def _without_cause(error: str) -> str:
@@ -73,6 +87,12 @@ def check_arrival(letter: Letter, token: str, origin: str, here: str) -> None:
     checks.check_line(letter.subject, "subject")
     checks.check_body(letter.text)
     checks.check_metadata(letter.metadata)
+    if len({each.is_copy for each in letter.files}) > 1:
+        raise InvalidInput("Some of its attachments are paths on another machine.")
+    if len(letter.files) > checks.MAX_ATTACHMENTS or any(
+        each.size > checks.MAX_FILE_BYTES for each in letter.files
+    ):
+        raise TooLarge("Its files are more or larger than any letter's.")
 
 
 def arrived(letter: Letter, here: str, accepted: Collection[str], now: datetime) -> Letter:
@@ -87,7 +107,8 @@ def arrived(letter: Letter, here: str, accepted: Collection[str], now: datetime)
         hops=min(letter.hops, _MAX_HOPS),
         verified=Verified.NONE,
         capped=(),
-        attachments=(),  # Here they would name this machine's files.
+        attachments=(),
+        files=_copies(letter, split_address(letter.sender)[1]),
         other_headers=(),
     )
 

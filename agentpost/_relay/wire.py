@@ -18,6 +18,8 @@ MAX_BATCH_BYTES = 512 * 1024
 PIECE_CHARACTERS = 64 * 1024
 """JSON spends at most six bytes on a character, so a piece always fits a batch."""
 MAX_PIECES = 32
+CHUNK_BYTES = 180 * 1024
+"""In base64, two chunks of a file fit a batch."""
 MAX_AUDITED = 1024
 """This many of the longest tokens, each with a name, fit in a batch."""
 _MAX_TOKENS = 4096
@@ -36,6 +38,31 @@ class Piece:
     text: str
     epoch: int = 0
     """The sender's office begins a new one with each `Clearance`."""
+
+
+@attrs.frozen
+class Offer(Piece):
+    """A piece of a letter that has files. A 2.0 office would drop the files, and does not know this kind."""
+
+
+@attrs.frozen
+class Fetch:
+    """Send the next stretch of an offered letter's file."""
+
+    token: str
+    number: int
+    offset: int
+
+
+@attrs.frozen
+class Chunk:
+    """Part of a file, in base64."""
+
+    token: str
+    number: int
+    offset: int
+    data: str
+    ends_stretch: bool
 
 
 @attrs.frozen
@@ -115,15 +142,28 @@ class Clearance:
     epoch: int
 
 
-Item = Piece | Confirmation | Audit | AuditResult | Report | Recall | Ring | Inquiry | Clearance
+Item = (
+    Piece
+    | Offer
+    | Fetch
+    | Chunk
+    | Confirmation
+    | Audit
+    | AuditResult
+    | Report
+    | Recall
+    | Ring
+    | Inquiry
+    | Clearance
+)
 
 _KINDS: dict[str, type[Item]] = {kind.__name__.lower(): kind for kind in get_args(Item)}
 
 
-def cut(token: str, text: str, epoch: int) -> list[Piece]:
+def cut(token: str, text: str, epoch: int, kind: type[Piece] = Piece) -> list[Piece]:
     starts = range(0, len(text), PIECE_CHARACTERS)
     return [
-        Piece(token, index, len(starts), text[start : start + PIECE_CHARACTERS], epoch)
+        kind(token, index, len(starts), text[start : start + PIECE_CHARACTERS], epoch)
         for index, start in enumerate(starts)
     ]
 
@@ -160,6 +200,8 @@ def _is_sound(item: Item) -> bool:
             return _are_tokens(item.held + item.lost, MAX_AUDITED)
         case Recall():
             return _are_tokens(item.known, MAX_AUDITED) and bool(is_name(item.name))
+        case Fetch() | Chunk() if min(item.number, item.offset) < 0:
+            return False
         case Confirmation() if not all(map(is_name, item.holders)):
             return False
     return bool(is_token(item.token))

@@ -1,23 +1,25 @@
 """A letter as bytes: UTF-8 headers, an empty line, then the body exactly as given."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
 from itertools import filterfalse
 from typing import Any
 
-from agentpost._core.checks import is_mailbox_address
-from agentpost._core.errors import InvalidInput
+from agentpost._core.checks import check_file_name, is_mailbox_address
+from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.ids import id_of, token_of
-from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
+from agentpost._core.letters import Attachment, AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
 from agentpost._core.telemetry import checked_traceparent
 from agentpost._core.times import parse_moment
 
 MAX_HEADER_BYTES = 512 * 1024
 MAX_LETTER_BYTES = 64 * 1024 * 1024
 """Far more than a send allows, because migrated mail had no limit."""
+
+_FILE_FACTS = ("source", "kind", "size", "sha256")
 
 _find_end_of_headers = re.compile(rb"\n\r?\n").search
 
@@ -69,6 +71,27 @@ def _attachments(text: str) -> tuple[str, ...]:
     return tuple(paths)
 
 
+def _file_facts(text: str) -> list[tuple[Any, ...]]:
+    """Return the fields of each `Attachment` but its path and name, which `X-Agent-Attachments` holds."""
+    import json
+
+    try:
+        facts = [tuple(each[key] for key in _FILE_FACTS) for each in json.loads(text)]
+    except (TypeError, KeyError):
+        raise ValueError from None
+    for source, kind, size, sha256 in facts:
+        if (type(source), type(size), type(sha256)) != (str, int, str) or size < 0:
+            raise ValueError
+        if kind not in ("file", "folder", "path"):
+            raise ValueError
+        (source + sha256).encode()
+    return facts
+
+
+def _files_json(attached: tuple[Attachment, ...]) -> str:
+    return _json([{key: getattr(each, key) for key in _FILE_FACTS} for each in attached])
+
+
 def _metadata(text: str) -> dict[str, str]:
     import json
 
@@ -114,6 +137,7 @@ _HEADERS: dict[str, tuple[str, Callable[[str], Any], Callable[[Any], str]]] = {
     "X-Agent-Awaited": ("awaited", lambda text: text.lower() == "yes", lambda _: "yes"),
     "Traceparent": ("traceparent", checked_traceparent, str),
     "X-Agent-Attachments": ("attachments", _attachments, _json),
+    "X-Agent-Files": ("files", _file_facts, _files_json),
     "X-Agent-Metadata": ("metadata", _metadata, _json),
 }
 _READERS = {name: (field, read) for name, (field, read, _) in _HEADERS.items()}
@@ -146,7 +170,7 @@ def has_whole_headers(start_of_file: bytes) -> bool:
 
 def decode_envelope(start_of_file: bytes, size: int, state: State, path: str) -> Envelope:
     fields, _ = _read_headers(start_of_file, size)
-    for field in ("attachments", "metadata", "other_headers", "has_data"):
+    for field in ("attachments", "files", "metadata", "other_headers", "has_data"):
         fields.pop(field, None)
     return Envelope(state=state, size=size, path=path, **fields)
 
@@ -158,7 +182,29 @@ def decode_letter(data: bytes, state: State = State.SENT, path: str = "") -> Let
         from agentpost._core import letter_data
 
         body, fields["data"] = letter_data.split_data(body)
+    if "attachments" in fields or "files" in fields:
+        fields["files"] = tuple(_attached(fields, path))
+        fields["attachments"] = tuple(each.path for each in fields["files"])
     return Letter(state=state, size=len(data), path=path, body=body, **fields)
+
+
+def path_of_copy(root: str, token: str, number: int, name: str) -> str:
+    return f"{root}/files/{token}/{number}/{check_file_name(name)}"
+
+
+def _attached(fields: dict[str, Any], letter_path: str) -> Iterator[Attachment]:
+    """A copy is looked for in the office that holds the letter now, wherever that was at the send."""
+    paths, token = fields.get("attachments", ()), token_of(fields["message_id"])
+    facts = fields.get("files") or [(path, "path") for path in paths]
+    # A letter lies in ROOT/outbox, or on a shelf such as ROOT/agents/NAME/unread.
+    root = letter_path.rsplit("/", 2 if letter_path.rpartition("/")[0].endswith("/outbox") else 4)[0]
+    try:
+        for number, (path, (source, kind, *rest)) in enumerate(zip(paths, facts, strict=True)):
+            name = path.rpartition("/")[2]
+            where = path_of_copy(root, token, number, name) if kind == "file" else path
+            yield Attachment(where, name, source, kind, *rest)
+    except (ValueError, TooLarge):
+        raise InvalidInput("its X-Agent-Files header is malformed") from None
 
 
 def _read_headers(data: bytes, size: int) -> tuple[dict[str, Any], int]:

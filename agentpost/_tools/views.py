@@ -77,6 +77,8 @@ def letter(value: Letter, offset: int = 0, room: int = PAGE_CHARACTERS) -> Resul
         "message_id sender verified to cc kind subject date state in_reply_to replaces expires deadline "
         "attachments metadata",
     )
+    if value.files:
+        headers["attachments_are"] = [each.description for each in value.files]
     if value.state in (State.EXPIRED, State.RETRACTED):
         headers["state"] += ": do not act on it"
     return {**headers, **({"progress": True} if value.progress else {}), **_content(value, offset, room)}

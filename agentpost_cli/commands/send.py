@@ -42,7 +42,13 @@ _EVERY_SEND = (
     argument("--data", metavar="JSON", help="data for a program, or - for standard input; BODY is optional"),
     _NOTIFY,
     argument("--cc", action="append", metavar="ADDRESSES", help="who gets a copy that never interrupts"),
-    argument("--attach", action="append", default=[], metavar="PATHS", help="paths to point at, with commas"),
+    argument(
+        "--attach",
+        action="append",
+        default=[],
+        metavar="PATHS",
+        help="files to copy, or folders, with commas",
+    ),
     argument(
         "--metadata", action="append", default=[], metavar="NAME=VALUE", help="for programs; repeatable"
     ),

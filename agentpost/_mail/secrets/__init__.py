@@ -39,11 +39,11 @@ _FOLD = bytes.maketrans(_UPPER + b"=", _UPPER.lower() + b":")
 _FOLD_DROPS = b" \t\"'*]_-\\"
 
 
-def refuse_secrets(text: str, *, field: str, allowed: Sequence[str] = ()) -> None:
+def refuse_secrets(text: str, *, field: str, allowed: Sequence[str] = (), first_line: int = 1) -> None:
     """Raise SecretDetected if `text` holds a finding in which none of the `allowed` expressions matches."""
     for kind, start, finding in _findings(text):
         if not _is_allowed(finding, allowed):
-            line = text.count("\n", 0, start) + 1
+            line = text.count("\n", 0, start) + first_line
             raise SecretDetected(
                 f"Line {line} of the {field} looks like a secret ({kind}), so nothing was stored. "
                 "Remove it, or say where it is kept instead. "

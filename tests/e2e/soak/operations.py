@@ -78,6 +78,34 @@ def send_with_a_key(root):
     return lambda root: alice(root).message("bob, carol", "Hello", key="once")
 
 
+def files_to_attach():
+    for name in ("old.txt", "new.txt"):
+        Path(name).write_text(f"The content of {name}")
+    return [Path("old.txt").absolute(), Path("new.txt").absolute()]
+
+
+@operation(is_repeatable=False)
+def send_the_first_file(root):
+    old, _ = files_to_attach()
+    return lambda root: alice(root).message("bob, carol", "Hello", attachments=old)
+
+
+@operation()
+def send_a_known_and_a_new_file(root):
+    old, new = files_to_attach()
+    alice(root).message("bob", "Earlier", attachments=old)
+    return lambda root: alice(root).message("bob", "Hello", attachments=[old, new], key="once")
+
+
+@operation(is_atomic=False, is_durable=False)
+def purge_files(root):
+    old, new = files_to_attach()
+    Mailbox("bob", root=root).claim(alice(root).message("bob", "Old", attachments=[old, new]).message_id)
+    alice(root).message("carol", "Unread, and so kept", attachments=old)
+    PostOffice(root).configure(retention_days=1e-9)
+    return lambda root: PostOffice(root).purge()
+
+
 @operation(is_repeatable=False)
 def ask_with_a_deadline(root):
     Directory(root).register("bob", interrupts_per_hour=1000)

@@ -4,6 +4,7 @@ import re
 import shutil
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 from unittest import mock
 
 from agentpost import (
@@ -111,9 +112,13 @@ def view(root):
     }
 
 
+def _files(letter):
+    return [(each.name, Path(each).read_bytes()) for each in letter.files]
+
+
 def _mail(mailbox, state):
     letters = [mailbox.read(envelope.token) for envelope in mailbox.list(state)]
     return sorted(
-        (it.sender, it.recipients, it.kind, _ID.sub("ID", it.body), len(mailbox.thread(it.token)))
+        (it.sender, it.recipients, it.kind, _ID.sub("ID", it.body), len(mailbox.thread(it.token)), _files(it))
         for it in letters
     )

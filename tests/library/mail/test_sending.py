@@ -20,7 +20,7 @@ def test_a_letter_carries_all_that_it_was_given(alice):
     assert (letter.message_id, letter.sender, letter.subject) == (receipt.message_id, "alice", "Plan")
     assert (letter.recipients, letter.to, letter.cc) == (("bob", "carol"), ("bob",), ("carol",))
     assert (letter.kind, letter.notify, letter.state) == ("letter", "idle", "unread")
-    assert (letter.attachments, letter.metadata) == ((str(Path.cwd() / "plan.md"),), {"trace": "a\nb"})
+    assert (letter.files[0].source, letter.metadata) == (str(Path.cwd() / "plan.md"), {"trace": "a\nb"})
     assert before <= letter.date <= datetime.now(UTC)
     assert letter.size == letter.path.stat().st_size
     assert bodies("carol") == bodies("alice", "sent") == ["Hello"]

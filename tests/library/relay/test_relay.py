@@ -180,8 +180,8 @@ def test_a_private_agent_is_not_seen_reached_or_named(fleet):
     assert [each.body for each in fleet.east.unread("erin")] == ["For you."]
 
 
-def test_attachments_do_not_cross(fleet, tmp_path):
-    with pytest.raises(InvalidInput, match="paths on this machine"):
+def test_folders_do_not_cross(fleet, tmp_path):
+    with pytest.raises(InvalidInput, match="a folder on this machine"):
         fleet.east.channel("alice").message("bob@west", "See this.", attachments=tmp_path)
 
 

@@ -39,7 +39,7 @@ def test_every_list_argument_takes_text(directory, tmp_path):
     attached.touch()
     sent = tools.send_message('["bob"]', '["body"]', cc='["carol"]', attachments=f'["{attached}"]')
     letter = Toolbox("carol").peek_message(sent["message_id"])
-    assert (letter["body"], letter["attachments"]) == ('["body"]', [str(attached)])
+    assert (letter["body"], letter["attachments_are"]) == ('["body"]', [f"a copy of {attached}"])
     tools.update_profile(roles='["a", "b"]', projects='["c"]', specialties="[]")
     profile = directory.get("alice")
     assert (profile.roles, profile.projects, profile.specialties) == (("a", "b"), ("c",), ())
