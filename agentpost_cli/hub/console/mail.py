@@ -4,11 +4,12 @@ from contextlib import suppress
 from typing import Any, Literal, cast
 
 from litestar import get, post
-from litestar.params import FromQuery
-from litestar.response import Redirect
+from litestar.params import FromPath, FromQuery
+from litestar.response import File, Redirect
 
 from agentpost import AgentClient, AlreadyClaimed, MessageOptions, Receipt, State, token_of
 from agentpost_cli.hub.access.guard import WebRequest
+from agentpost_cli.hub.api.files import file_of
 from agentpost_cli.hub.api.parameters import MessageId, TheHub
 from agentpost_cli.hub.console.forms import Form, go_back, key_of, see, see_with_notice
 from agentpost_cli.hub.console.paging import PageNumber, needed_for, page_of, thread_page
@@ -45,6 +46,11 @@ def thread(request: WebRequest, hub: TheHub, message_id: MessageId, page: FromQu
         traces={each.token: hub.office.trace(each.message_id) for each in shown.rows},
         replacements={each.replaces: each for each in letters if each.replaces},
     )
+
+
+@get("/console/letters/{message_id:str}/files/{number:int}", sync_to_thread=True)
+def attached_file(hub: TheHub, message_id: MessageId, number: FromPath[int]) -> File:
+    return file_of(hub.office.read(message_id), number, shows_images=True)
 
 
 @get("/console/search", sync_to_thread=True)
@@ -105,4 +111,4 @@ def _sent(receipt: Receipt) -> str:
     return f"Sent to {', '.join(each.recipient for each in receipt.deliveries)}."
 
 
-HANDLERS = [inbox, open_thread, thread, search, compose, send, reply, mark_read]
+HANDLERS = [inbox, open_thread, thread, attached_file, search, compose, send, reply, mark_read]

@@ -179,7 +179,7 @@ def test_activitystreams_ids_lead_to_their_objects(hub, ann, bob, cat):
     assert cat.refusal("GET", reply["id"]) == (404, "not_found")
 
 
-def test_a_file_that_a_letter_names_is_never_served(hub, ann, bob, tmp_path):
+def test_a_file_is_never_served_by_its_path(hub, ann, bob, tmp_path):
     (attached := tmp_path / "private.txt").write_text("for local eyes")
     sent = AgentChannel(ann.name, root=hub.root).message(bob.name, "See this.", attachments=attached)
     console = hub.console()
