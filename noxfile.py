@@ -49,12 +49,13 @@ def bench(session):
 
 @nox.session
 def hosts(session):
-    """Drive the real Claude Code and Codex, offline, against scripted models."""
+    """Drive the real hosts, offline, against scripted models."""
     session.install(".[test]", "pytest-xdist")
     session.run("python", "tests/e2e/hosts/rig/programs.py")
     session.run("python", "-m", "pytest", "tests/e2e/hosts/online", "tests/e2e/top", *session.posargs)
     offline = ("sh", "tests/e2e/hosts/offline.sh", f"{session.bin}/python", "-m", "pytest")
-    session.run(*offline, "tests/e2e/hosts/offline", "-n", "2", *session.posargs, external=True)
+    in_parallel = ("-n", "2", "--dist", "loadgroup")  # A host's conformance tests share one terminal.
+    session.run(*offline, "tests/e2e/hosts/offline", *in_parallel, *session.posargs, external=True)
 
 
 @nox.session

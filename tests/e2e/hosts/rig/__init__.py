@@ -1,1 +1,1 @@
-"""Drives the real Claude Code and Codex, in scratch homes, against scripted models on loopback."""
+"""Drives the real hosts, in scratch homes, against scripted models on loopback."""

@@ -98,7 +98,7 @@ class Machine:
         self.set_claude(permissions={"allow": ["Bash(await-gate *)", "Bash(sh *)", "Write"]})
 
     def _prepare_codex(self):
-        url = self._serve(
+        url = self.serve(
             lambda headers, body: openai_events(partial(self._codex_model_of, body), headers, body)
         )
         (self.home / ".codex" / "config.toml").write_text(CODEX_CONFIG.format(url=url, project=self.project))
@@ -109,7 +109,7 @@ class Machine:
                 return model
         return self._codex_models[thread]
 
-    def _serve(self, events):
+    def serve(self, events):
         return self._cleanup.enter_context(contextlib.closing(ModelServer(events))).url
 
     def set_claude(self, **settings):
@@ -158,7 +158,7 @@ class Machine:
 
     def claude_variables(self, model):
         """What points one Claude Code process at its own model."""
-        return {"ANTHROPIC_BASE_URL": self._serve(lambda _, body: anthropic_events(model, body))}
+        return {"ANTHROPIC_BASE_URL": self.serve(lambda _, body: anthropic_events(model, body))}
 
     def claude(self, *arguments, launcher=("claude",), model=None, cwd=None):
         model = model or Model()

@@ -1,4 +1,4 @@
-"""Serves a scripted model in the two vendors' streaming formats."""
+"""Serves a scripted model in the vendors' streaming formats."""
 
 import contextlib
 import itertools
@@ -28,7 +28,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         events = self.server.events(self.headers, body)
-        stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        stream = "".join(map(_server_sent, events))
         with contextlib.suppress(ConnectionError):  # The host hangs up on a turn that was interrupted.
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
@@ -37,6 +37,31 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def _server_sent(event):
+    if isinstance(event, str):
+        return f"data: {event}\n\n"
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
+
+
+def chat_events(model, body, shell):
+    """Chat Completions, for a host whose shell tool is called `shell`."""
+    step = Say("Aside")
+    if body.get("tools"):
+        news = _news(body["messages"], lambda message: message["role"] == "assistant")
+        step = model.reply_to(Request(news, body))
+    if isinstance(step, Run):
+        step = Call(shell, {"command": step.command, "description": "A step"})
+    if isinstance(step, Say):
+        delta, ending = {"content": step.text}, "stop"
+    else:
+        function = {"name": step.tool, "arguments": json.dumps(step.arguments)}
+        call = {"index": 0, "id": _id("call"), "type": "function", "function": function}
+        delta, ending = {"tool_calls": [call]}, "tool_calls"
+    choices = ({"delta": {"role": "assistant", **delta}}, {"delta": {}, "finish_reason": ending})
+    return [*({"id": "reply", "choices": [{"index": 0, **choice}]} for choice in choices), "[DONE]"]
 
 
 def anthropic_events(model, body):

@@ -1,0 +1,53 @@
+from .. import programs
+from ..model import Call, Model, Run
+from ..wire import chat_events
+from .driver import Driver
+
+
+class OpenCode2(Driver):
+    id, name = "opencode2", "opencode"
+    ready = "scripted-model"
+    package, shell, path_field = "@opencode/cli", "shell", "path"
+
+    def prepare(self):
+        """Version 2's terminals share one service and its settings, so the newest model answers them all."""
+        self.link("opencode", programs.find(self.id, f"{self.package}-linux-*/bin/opencode"))
+        self.stage.environment |= {
+            "npm_config_offline": "true",  # Or version 1 tries for 70 seconds to download its plugin kit.
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        }
+        self.model = Model()
+        url = self.stage.serve(lambda _, body: chat_events(self.model, body, self.shell))
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
+            "models": {"scripted-model": {}},
+        }
+        settings = {"model": "test/scripted-model", "provider": {"test": provider}}
+        asks = {"permission": {"bash": {"*": "allow", "touch made": "ask"}}}
+        self.put(".config/opencode/opencode.json", settings | asks)
+
+    def variables(self, model):
+        self.model = model
+        return {}
+
+    def write(self, path):
+        return Call("write", {self.path_field: path, "content": "x = 1\n"})
+
+    def dialog(self):
+        return Run("touch made")
+
+    def interrupt(self, terminal):
+        terminal.press("Escape")
+        terminal.shows("again to interrupt")
+        terminal.press("Escape")
+
+    def grant(self, terminal):
+        terminal.shows("Allow once")
+        terminal.press("Enter")
+
+
+class OpenCode1(OpenCode2):
+    id = "opencode1"
+    package, shell, path_field = "opencode", "bash", "filePath"
