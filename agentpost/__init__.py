@@ -12,7 +12,7 @@ _HOMES = {
     "_api.post_office": "PostOffice SettingChanges",
     "_api.runtime": "AgentRuntime",
     "_api.task_board": "TaskBoard",
-    "_tasks.lock_check": "blocking_locks",
+    "_tasks.lock_check": "blocking_locks blocking_locks_async",
     "_api.office_board": "OfficeBoard",
     "_mail.delivery_forecast_rules": "describe_presence",
     "_admin.briefs": "Brief OpenQuestion",
@@ -154,6 +154,7 @@ if TYPE_CHECKING:
     from agentpost._runtime.jobs import current_job as current_job
     from agentpost._store.checkouts import Checkout as Checkout
     from agentpost._tasks.lock_check import blocking_locks as blocking_locks
+    from agentpost._tasks.lock_check import blocking_locks_async as blocking_locks_async
     from agentpost._tasks.locks import Lock as Lock
     from agentpost._tasks.places import Place as Place
     from agentpost._tasks.tasks import Task as Task

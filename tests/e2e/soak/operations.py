@@ -282,7 +282,7 @@ task_operation("finish_task", ("bob", "claim"), ("bob", "finish", "done", "Done.
 task_operation("release_task", ("bob", "claim"), ("bob", "release"))
 task_operation("cancel_task", ("bob", "claim"), ("alice", "cancel"))
 task_operation("reopen_task", ("bob", "claim"), ("bob", "finish"), ("alice", "reopen"))
-task_operation("approve_task", ("bob", "claim"), ("bob", "finish", "awaiting_approval"), ("carol", "approve"))
+task_operation("approve_task", ("bob", "claim"), ("bob", "finish", "awaiting_approval"), ("alice", "approve"))
 task_operation("assign_task", ("alice", "assign", "carol"), ("alice", "assign", "bob"))
 task_operation("decline_task", ("alice", "assign", "bob"), ("bob", "decline", "Busy."))
 task_operation(

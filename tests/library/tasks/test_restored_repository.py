@@ -2,9 +2,10 @@
 
 import shutil
 
+import anyio
 import pytest
 
-from agentpost import blocking_locks
+from agentpost import blocking_locks, blocking_locks_async
 from tests.library.boards import team
 from tests.repositories import board, repository, worktree
 
@@ -23,7 +24,7 @@ def test_locks_outlast_a_restore_that_keeps_file_times(main):
     anns = worktree(main, "ann")
     board("ann", anns).lock("src")
     restore(main, shutil.copy2)
-    [lock] = blocking_locks(main / "src/api")
+    [lock] = anyio.run(blocking_locks_async, main / "src/api")
     assert not lock.is_worktree_removed()
     assert len(board("ann", anns).unlock("src")) == 1
 
