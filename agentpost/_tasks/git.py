@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agentpost._core.errors import InvalidInput
+from agentpost._store.git_layout import git_folders
 
 # Git sets these for its hooks, and they would win over the folder that is asked about.
 _REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_MAIN_LINES = ("main", "master", "origin/HEAD", "origin/main", "origin/master")
 
 
 class GitFailed(InvalidInput):
@@ -27,6 +29,8 @@ class Head(NamedTuple):
     branch: str | None = None
     commit: str | None = None
     uncommitted: bool = False
+    base: str | None = None
+    """Where the commit left the main line."""
 
 
 def run(folder: str, *arguments: str) -> str:
@@ -63,10 +67,27 @@ def changes(folder: str, pathspecs: Sequence[str] = (), *, untracked: str = "all
     return [Change(each[3:], each[0] not in " ?", each[0] != "?") for each in entries if each]
 
 
+def commit_of(top: str, ref: str) -> str:
+    found = attempt(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    return found if found.isalnum() else ""  # Git also accepts `^REF`, and prints the caret.
+
+
+def default_base(top: str, tip: str) -> str:
+    """Return where the commit left the main line. For a commit on that line, it is the parent."""
+    own, shared = git_folders(top) or ("", "")
+    lines = _MAIN_LINES if own == shared else ("main-worktree/HEAD", *_MAIN_LINES)
+    for line in lines:
+        if (fork := attempt(top, "merge-base", line, tip)) and fork != tip:
+            return fork
+    return commit_of(top, f"{tip}^") or run(top, "hash-object", "-t", "tree", "--stdin")
+
+
 def head_of(folder: str) -> Head:
     """Say where a checkout stands. What Git cannot tell is left empty."""
     options = ("--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=normal")
     # A join inside a sandbox cannot hide its marker from Git, and the marker is nobody's work.
     status = attempt(folder, "status", *options, "--", ":/", ":(top,exclude,glob)**/.agentpost.toml")
     facts = dict(re.findall(r"(?m)^# branch\.(\w+) (?!\((?:initial|detached)\)$)(.+)$", printable(status)))
-    return Head(facts.get("head"), facts.get("oid"), re.search(r"(?m)^[^#]", status) is not None)
+    commit = facts.get("oid")
+    base = commit and default_base(run(folder, "rev-parse", "--show-toplevel"), commit)
+    return Head(facts.get("head"), commit, re.search(r"(?m)^[^#]", status) is not None, base)

@@ -93,9 +93,9 @@ def _to_approver(before: Task, task: Task) -> BoardLetter | None:
     return _about_task(task, task.approver, task.status, body, Request.REVIEW)
 
 
-def about_start(task: Task, *, by_its_step: bool) -> BoardLetter:
+def about_start(task: Task, prerequisites: Sequence[Task], *, by_its_step: bool) -> BoardLetter:
     """Tell the assignee to start: because of the task's newest step, or because its way has cleared."""
-    assignee, body = task.assignee or "", _assignment(task)
+    assignee, body = task.assignee or "", _assignment(task, prerequisites)
     if by_its_step:
         return _about_task(task, assignee, "assigned", body, Request.CLAIM)
     return _by_the_board(task, assignee, "ready", body, Request.CLAIM)._replace(resets_hops=bool(task.after))
@@ -204,11 +204,15 @@ def _result(task: Task) -> str:
 
 def _review_request(task: Task) -> str:
     decision = f"{task.id} --version {task.version}"
-    return (
-        f"{_shortened(task, _result(task))}{_where_it_is(task)}\n\n"
+    parts = [
+        _shortened(task, _result(task)),
+        _where_it_is(task),
+        task.base and f"Read its changes with `git diff {task.base} {task.commit}`.",
+        task.body and f"`agentpost task-show {task.id}` says what was asked for.",
         f"Accept it with `agentpost task-approve {decision}`, "
-        f"or send it back with `agentpost task-changes {decision} --reason TEXT`."
-    )
+        f"or send it back with `agentpost task-changes {decision} --reason TEXT`.",
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def _where_it_is(task: Task) -> str:
@@ -216,7 +220,7 @@ def _where_it_is(task: Task) -> str:
         return ""
     branch = f" on {task.branch}" if task.branch else ""
     rest = " Its checkout also had uncommitted changes." if task.uncommitted else ""
-    return f"\n\nIt was finished at commit {task.commit}{branch}.{rest}"
+    return f"It was finished at commit {task.commit}{branch}.{rest}"
 
 
 def _finish_metadata(task: Task) -> dict[str, str]:
@@ -244,12 +248,13 @@ def _how_to_finish(task: Task) -> str:
     return f"End with `agentpost task-finish {task.id} --status done --result TEXT`."
 
 
-def _assignment(task: Task) -> str:
+def _assignment(task: Task, prerequisites: Sequence[Task]) -> str:
     parts = [task.title, _shortened(task, task.body)]
     if task.areas:
         parts.append(f"Claiming it locks:\n{_bullets([place.label for place in task.places])}")
-    if task.after:
-        parts.append(f"It builds on these finished tasks:\n{_bullets(task.after)}")
+    if prerequisites:
+        finished = [f"{each.id} ({each.title}). {_where_it_is(each)}".rstrip() for each in prerequisites]
+        parts.append(f"It builds on these finished tasks:\n{_bullets(finished)}")
     if task.reviewer:
         parts.append(f"{task.reviewer} will review it.")
     parts.append(f"Start with `agentpost task-claim {task.id}`. {_how_to_finish(task)}")

@@ -57,7 +57,9 @@ class Plan:
                     self.tell_again(task_id)
             elif not entry.is_told and has_agent(entry.assignee) and (task := self._find(task_id)):
                 self._letters.take_back(task_id, Request.REASSIGN)
-                self._letters.add(letter_wording.about_start(task, by_its_step=task_id in self._own_steps))
+                prerequisites = list(filter(None, map(self._find, task.after)))
+                by_its_step = task_id in self._own_steps
+                self._letters.add(letter_wording.about_start(task, prerequisites, by_its_step=by_its_step))
                 self._entries[task_id] = entry._replace(is_told=True)
         self._own_steps.clear()
 

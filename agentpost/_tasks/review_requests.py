@@ -7,12 +7,10 @@ from typing import NamedTuple
 from agentpost._core.checks import check_line, check_text
 from agentpost._core.errors import InvalidInput
 from agentpost._store.checkouts import checkout_of
-from agentpost._store.git_layout import git_folders
 from agentpost._store.store import absolute_path
 from agentpost._tasks import git
 
 _FILES_SHOWN = 100
-_MAIN_LINES = ("main", "master", "origin/HEAD", "origin/main", "origin/master")
 
 
 class ReviewRequest(NamedTuple):
@@ -28,7 +26,7 @@ def review_request(folder: str | None, body: str, commit: str, base: str | None)
     top = git.run(folder, "rev-parse", "--show-toplevel")
     tip = _require_commit(top, commit, "commit")
     if base is None:
-        start = _default_base(top, tip)
+        start = git.default_base(top, tip)
     else:  # What the base has gained since the work left it is no part of the work.
         named = _require_commit(top, base, "base")
         start = git.attempt(top, "merge-base", named, tip) or named
@@ -58,21 +56,6 @@ def review_request(folder: str | None, body: str, commit: str, base: str | None)
 
 
 def _require_commit(top: str, ref: str, what: str) -> str:
-    if commit := _commit(top, check_line(ref, what)):
+    if commit := git.commit_of(top, check_line(ref, what)):
         return commit
     raise InvalidInput(f"The {what} {ref!r:.80} is no commit in {top}. Name one commit, branch or tag.")
-
-
-def _commit(top: str, ref: str) -> str:
-    found = git.attempt(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-    return found if found.isalnum() else ""  # Git also accepts `^REF`, and prints the caret.
-
-
-def _default_base(top: str, tip: str) -> str:
-    """Return where the commit left the main line. For a commit on that line, it is the parent."""
-    own, shared = git_folders(top) or ("", "")
-    lines = _MAIN_LINES if own == shared else ("main-worktree/HEAD", *_MAIN_LINES)
-    for line in lines:
-        if (fork := git.attempt(top, "merge-base", line, tip)) and fork != tip:
-            return fork
-    return _commit(top, f"{tip}^") or git.run(top, "hash-object", "-t", "tree", "--stdin")

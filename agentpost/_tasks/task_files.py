@@ -25,6 +25,7 @@ _NEWER_FIELDS = (
     "branch",
     "commit",
     "uncommitted",
+    "base",
     "reviewer",
 )
 _DERIVED_FIELDS = ("version", "waits_on")

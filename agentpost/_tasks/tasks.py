@@ -119,6 +119,8 @@ class Task:
     """The commit of that checkout at its latest finish."""
     uncommitted: bool = False
     """Whether that checkout also had changes that were in no commit."""
+    base: str | None = None
+    """Where `commit` left the main line. The work is the difference between the two."""
 
     @property
     def is_ready(self) -> bool:

@@ -125,6 +125,8 @@ class Transaction:
         task = transitions.advance(before, self.step(action, note), result, version)
         self._note_actor_seen()
         if task is before:
+            if head:
+                transitions.require_nothing_new(task, self.step(action), head.commit)
             return task
         if action is TaskAction.CLAIM:
             transitions.require_done(task, map(self.require, task.after))
@@ -132,7 +134,7 @@ class Transaction:
             task = in_checkout(with_places(task, places), self._checkout)
             self._require_free(task.places, before, notify=notify)
         if head:
-            task = attrs.evolve(task, branch=head.branch, commit=head.commit, uncommitted=head.uncommitted)
+            task = attrs.evolve(task, **head._asdict())
         if action is TaskAction.APPROVE and version is None and not self._has_seen_result(before):
             raise transitions.unseen_result(before, task.history[-1])
         return self._record(before, task)

@@ -123,6 +123,23 @@ def unseen_result(task: Task, step: TaskStep) -> AgentPostError:
     return _refusal(task, step, f"it was resubmitted, and you have not seen the new result. {_now(task)}")
 
 
+def require_nothing_new(task: Task, step: TaskStep, commit: str | None) -> None:
+    """Refuse a second finish that brings a later commit, since its owner would think that was handed in.
+
+    After a clean finish that needs no approval, a later commit is other work, and the repeat is a retry.
+    """
+    if not (commit and task.commit) or commit == task.commit:
+        return
+    if task.status is Status.AWAITING_APPROVAL:
+        remedy = f"ask {task.approver} to send it back"
+    elif task.uncommitted and task.status is Status.DONE:
+        remedy = f"tell {task.opener}, who can merge it or reopen the task"
+    else:
+        return
+    reason = f"it was finished at commit {task.commit[:12]}, and that stands."
+    raise _refusal(task, step, f"{reason} To hand in {commit[:12]}, {remedy}.")
+
+
 def require_done(task: Task, prerequisites: Iterable[Task]) -> None:
     if waiting := [f"{each.id} ({each.status})" for each in prerequisites if each.status is not Status.DONE]:
         raise TaskNotClaimable(

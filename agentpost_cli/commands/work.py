@@ -366,6 +366,7 @@ def _show_task(call: Call, task: "Task", steps: Sequence[Row] = (), text: str = 
         *(("AREA", place.label) for place in task.places),
         ("BRANCH", task.branch),
         ("COMMIT", task.commit),
+        ("BASE", task.base),
         ("UNCOMMITTED", "The checkout had changes that are in no commit." if task.uncommitted else ""),
         ("APPROVED", task.approved_by, task.approved_at),
     ]

@@ -198,7 +198,6 @@ def test_a_finish_records_the_branch_and_the_commit(main, anns, cli, is_dirty):
     assert (done.branch, done.commit, done.uncommitted) == ("ann", tip, is_dirty)
     assert ("UNCOMMITTED" in shown) is ("uncommitted" in letter.metadata) is is_dirty
     assert (letter.body, letter.metadata["commit"]) == ("{}", tip)
-    commit(anns, "later.py")
     assert board("ann", anns).finish(task.id).commit == tip
 
 

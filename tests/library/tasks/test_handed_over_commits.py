@@ -1,0 +1,71 @@
+"""Whoever builds on a task, or reviews it, is told which commits hold its work."""
+
+import re
+
+import pytest
+
+from agentpost import TaskNotFinishable
+from tests.library.boards import mail, team
+from tests.repositories import board, commit, git, repository, worktree, write
+
+
+@pytest.fixture
+def main(tmp_path):
+    team()
+    return repository(tmp_path / "main")
+
+
+@pytest.fixture
+def anns(main):
+    return worktree(main, "ann")
+
+
+@pytest.mark.parametrize("is_dirty", [False, True])
+def test_the_call_to_start_names_the_commit_of_each_prerequisite(main, anns, is_dirty):
+    lead, ann = board("lead", main), board("ann", anns)
+    schema = lead.open("Schéma")
+    lead.open("Api", assignee="bob", after=[schema.id])
+    ann.claim(schema.id)
+    tip = commit(anns, "db/a.sql")
+    if is_dirty:
+        write(anns, "db/b.sql")
+    ann.finish(schema.id)
+
+    [letter] = mail("bob")
+    assert f"- {schema.id} (Schéma). It was finished at commit {tip} on ann." in letter.body
+    assert ("uncommitted changes" in letter.body) is is_dirty
+
+
+def test_a_reviewer_is_given_the_diff_of_all_the_work(main, anns, cli):
+    ann = board("ann", anns)
+    task = ann.claim(board("lead", main).open("Api", "With paging.", reviewer="bob").id)
+    commit(anns, "one.py"), commit(anns, "two.py"), commit(main, "unrelated.py")
+    finished = ann.finish(task.id)
+
+    [letter] = mail("bob")
+    [ends] = re.findall(r"`git diff (\w+) (\w+)`", letter.body)
+    assert git(main, "diff", "--name-only", *ends).split() == ["one.py", "two.py"]
+    assert ends == (finished.base, finished.commit)
+    assert f"task-show {task.id}" in letter.body
+    assert f"BASE\t{finished.base}" in cli("task-show", task.id, "--from", "bob").stdout
+
+
+@pytest.mark.parametrize(("reviewer", "remedy"), [(None, "tell lead"), ("bob", "ask bob")])
+def test_a_second_finish_does_not_pretend_to_hand_in_a_later_commit(main, anns, reviewer, remedy):
+    ann = board("ann", anns)
+    task = ann.claim(board("lead", main).open("Api", reviewer=reviewer).id)
+    write(anns, "forgotten.py")
+    first = ann.finish(task.id)
+    assert ann.finish(task.id) == first
+
+    tip = commit(anns, "forgotten.py")
+    with pytest.raises(TaskNotFinishable, match=f"{tip[:12]}, {remedy}"):
+        ann.finish(task.id)
+    assert ann.get(task.id) == first
+
+
+def test_a_clean_finish_can_be_retried_after_other_work(main, anns):
+    ann = board("ann", anns)
+    first = ann.finish(ann.claim(board("lead", main).open("Api").id).id)
+    commit(anns, "other.py")
+    assert ann.finish(first.id) == first
