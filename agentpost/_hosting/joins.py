@@ -6,7 +6,7 @@ from itertools import count
 
 from agentpost._core.checks import EVERYONE, name_some
 from agentpost._core.errors import IdentityMismatch, InvalidInput
-from agentpost._core.names import OPERATOR_ALIASES, OPERATOR_NAME
+from agentpost._core.names import OPERATOR_ALIASES, OPERATOR_NAME, spelt_in_ascii
 from agentpost._directory.addressing import fold
 from agentpost._directory.folder_markers import enclosing
 from agentpost._directory.homes import homes_of
@@ -31,7 +31,10 @@ class Join:
     @reports_storage_failure
     def name(self) -> str:
         """Name an agent after the folder. Asked again, it gives the same, unless another session has that."""
-        stem = "-".join(re.findall("[a-z0-9][a-z0-9_-]*", os.path.basename(self._folder).lower()))
+        folder = os.path.basename(self._folder).lower()
+        stem = "-".join(
+            re.findall("[a-z0-9][a-z0-9_-]*", folder if folder.isascii() else spelt_in_ascii(folder))
+        )
         stem = stem[:_LONGEST_STEM] or "agent"
         if (own := self._own_agent()) and re.fullmatch(rf"{stem}(-\d+)?", own) and self._is_here(own):
             return own
