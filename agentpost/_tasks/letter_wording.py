@@ -207,7 +207,7 @@ def _review_request(task: Task) -> str:
     parts = [
         _shortened(task, _result(task)),
         _where_it_is(task),
-        task.base and f"Read its changes with `git diff {task.base} {task.commit}`.",
+        task.base and f"`git diff {task.base} {task.commit}` shows what it brings to the main line.",
         task.body and f"`agentpost task-show {task.id}` says what was asked for.",
         f"Accept it with `agentpost task-approve {decision}`, "
         f"or send it back with `agentpost task-changes {decision} --reason TEXT`.",
