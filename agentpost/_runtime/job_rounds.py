@@ -28,24 +28,25 @@ class Round:
         """The latest job."""
         self.has_gathered_job = False
         """Whether the round has that job's result. If not, the caller must finish it."""
-        self._began = time.monotonic()
         self._due: float | None = None
         self._results: dict[RunningJob, Letter | None] = {}
         self._lock = threading.Lock()
         self._is_closed = False
         self._is_taken_over = threading.Event()
 
-    def go_on(self, outcome: Outcome) -> Outcome:
-        """If the job was quick, keep its result and take the next `job`. This waits for no lock or sync.
+    def go_on(self, outcome: Outcome, began: float) -> Outcome:
+        """Keep the job's result, and take the next `job` if it was quick. This waits for no lock or sync.
 
         Return the outcome with which to finish a job that was not kept.
         """
-        if time.monotonic() - self._began < _QUICK_SECONDS and self._lock.acquire(blocking=False):
+        is_quick = time.monotonic() - began < _QUICK_SECONDS
+        is_worth_it = self._due is not None or (is_quick and self._taker.has_backlog)
+        if is_worth_it and self._lock.acquire(blocking=False):
             try:
-                if not (self._is_closed or self.has_gathered_job) and (self._due or self._taker.has_backlog):
+                if not (self._is_closed or self.has_gathered_job):
                     outcome = self._finisher.compose_ahead(self.job, outcome)
                     if isinstance(outcome, Composed):
-                        self._gather(outcome.reply)
+                        self._gather(outcome.reply, is_quick)
             finally:
                 self._lock.release()
         return outcome
@@ -73,15 +74,15 @@ class Round:
             finally:
                 self._let_go()
 
-    def _gather(self, reply: Letter | None) -> None:
+    def _gather(self, reply: Letter | None, is_quick: bool) -> None:
         if self._due is None:
             self._due = time.monotonic() + _LONGEST_WAIT_SECONDS
             threading.Thread(target=self._send_when_due, name="agentpost-results", daemon=True).start()
         self._results[self.job] = reply
         self.has_gathered_job = True
         has_room = len(self._results) < LETTERS_A_ROUND and time.monotonic() + _QUICK_SECONDS < self._due
-        if has_room and (job := self._taker.take_unsynced()):  # Sending the results syncs this claim.
-            self.job, self.has_gathered_job, self._began = job, False, time.monotonic()
+        if is_quick and has_room and (job := self._taker.take_unsynced()):  # `send` syncs this claim.
+            self.job, self.has_gathered_job = job, False
 
     def _send_when_due(self) -> None:
         """The next handler may be slow, and may even block the event loop. So this has its own thread."""

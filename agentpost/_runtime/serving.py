@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import itertools
 import math
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from contextvars import copy_context
@@ -112,10 +113,11 @@ class Server:
 
     async def _work_on(self, jobs: Round) -> None:
         """Run a round's latest job. Then go on with the next, or end the round."""
+        began = time.monotonic()
         try:
             try:
                 outcome, job = await self._run_handler(jobs), jobs.job
-                outcome = jobs.go_on(outcome)
+                outcome = jobs.go_on(outcome, began)
             except BaseException:
                 await self._send_results(jobs)
                 raise
@@ -174,8 +176,9 @@ class Server:
             return self._options.handler(jobs.job.letter)
 
         def call() -> Outcome:
+            began = time.monotonic()
             result = self._options.handler(jobs.job.letter)
-            return result if inspect.isawaitable(result) else jobs.go_on(result)
+            return result if inspect.isawaitable(result) else jobs.go_on(result, began)
 
         def enter_and_call() -> Outcome:
             with self._enter(jobs.job):

@@ -128,10 +128,13 @@ def test_a_passing_fault_repeats_no_job_and_no_reply(alice, serve, monkeypatch, 
 async def test_cancelling_sends_the_results_so_far(alice, is_async):
     is_stuck, go_on = threading.Event(), threading.Event()
 
+    async def never_end():
+        is_stuck.set()
+        await anyio.sleep_forever()
+
     def handler(letter):
         if letter.body == "3":
-            is_stuck.set()
-            return anyio.sleep_forever() if is_async else go_on.wait(LONG)
+            return never_end() if is_async else is_stuck.set() or go_on.wait(LONG)
         return letter.body
 
     for body in NUMBERS:
