@@ -28,7 +28,7 @@ class AgentClient:
 
     @cached_property
     def mailbox(self) -> "agentpost.Mailbox":
-        return agentpost.Mailbox(self.name, root=self._root)
+        return agentpost.Mailbox(self.name, root=self._root, token=self._token)
 
     @cached_property
     def channel(self) -> "agentpost.AgentChannel":

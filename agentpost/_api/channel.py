@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from agentpost._api.back_ends import use_hub
 from agentpost._core.checks import check_choice, check_plain_function
 from agentpost._core.ids import new_token
 from agentpost._core.letters import Kind, Notify, NotifyChoice
-from agentpost._core.operations import Access, Pending, async_twin, operation, waiting_operation
+from agentpost._core.operations import Access, Pending, async_twin, operation, operation_of, waiting_operation
 from agentpost._core.times import When
 from agentpost._directory import addressing
 from agentpost._directory.addressing import Address
@@ -34,6 +35,13 @@ def _abandon_batch(channel: "AgentChannel", batch: "Batch") -> None:
     abandon_batch(batch)
 
 
+def _start_hub_batch(hub: Any, channel: "AgentChannel", given: dict[str, Any]) -> "Batch":
+    from agentpost._remote.batches import HubBatch
+
+    request = hub.request(operation_of(AgentChannel.ask_many), channel.name, given)
+    return HubBatch(hub, request, given.get("key"))
+
+
 class AgentChannel:
     """Sends as a registered agent. It holds no resource, and any number of threads may share it."""
 
@@ -41,13 +49,15 @@ class AgentChannel:
     def __init__(
         self, name: str, *, root: Root = None, token: str | None = None, caller: Caller | None = None
     ) -> None:
+        if use_hub(self, root, token, caller, name=name):
+            return
         self._office = office_at(root)
         self.name = self._office.require(name)
         self._sender = Sender(self._office, self.name, SenderCheck(self._office, self.name, token, caller))
         self._caller = caller
 
     def __repr__(self) -> str:
-        return f"AgentChannel({self.name!r}, root={self._office.store.root!r})"
+        return f"AgentChannel({self.name!r}, root={self._office.root!r})"
 
     @operation(Access.AGENT, "send: POST /outbox", changes=True)
     def message(
@@ -150,11 +160,15 @@ class AgentChannel:
         The diff starts where `commit` left `base`. Without a base it starts where the commit left the main
         line, or else at its parent. The question's metadata holds both ids, as "commit" and "base".
         """
-        from agentpost._tasks.review_requests import review_request
+        from agentpost._tasks.review_requests import ReviewRequest, review_request
+        from agentpost._tasks.client_folder import client_folder
         from agentpost._tasks.working_folder import working_folder
 
-        folder = working_folder(self._office.store, self.name, self._caller)
-        request = review_request(folder, body, commit, base)
+        if client := client_folder.get():
+            request = ReviewRequest(*(client.review or ("", body, {})))
+        else:
+            folder = working_folder(self._office.store, self.name, self._caller)
+            request = review_request(folder, body, commit, base)
         draft = Draft(Kind.QUESTION, address, request.body, notify, key=key, quorum=quorum, deadline=deadline)
         return self._send(draft._replace(subject=request.subject, metadata=request.metadata))
 
@@ -226,7 +240,7 @@ class AgentChannel:
             raise
         return waiting.after(lambda: on_sent(receipt)) if on_sent else waiting
 
-    @operation(Access.LOCAL, changes=True)
+    @operation(Access.AGENT, changes=True, on_client=_start_hub_batch)
     def ask_many(
         self,
         address: Address,

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from agentpost._api.back_ends import shown_root, use_hub
 from agentpost._core.checks import (
     EVERYONE,
     MAX_NOTE,
@@ -64,6 +65,8 @@ class Directory:
 
     @reports_storage_failure
     def __init__(self, root: Root = None, *, token: str | None = None, caller: Caller | None = None) -> None:
+        if use_hub(self, root, token, caller):
+            return
         self._office = office_at(root)
         self._store = self._office.store
         self._store.settings()  # An unknown format is refused at once.
@@ -71,7 +74,7 @@ class Directory:
         self._token, self._caller = token, caller
 
     def __repr__(self) -> str:
-        return f"Directory({self._store.root!r})"
+        return f"Directory({self._office.root!r})"
 
     def _repr_html_(self) -> str:
         from agentpost._core import notebook_html
@@ -85,9 +88,8 @@ class Directory:
 
     @property
     def root(self) -> "Path":
-        from pathlib import Path
-
-        return Path(self._store.root)
+        """The office's folder. For a hub it is the URL, as text, which also serves as a `root`."""
+        return shown_root(self._office.root)
 
     @operation(Access.AGENT, "update_profile: PATCH /profile", changes=True)
     def register(self, name: str, **fields: Unpack[ProfileFields]) -> Profile:
@@ -102,12 +104,12 @@ class Directory:
         """Like `register`, but refuse a name that has a profile, or mail kept from a removed one."""
         return self._register(name, fields, must_be_new=True)
 
-    @operation(Access.LOCAL)
+    @operation(Access.MEMBER)
     def name_for(self, text: str) -> str:
         """Return the name that `register` gives to a text, such as "jose" to "José"."""
         return agent_names.name_for(self._office, text)
 
-    @operation(Access.LOCAL)
+    @operation(Access.MEMBER)
     def takeover_warning(self, name: str) -> str:
         """Say whom a label would stop reaching if a new agent or group got this name, or say nothing."""
         return agent_names.takeover_warning(self._office, name)
@@ -146,7 +148,7 @@ class Directory:
             remove_agent(self._office, name, delete_mail=delete_mail)
         return len(self._store.box(name).tokens(*ANYWHERE))
 
-    @operation(Access.LOCAL)
+    @operation(Access.MEMBER)
     def resolve(self, address: Address) -> tuple[str, ...]:
         """Return the names of the mailboxes that an address reaches."""
         return addressing.resolve(address, self._office)
@@ -197,7 +199,7 @@ class Directory:
         self._registry.save_fact(name, "token", identification.hash_credential(token))
         return token
 
-    @operation(Access.LOCAL)
+    @operation(Access.LOCAL, on_client=lambda hub, _, given: hub.identify(given.get('cwd'), given.get('agent')))
     def identify(
         self, cwd: Folder | None = None, *, agent: str | None = None, or_operator: bool = False
     ) -> Identity:
@@ -215,7 +217,7 @@ class Directory:
             raise identification.not_the_human()
         return identity
 
-    @operation(Access.LOCAL)
+    @operation(Access.AGENT)
     def check_caller(self, name: str) -> None:
         """Refuse a caller that could not send as this agent."""
         self._verify(self._office.require(name), "claim")
@@ -262,6 +264,10 @@ class Directory:
     @operation(Access.AGENT, "leave_group: DELETE /groups/{group}", changes=True)
     def leave_group(self, group: str, member: str) -> tuple[str, ...]:
         return group_members.leave(self._office, group, member)
+
+    @operation(Access.MEMBER)
+    def _agent(self, name: str) -> str:
+        return self._office.require(name)
 
     def _register(self, text: str, fields: Mapping[str, Any], *, must_be_new: bool) -> Profile:
         name = self.name_for(text)

@@ -1,17 +1,20 @@
 """One agent's mail. Reading never consumes; claiming does."""
 
 import builtins
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from agentpost._core.checks import check_choice, check_limit
+from agentpost._api.back_ends import use_hub
+from agentpost._core.checks import check_choice, check_limit, check_name
 from agentpost._core.errors import AgentPostError, AlreadyClaimed, InvalidInput, NotFound
 from agentpost._core.ids import is_token, token_of
 from agentpost._core.letters import Letter, Listing, State, StateChoice, Thread, listing_table
 from agentpost._core.operations import Access, async_twin, operation
-from agentpost._core.times import When, end_of_delay, now
+from agentpost._core.times import When, end_of_delay, now, timestamp
 from agentpost._directory.office import office_at
-from agentpost._mail.lookup import has_lapsed, not_due, not_found, try_claim
+from agentpost._mail.lookup import has_lapsed, not_due, not_found
+from agentpost._mail.claim_keys import Claimer
 from agentpost._store import arrivals
 from agentpost._store.delays import deliver_due
 from agentpost._store.files import reports_storage_failure
@@ -29,17 +32,22 @@ _CURSOR_AFTER = "after-"
 
 
 class Mailbox:
-    """The mail of a registered agent. Any number of processes and threads may use it at once."""
+    """The mail of a registered agent. Any number of processes and threads may use it at once.
+
+    `token` is needed only where `root` is a hub.
+    """
 
     @reports_storage_failure
-    def __init__(self, name: str, *, root: Root = None) -> None:
+    def __init__(self, name: str, *, root: Root = None, token: str | None = None) -> None:
+        if use_hub(self, root, token, name=name):
+            return
         self._office = office_at(root)
         self._store = self._office.store
         self.name = self._store.require(name)
         self._box = self._store.box(self.name)
 
     def __repr__(self) -> str:
-        return f"Mailbox({self.name!r}, root={self._store.root!r})"
+        return f"Mailbox({self.name!r}, root={self._office.root!r})"
 
     def _repr_html_(self) -> str:
         from agentpost._core import notebook_html
@@ -85,25 +93,33 @@ class Mailbox:
             raise not_found(self.name, token)
         return letter
 
-    @operation(Access.AGENT, "claim_letter: POST /letters/{message_id}/claim", changes=True)
-    def claim(self, message_id: str) -> Letter:
-        """Take an unread letter. Of several claims on it, exactly one wins."""
+    @operation(Access.AGENT, "claim_letter: POST /letters/{message_id}/claim?key", changes=True)
+    def claim(self, message_id: str, *, key: str | None = None) -> Letter:
+        """Take an unread letter. Of several claims on it, exactly one wins.
+
+        A repeat with the same `key` returns the letter again, so a lost response loses no claim.
+        """
         token = token_of(message_id)
-        letter = try_claim(self._box, token)
-        if letter is None:
-            self._settle()
-            letter = try_claim(self._box, token)
+        with Claimer(self._store, self._box, key) as claimer:
+            letter = claimer.earlier_letter() or claimer.try_claim(token)
+            if letter is None:
+                self._settle()
+                letter = claimer.try_claim(token)
         if letter is None:
             raise self._why_unclaimable(token)
         return letter
 
-    @operation(Access.AGENT, "claim_next: POST /inbox/claim", changes=True)
-    def claim_next(self) -> Letter | None:
-        """Take the oldest unread letter, or return None if there is none."""
+    @operation(Access.AGENT, "claim_next: POST /inbox/claim?key", changes=True)
+    def claim_next(self, *, key: str | None = None) -> Letter | None:
+        """Take the oldest unread letter, or return None if there is none. `key` is as for `claim`."""
         self._settle()
+        with Claimer(self._store, self._box, key) as claimer:
+            return claimer.earlier_letter() or self._claim_oldest(claimer)
+
+    def _claim_oldest(self, claimer: Claimer) -> Letter | None:
         for token, bookmark in arrivals.oldest_unread(self._box):
             try:
-                letter = try_claim(self._box, token)
+                letter = claimer.try_claim(token)
             except DamagedLetter as damage:
                 arrivals.note_damage(self._box, UNREAD, token, damage)
                 continue
@@ -162,6 +178,17 @@ class Mailbox:
 
         self._store.require(self.name)
         return brief(self._store, self._box)
+
+    @operation(Access.AGENT)
+    def _visit(self, adapter: str) -> None:
+        """Unless a consumer can wake this agent, have senders expect its next check."""
+        from agentpost._store.lease import read_heartbeat, record_visit
+
+        with suppress(OSError):  # An office that is read-only can still be read.
+            beat = read_heartbeat(self._box)
+            # A visit must not end the turn that a host's hooks show, or its hop count would be lost.
+            if not (beat and beat.is_in_hooked_turn(timestamp())):
+                record_visit(self._box, check_name(adapter, "adapter name"))
 
     def _unclaim(self, letter: Letter | None) -> None:
         if letter:

@@ -1,9 +1,13 @@
 """The board as a whole, for observers and for the human who runs the office."""
 
+import os
+from agentpost._directory.identities import Caller
+from agentpost._tasks.client_folder import client_folder
 from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from agentpost._api.back_ends import use_hub
 from agentpost._core.checks import check_choice, check_flag, check_limit, check_list
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._directory.office import office_at
@@ -47,7 +51,9 @@ class OfficeBoard:
     """
 
     @reports_storage_failure
-    def __init__(self, root: Root = None, *, folder: Folder | None = None) -> None:
+    def __init__(self, root: Root = None, *, folder: Folder | None = None, token: str | None = None) -> None:
+        if use_hub(self, root, token, Caller(os.fspath(folder) if folder else None)):
+            return
         self._folder = folder
         self._office = office_at(root)
         self._store = self._office.store
@@ -56,7 +62,7 @@ class OfficeBoard:
         self._tasks = TaskFiles(self._store.root)
 
     def __repr__(self) -> str:
-        return f"OfficeBoard({self._store.root!r})"
+        return f"OfficeBoard({self._office.root!r})"
 
     @operation(Access.MEMBER, "get_task: GET /tasks/{task_id}")
     def get(self, task_id: str) -> Task:
@@ -88,7 +94,7 @@ class OfficeBoard:
             chosen = [task for task in chosen if task.is_ready]
         return self._shown(sorted(chosen, key=lambda task: task.opened_at))
 
-    @operation(Access.LOCAL)
+    @operation(Access.MEMBER)
     def latest(self, limit: int | None = 50) -> tuple[tuple[Task, ...], int]:
         """Return the unfinished tasks, oldest first, then the latest closed ones; and the total.
 
@@ -109,7 +115,7 @@ class OfficeBoard:
         checkout = self._checkout()
         return tuple(lock.seen_from(checkout) for lock in found)
 
-    @operation(Access.LOCAL, changes=True)
+    @operation(Access.MEMBER, changes=True)
     def sweep(self) -> None:
         """Reopen the tasks and free the locks of silent agents, and finish what a crash left.
 
@@ -173,7 +179,8 @@ class OfficeBoard:
         return in_checkout(moved, self._checkout())
 
     def _checkout(self) -> Checkout | None:
-        return checkout_at(self._folder)
+        client = client_folder.get()
+        return client.checkout if client else checkout_at(self._folder)
 
     def _shown(self, tasks: Iterable[Task]) -> tuple[Task, ...]:
         checkout = self._checkout()

@@ -6,6 +6,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
+from agentpost._api.back_ends import shown_root, use_hub
+from agentpost._store.joined_hubs import hub_url
 from agentpost._core.async_calls import in_thread
 from agentpost._core.checks import check_count, check_limit, check_list, check_name, suggestion
 from agentpost._core.errors import InvalidInput, NotFound
@@ -54,26 +56,32 @@ class SettingChanges(TypedDict, total=False):
 class PostOffice:
     """The office as a whole: settings, health, retention, and a view of everybody's mail."""
 
-    def __init__(self, root: Root = None) -> None:
+    def __init__(self, root: Root = None, *, token: str | None = None) -> None:
+        if use_hub(self, root, token):
+            return
         self._office = office_at(root)
         self._store = self._office.store
         self._overviewer: Overviewer | None = None
         self._need_finder: NeedFinder | None = None
 
     def __repr__(self) -> str:
-        return f"PostOffice({self._store.root!r})"
+        return f"PostOffice({self._office.root!r})"
 
     @property
     def root(self) -> Path:
-        return Path(self._store.root)
+        """The office's folder. For a hub it is the URL, as text, which also serves as a `root`."""
+        return shown_root(self._office.root)
 
     @property
     def exists(self) -> bool:
-        return self._store.exists()
+        return bool(hub_url(self._office.root)) or self._store.exists()
 
     @property
-    @reports_storage_failure
     def settings(self) -> Settings:
+        return self._settings()
+
+    @operation(Access.MEMBER)
+    def _settings(self) -> Settings:
         return self._store.settings()
 
     @operation(Access.LOCAL, changes=True)
@@ -203,6 +211,10 @@ class PostOffice:
         """Follow the office, or one agent, from this call on, until `stop` is set. It takes no lease."""
         from agentpost._admin.events import events
 
+        if hub_url(self._office.root):
+            from agentpost._remote.events import hub_events
+
+            return hub_events(self._office, agent, stop or threading.Event())
         if agent is None and not self.exists:
             raise NotFound(f"There is no office at {self._store.root}. Run `agentpost init`.")
         self._store.settings()

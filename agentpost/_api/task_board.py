@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Literal
 
 from agentpost._api.office_board import OfficeBoard, Statuses, check_status
+from agentpost._api.back_ends import use_hub
 from agentpost._core.checks import check_flag, check_line, check_list, check_text
 from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.operations import Access, async_twin, operation
@@ -18,6 +19,7 @@ from agentpost._store.checkouts import Checkout
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
 from agentpost._tasks.arguments import check_reason, check_version, one_agent
+from agentpost._tasks.client_folder import client_folder
 from agentpost._tasks.git import Head, head_of
 from agentpost._tasks.lock_check import Paths, real_paths
 from agentpost._tasks.locks import Lock
@@ -43,6 +45,8 @@ class TaskBoard:
     def __init__(
         self, name: str, *, root: Root = None, token: str | None = None, caller: Caller | None = None
     ) -> None:
+        if use_hub(self, root, token, caller, name=name):
+            return
         self._office = office_at(root)
         self._store = self._office.store
         self.name = self._office.require(name)
@@ -52,7 +56,7 @@ class TaskBoard:
         self._office_board = OfficeBoard(self._store.root, folder=self._working_folder)
 
     def __repr__(self) -> str:
-        return f"TaskBoard({self.name!r}, root={self._store.root!r})"
+        return f"TaskBoard({self.name!r}, root={self._office.root!r})"
 
     @operation(Access.AGENT, "open_task: POST /tasks", changes=True)
     def open(
@@ -183,8 +187,7 @@ class TaskBoard:
                 f"A task cannot be finished as {status!s:.80}. Use {', '.join(FINISHES)}."
             ) from None
         screen(self._store, self.name, {"result": check_text(result, "result")})
-        head = head_of(self._working_folder or ".") if self._checkout() else Head()
-        return self._advance(task_id, action, result, head=head)
+        return self._advance(task_id, action, result, head=self._head())
 
     @operation(Access.AGENT, "release_task: POST /tasks/{task_id}/release", changes=True)
     def release(self, task_id: str) -> Task:
@@ -233,11 +236,7 @@ class TaskBoard:
 
         A task's locks stay until it is finished or released.
         """
-        places = (
-            (Place("/"),)
-            if paths is None
-            else self._locate(real_paths(paths, self._folder), this_checkout=True)
-        )
+        places = (Place("/"),) if paths is None else self._locate(paths, this_checkout=True)
         with self._transaction("unlock") as transaction:
             return tuple(lock.seen_from(self._checkout()) for lock in transaction.unlock(places, self.name))
 
@@ -279,14 +278,23 @@ class TaskBoard:
         )
 
     def _checkout(self) -> Checkout | None:
-        return checkout_at(self._working_folder)
+        client = client_folder.get()
+        return client.checkout if client else checkout_at(self._working_folder)
+
+    def _head(self) -> Head:
+        if client := client_folder.get():
+            return Head(client.branch, client.commit, client.uncommitted)
+        return head_of(self._working_folder or ".") if self._checkout() else Head()
 
     def _places(self, paths: Paths, *, this_checkout: bool = False) -> tuple[Place, ...]:
-        real = real_paths(paths, self._folder)
-        screen(self._store, self.name, {"paths": "\n".join(real)})
-        return self._locate(real, this_checkout=this_checkout)
+        places = self._locate(paths, this_checkout=this_checkout)
+        screen(self._store, self.name, {"paths": "\n".join(place.path for place in places)})
+        return places
 
-    def _locate(self, real: Iterable[str], *, this_checkout: bool) -> tuple[Place, ...]:
+    def _locate(self, paths: Paths, *, this_checkout: bool) -> tuple[Place, ...]:
+        if client := client_folder.get():
+            return client.located(this_checkout=this_checkout)
+        real = real_paths(paths, self._folder)
         if self._working_folder == self._folder:
             return locate(real, this_checkout=this_checkout)
         checkout = self._checkout()  # A hub's paths start in its own checkout, and mean the agent's.

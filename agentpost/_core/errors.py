@@ -93,6 +93,24 @@ class TokenRequired(AgentPostError):
     code = "token_required"
 
 
+class Forbidden(AgentPostError):
+    """The hub's token may not do this, or the request did not come the way that it should."""
+
+    code = "forbidden"
+
+
+class Throttled(AgentPostError):
+    """The hub has had too many requests from this caller."""
+
+    code = "throttled"
+
+
+class HubUnreachable(AgentPostError):
+    """The hub could not be reached in time. The message says whether the call may have been carried out."""
+
+    code = "hub_unreachable"
+
+
 class AreaLocked(AgentPostError):
     """Another agent holds a lock on this path."""
 

@@ -42,15 +42,35 @@ class Operation(NamedTuple):
     """`NAME: METHOD PATH`. The path starts at `/agents/{name}` for an agent, and `/observe` for an observer.
 
     An argument that the path does not name goes in the query of a GET, and in the JSON body otherwise.
+    The library's own client needs no such route.
     """
     waits: bool = False
     """Whether it may sleep until mail comes."""
     any_format: bool = False
     """Whether it also runs on an office whose format this version does not open."""
+    on_client: Callable[[Any, Any, dict[str, Any]], Any] | None = None
+    """For the few that a hub cannot simply run. It gets the back end, the object and the arguments."""
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        code = self.body.__code__
+        return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+
+    def bind(self, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a call's arguments by name."""
+        positional = self.parameters[: self.body.__code__.co_argcount - 1]
+        given = dict(zip(positional, arguments, strict=False)) | dict(keywords)
+        required = positional[: len(positional) - len(self.body.__defaults__ or ())]
+        if len(given) < len(arguments) + len(keywords) or not given.keys() >= set(required):
+            raise InvalidInput(f"{self.body.__qualname__} takes {', '.join(positional) or 'no arguments'}.")
+        return given
 
 
 class Backend(Protocol):
     """What runs operations. An object with operations keeps one as `_office`."""
+
+    root: str
+    """The office's folder, or its hub's URL."""
 
     def run(self, declared: Operation, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:
         """The first of `arguments` is the object that was called."""
@@ -67,10 +87,15 @@ class Pending(Protocol[Outcome]):
 
 
 def operation(
-    access: Access, route: str = "", *, changes: bool = False, any_format: bool = False
+    access: Access,
+    route: str = "",
+    *,
+    changes: bool = False,
+    any_format: bool = False,
+    on_client: Callable[[Any, Any, dict[str, Any]], Any] | None = None,
 ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Declare a method that does not wait."""
-    return lambda body: _method(Operation(body, access, changes, route, any_format=any_format))
+    return lambda body: _method(Operation(body, access, changes, route, any_format=any_format, on_client=on_client))
 
 
 def waiting_operation(
@@ -125,8 +150,7 @@ def async_twin(
 
 
 def _method(declared: Operation) -> Callable[..., Any]:
-    code = declared.body.__code__
-    known = frozenset(code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount])
+    known = frozenset(declared.parameters)
     checks_its_own_keywords = bool(declared.body.__annotations__.keys() - known - {"return"})
     flags = [name for name in known if declared.body.__annotations__.get(name) is bool]
 

@@ -43,6 +43,11 @@ def current_traceparent() -> str:
     return trace_to_follow(None, None)
 
 
+def follow_trace(traceparent: str) -> None:
+    """Keep what this thread or task sends from now on in a client's trace."""
+    _served_trace.set(checked_traceparent(traceparent))
+
+
 def trace_to_follow(replying_to: Envelope | None, working_on: Envelope | None) -> str:
     """A process without a tracer passes on the context that it was given, so the trace has no gap."""
     cause = (

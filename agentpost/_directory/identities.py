@@ -15,6 +15,7 @@ class IdentityRule(StrEnum):
     ENVIRONMENT = "AGENTPOST_AGENT"
     MARKER = "marker"
     PROJECT_ROOT = "project root"
+    TOKEN = "hub token"
     TERMINAL = "terminal"
     """The human types, and the folder has no agent that is free. So the operator acts."""
 

@@ -55,7 +55,7 @@ class _Index:
 
 class Office:
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self.store, self.root = store, store.root
         self._index: _Index | None = None
 
     def run(self, declared: Operation, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:

@@ -33,6 +33,9 @@ class Key:
         files.write_all(self._descriptor, token.encode(), self._path)
         files.sync_together([os.path.dirname(self._path)], {self._path: self._descriptor})
 
+    def discard(self) -> None:
+        files.remove(self._path)
+
 
 @contextmanager
 def hold_key(store: Store, sender: str, key: str) -> Iterator[Key]:

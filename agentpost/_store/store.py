@@ -17,6 +17,7 @@ from agentpost._core.names import OPERATOR_NAME, is_remote, split_address
 from agentpost._core.settings import FORMAT, Settings
 from agentpost._core.times import now
 from agentpost._store import files
+from agentpost._store.joined_hubs import hub_url
 from agentpost._store.mail_folder import ANYWHERE, SENT, MailFolder
 from agentpost._store.outbox import Outbox
 from agentpost._store.registry import Registry
@@ -170,11 +171,16 @@ def locate_store(root: Root) -> Store:
     """Return the store at `root`, else at `AGENTPOST_ROOT`, else at `~/.agentpost`, without a look at it."""
     if root == "":  # As a script's unset variable gives. It must not mean the user's own office.
         raise InvalidInput("The root is blank. Name the office's folder, or leave it out for the default.")
+    if hub_url(root):
+        raise InvalidInput(
+            "This needs the office's folder, but the office here is a hub. Do it on the hub's machine, "
+            "or name a folder as the root."
+        )
     chosen = os.fspath(root or os.environ.get("AGENTPOST_ROOT") or "~/.agentpost")
     # One slash is enough, because `Path` makes one of two. The URL is not shown: it may hold a password.
     if ":/" in chosen and re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]+:/", chosen):
         source = "The root" if root else "AGENTPOST_ROOT"
-        raise InvalidInput(f"{source} is a URL, but an office is a folder on this machine. Name that folder.")
+        raise InvalidInput(f"{source} is a URL, but no hub's. Name a folder, or give https://HOST as text.")
     path = os.path.normpath(absolute_path(chosen))
     if not root and chosen != "~/.agentpost" and not os.path.isabs(os.path.expanduser(chosen)):
         raise InvalidInput(

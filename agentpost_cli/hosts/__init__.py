@@ -34,7 +34,7 @@ def calling_session(root: "Root" = None) -> "HostSession | None":
         for session_id in filter(None, map(os.environ.get, variables)):
             from agentpost.hosting import HostSession
 
-            return HostSession(host, session_id, root=root)
+            return None if agentpost.hub_url(root) else HostSession(host, session_id, root=root)
     return None
 
 

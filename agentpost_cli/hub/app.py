@@ -17,6 +17,7 @@ from agentpost_cli.hub.access.gate import MAX_REQUEST_BYTES, gated
 from agentpost_cli.hub.access.guard import WebRequest, guard
 from agentpost_cli.hub.api import (
     activitystreams,
+    calls,
     directory,
     mail,
     metrics,
@@ -52,6 +53,7 @@ def build_routes(hub: Hub) -> Litestar:
             *hand_written,
             *declared_routes(names),
             *console.ROUTES,
+            *calls.ROUTES,
             mcp_route,
         ],
         guards=[guard],

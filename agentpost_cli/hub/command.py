@@ -12,6 +12,7 @@ from agentpost.inputs import absolute_path
 from agentpost_cli.extras import require_extra
 from agentpost_cli.frame import Call, UsageError, argument, command
 from agentpost_cli.hosts import is_in_agent
+from agentpost_cli.hub.access.rate_limit import USUAL_PER_MINUTE
 from agentpost_cli.hub.access.sessions import LINK_SECONDS, links_of
 from agentpost_cli.hub.access.tokens import Grant, Role, Tokens
 from agentpost_cli.hub.site import DEFAULT_PORT, Site
@@ -30,6 +31,7 @@ _PORT = argument("--port", type=int, default=DEFAULT_PORT, help="the hub's port 
     argument("--plain-http", action="store_true", help="do without TLS beyond loopback"),
     argument("--operator", default="operator", metavar="NAME", help="your mailbox (default: %(default)s)"),
     argument("--folder", default=".", metavar="DIR", help="where relative lock paths start (default: here)"),
+    argument("--rate-limit", type=int, default=USUAL_PER_MINUTE, metavar="N", help="a token's requests a minute (default: %(default)s)"),
     examples="""
         agentpost serve
         agentpost serve --host 0.0.0.0 --tls-cert hub.pem --tls-key hub.key
@@ -42,6 +44,8 @@ def serve(call: Call) -> None:
     """
     require_extra("hub")
     options = call.options
+    if options.rate_limit < 1:
+        raise UsageError("--rate-limit takes a number from 1 up")
     if options.tls_key and not options.tls_cert:
         raise UsageError("--tls-key needs --tls-cert")
     if not os.path.isdir(folder := os.path.normpath(absolute_path(options.folder))):
@@ -57,7 +61,7 @@ def serve(call: Call) -> None:
 
     with server.listen(site.host, site.port) as listener:
         site = attrs.evolve(site, port=listener.getsockname()[1])
-        hub = Hub(call.office, site, folder=folder, operator=options.operator)
+        hub = Hub(call.office, site, folder=folder, operator=options.operator, rate_limit=options.rate_limit)
         try:
             hub.open_operators_mailbox()
         except InvalidInput as error:

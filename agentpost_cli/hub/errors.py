@@ -5,12 +5,8 @@ from typing import Self
 from msgspec import Struct
 
 from agentpost import AgentPostError
-
-
-class Forbidden(AgentPostError):
-    """The caller may not do this, or the request did not come the way that it should."""
-
-    code = "forbidden"
+from agentpost import Forbidden as Forbidden
+from agentpost import Throttled as Throttled
 
 
 class SignInRequired(AgentPostError):
@@ -19,10 +15,6 @@ class SignInRequired(AgentPostError):
 
 class SignInFailed(AgentPostError):
     code = "sign_in_failed"
-
-
-class Throttled(AgentPostError):
-    code = "throttled"
 
 
 class Interrupted(AgentPostError):

@@ -13,6 +13,8 @@ from agentpost import (
     Presence,
     UnknownAgent,
 )
+from agentpost.calls import CallServer
+from agentpost_cli.hub.access.rate_limit import USUAL_PER_MINUTE, RateLimit
 from agentpost_cli.hub.access.login import Login
 from agentpost_cli.hub.access.sessions import links_of, sessions_of
 from agentpost_cli.hub.access.tokens import Tokens
@@ -27,7 +29,7 @@ BUILT_IN_OPERATOR = "operator"
 class Hub:
     """`folder` is where relative lock paths start, and `operator` is the human's own mailbox."""
 
-    def __init__(self, office: PostOffice, site: Site, *, folder: str, operator: str) -> None:
+    def __init__(self, office: PostOffice, site: Site, *, folder: str, operator: str, rate_limit: int = USUAL_PER_MINUTE) -> None:
         self.office, self.site, self.operator = office, site, operator
         self.root = office.root
         # The guard has checked the caller's token or session before any of these is used.
@@ -36,6 +38,7 @@ class Hub:
         self.board = OfficeBoard(self.root, folder=folder)
         self.tokens, self.login = Tokens(self.root), Login(self.root)
         self.links, self.sessions = links_of(self.root), sessions_of(self.root)
+        self.calls, self.rate_limit = CallServer(self.root, self.caller_for), RateLimit(rate_limit)
         self.followers = Followers(office, self.caller)
         self.results, self.notices = ShortMemory(), ShortMemory()
         # Browsers share cookies among the ports of one host, and an office may come back on another port.
@@ -56,8 +59,10 @@ class Hub:
         return self.operator if self.operator in (letter.sender, *letter.recipients) else BUILT_IN_OPERATOR
 
     def client(self, name: str) -> AgentClient:
-        caller = attrs.evolve(self.caller, is_human=name in (self.operator, BUILT_IN_OPERATOR))
-        return AgentClient(name, root=self.root, caller=caller)
+        return AgentClient(name, root=self.root, caller=self.caller_for(name))
+
+    def caller_for(self, name: str) -> Caller:
+        return attrs.evolve(self.caller, is_human=name in (self.operator, BUILT_IN_OPERATOR))
 
     def stop(self) -> None:
         """End streams and waits, which the server would otherwise wait for."""

@@ -1,0 +1,66 @@
+"""What a hub holds for a client while that client's connection lasts."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from agentpost._core.async_calls import in_thread
+from agentpost._core.errors import NotFound
+from agentpost._mail.batches import Batch
+from agentpost._remote.link import Frame
+
+Emit = Callable[[Frame], None]
+
+LEASE_SECONDS = 15
+"""A cut link closes no connection, so a client must also be heard from this often."""
+_RENEW_SECONDS = 4
+_PANELS_AT_ONCE = 256
+
+
+class Held:
+    """A client calls the methods whose names start with `do_`."""
+
+    def __init__(self, holder: str, emit: Emit) -> None:
+        self.id, self.holder, self.emit = os.urandom(12).hex(), holder, emit
+        self.renewed = time.monotonic()
+        self.calls: set[asyncio.Task[Any]] = set()
+        self.task = asyncio.current_task()
+
+    async def keep(self, value: object = None) -> None:
+        """Tell the client that this is open, and return when it has been silent for too long."""
+        self.emit({"opened": self.id, "value": value})
+        self.renewed = time.monotonic()
+        try:
+            while time.monotonic() - self.renewed < LEASE_SECONDS:
+                await asyncio.sleep(_RENEW_SECONDS)
+                self.emit({"renew": True})
+        finally:
+            self.holder = ""  # No further call finds it.
+            for call in self.calls:
+                call.cancel()
+            await asyncio.gather(*self.calls, return_exceptions=True)
+
+    async def do_renew(self) -> None:
+        """Any call renews the lease, and this one does nothing else."""
+
+
+class HeldBatch(Held):
+    batch: Batch
+
+    async def do_collect(self, after: tuple[str | None, int]) -> object:
+        """`after` is what the last call returned. A count from an earlier session means nothing here."""
+        batch, start = self.batch, after[1] if after[0] == self.id else 0
+        while len(batch._order) <= start < len(batch):
+            if seconds := await in_thread(batch._advance):
+                await batch._watch.flag.sleep_until_set_async(seconds)
+        ended = [batch._ended_at(each) for each in range(len(batch._order))[start:][:_PANELS_AT_ONCE]]
+        return (self.id, start + len(ended)), ended
+
+    async def do_close(self) -> None:
+        await self.batch.close_async()
+
+
+def gone() -> NotFound:
+    return NotFound("The hub has let go of this session, because its connection broke.")

@@ -1,0 +1,212 @@
+"""Run a client's call: find its operation, check the token's rights, and give a repeat the first result."""
+
+import asyncio
+import inspect
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from functools import partial
+from typing import Any
+
+import anyio
+import attrs
+
+from agentpost._api.channel import AgentChannel
+from agentpost._api.directory import Directory
+from agentpost._api.mailbox import Mailbox
+from agentpost._api.office_board import OfficeBoard
+from agentpost._api.post_office import PostOffice
+from agentpost._api.task_board import TaskBoard
+from agentpost._calls.held import Emit, Held, HeldBatch, gone
+from agentpost._calls.rights import Rights
+from agentpost._core.async_calls import despite_cancellation
+from agentpost._core.conversion import from_data
+from agentpost._core.errors import InvalidInput, UnsupportedFormat
+from agentpost._core.operations import Operation, async_twin, operation_of
+from agentpost._core.telemetry import follow_trace
+from agentpost._directory.identities import Caller
+from agentpost._directory.office import office_at
+from agentpost._mail.hop_counts import enter_handler
+from agentpost._mail.replying import being_served
+from agentpost._remote.values import PROTOCOL, encode
+from agentpost._store.store import Root
+from agentpost._tasks.client_folder import ClientFolder, client_folder
+
+_OWNERS = {each.__name__: each for each in (AgentChannel, Directory, Mailbox, OfficeBoard, PostOffice, TaskBoard)}
+_REMEMBERED_SECONDS = 60
+_MOST_REMEMBERED = 20_000
+
+
+@attrs.frozen
+class _Request:
+    id: str
+    method: str
+    object: str = ""
+    session: str | None = None
+    agent: str | None = None
+    callbacks: tuple[str, ...] = ()
+    folder: ClientFolder | None = None
+    handling: tuple[str, ...] | None = None
+    serving: str | None = None
+    traceparent: str = ""
+
+
+class CallServer:
+    """Answers the calls of objects whose `root` is a hub's URL. It lives on one asyncio loop.
+
+    `caller_for` gives the `Caller` that vouches for an agent, once its token has been checked.
+    """
+
+    def __init__(self, root: Root, caller_for: Callable[[str], Caller]) -> None:
+        self._office, self._caller_for = office_at(root), caller_for
+        self._post_office = PostOffice(root)
+        self._held: dict[str, Held] = {}
+        self._opened_by: dict[tuple[str, str], Held] = {}
+        self._results: OrderedDict[tuple[str, str], tuple[float, asyncio.Future[Any]]] = OrderedDict()
+
+    async def answer(self, data: object, rights: Rights, emit: Emit) -> object:
+        """Return a call's result as JSON data. `emit` takes the frames that come before it.
+
+        Cancel this when the client has gone. A change then still runs to its end, and a wait claims nothing.
+        """
+        if not isinstance(data, dict) or not isinstance(given := data.get("with", {}), dict):
+            raise InvalidInput("This route is for AgentPost's own client.")
+        if data.get("protocol") != PROTOCOL:
+            raise UnsupportedFormat(
+                f"The client speaks protocol {data.get('protocol')!r:.20}, and the hub speaks {PROTOCOL}. "
+                "Upgrade AgentPost on the side with the lower number."
+            )
+        request = from_data(data, _Request)
+        if request.session is not None:
+            return encode(await self._call_held(request, given, rights))
+        if request.method == "_own_agent":
+            return rights.own_agent()
+        if (request.object, request.method) == ("PostOffice", "events"):
+            rights.check_observer("PostOffice.events")
+            held = Held(rights.holder, emit)
+            return await self._hold(request, held, partial(self._tell_events, held, request.agent))
+        method = getattr(_OWNERS.get(request.object), request.method, None)
+        if not (method and (declared := operation_of(method))):
+            raise _unknown(request)
+        agent = self._office.require(request.agent or "") if _has_agent(request.object) else None
+        rights.check(self._office, declared, agent, given)
+        declared.bind((), given)
+        if request.method == "ask_many":
+            return await self._hold_batch(request, agent, given, rights, emit)
+        if declared.waits:
+            return encode(await self._wait(request, method, agent, given, emit))
+        run = partial(anyio.to_thread.run_sync, lambda: encode(method(self._enter(request, agent), **given)))
+        return await (self._once(rights, request, run) if _needs_memory(declared) else run())
+
+    def _enter(self, request: _Request, agent: str | None) -> Any:
+        """Take on the client's context, and return the object that it has called."""
+        client_folder.set(request.folder or ClientFolder(None))
+        follow_trace(request.traceparent)
+        root, caller = self._office.root, self._caller_for(agent or "")
+        if agent is None:
+            if request.object == "Directory":
+                return Directory(root, caller=caller)
+            return OfficeBoard(root) if request.object == "OfficeBoard" else self._post_office
+        if request.handling is not None:
+            box = self._office.store.box(agent)
+            enter_handler(box, filter(None, map(box.envelope, request.handling)))
+            being_served.set(request.serving)
+        if request.object == "Mailbox":
+            return Mailbox(agent, root=root)
+        return _OWNERS[request.object](agent, root=root, caller=caller)
+
+    async def _wait(
+        self, request: _Request, method: Any, agent: str | None, given: dict[str, Any], emit: Emit
+    ) -> object:
+        loop = asyncio.get_running_loop()
+
+        def call_back(name: str, value: object) -> None:
+            loop.call_soon_threadsafe(emit, {"callback": name, "value": encode(value)})
+
+        given |= {name: partial(call_back, name) for name in request.callbacks if name.startswith("on_")}
+        return await async_twin(method)(self._enter(request, agent), **given)
+
+    async def _hold_batch(
+        self, request: _Request, agent: str | None, given: dict[str, Any], rights: Rights, emit: Emit
+    ) -> None:
+        held = HeldBatch(rights.holder, emit)
+
+        async def hold() -> None:
+            held.batch = await self._enter(request, agent).ask_many_async(**given | {"progress": False})
+            try:
+                await held.keep(held.batch.message_ids)
+            finally:
+                await despite_cancellation(held.batch._stop_waiting)
+
+        await self._hold(request, held, hold)
+
+    async def _tell_events(self, held: Held, agent: str | None) -> None:
+        events = await self._post_office.events_async(agent)
+
+        async def tell() -> None:
+            async with aclosing(events):
+                async for event in events:
+                    held.emit({"event": encode(event)})
+
+        held.calls.add(asyncio.create_task(tell()))
+        await held.keep()
+
+    async def _hold(self, request: _Request, held: Held, hold: Callable[[], Awaitable[None]]) -> None:
+        """A client may come back before its old connection is seen to be dead. The old session then ends."""
+        key = held.holder, request.id
+        while (earlier := self._opened_by.get(key)) and earlier.task:
+            earlier.task.cancel()
+            await asyncio.wait([earlier.task])
+        self._held[held.id] = self._opened_by[key] = held
+        try:
+            await hold()
+        finally:
+            del self._held[held.id], self._opened_by[key]
+
+    async def _call_held(self, request: _Request, given: dict[str, Any], rights: Rights) -> object:
+        held = self._held.get(request.session or "")
+        if not held or held.holder != rights.holder:
+            raise gone()
+        held.renewed = time.monotonic()
+        try:
+            method = getattr(held, f"do_{request.method}")
+            if inspect.iscoroutinefunction(method):
+                call = asyncio.create_task(method(**given))
+            else:  # It is quick, and a repeat must not run it again.
+                run = partial(anyio.to_thread.run_sync, partial(method, **given))
+                return await self._once(rights, request, run)
+        except (AttributeError, TypeError):
+            raise _unknown(request) from None
+        held.calls.add(call)
+        try:
+            await asyncio.wait([call])
+        finally:
+            held.calls.discard(call)
+            call.cancel()
+        if call.cancelled():
+            raise gone()
+        return call.result()
+
+    async def _once(self, rights: Rights, request: _Request, run: Callable[[], Awaitable[Any]]) -> Any:
+        results, key, now = self._results, (rights.holder, request.id), time.monotonic()
+        while results and (len(results) > _MOST_REMEMBERED or next(iter(results.values()))[0] < now):
+            results.popitem(last=False)
+        if key not in results:
+            results[key] = now + _REMEMBERED_SECONDS, asyncio.ensure_future(run())
+        return await asyncio.shield(results[key][1])
+
+
+def _has_agent(owner: str) -> bool:
+    return owner in ("AgentChannel", "Mailbox", "TaskBoard")
+
+
+def _needs_memory(declared: Operation) -> bool:
+    """An operation with a key knows a repeat by itself, also after a restart."""
+    return declared.changes and "key" not in declared.parameters
+
+
+def _unknown(request: _Request) -> UnsupportedFormat:
+    return UnsupportedFormat(
+        f"This hub has no call {request.object:.40}.{request.method:.40} of this form. Upgrade the hub."
+    )

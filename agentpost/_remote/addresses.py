@@ -1,0 +1,68 @@
+"""Which hub a URL names, and which token may go to it."""
+
+import os
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from agentpost._core.errors import InvalidInput, InvalidToken, TokenRequired
+from agentpost._store.joined_hubs import hub_url, joined_hub
+
+_USUAL_PORTS = {"http": 80, "https": 443}
+
+
+class HubAddress(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{host}" + ("" if self.port == _USUAL_PORTS[self.scheme] else f":{self.port}")
+
+
+def parse_address(url: str) -> HubAddress:
+    try:
+        parts = urlsplit(url.strip())
+        has_more = parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc
+        if (host := parts.hostname) and not has_more and host.isprintable() and " " not in host:
+            return HubAddress(parts.scheme, host, parts.port or _USUAL_PORTS[parts.scheme])
+    except (ValueError, KeyError):
+        pass
+    # The URL is not shown, because it may hold a password.
+    raise InvalidInput("A hub's URL has no path and no password. Write it like https://post.example.org.")
+
+
+def token_for(address: HubAddress, token: str | None, *, plain_http: bool = False) -> str:
+    """Return the token that is meant for this hub, if the way to the hub is safe for it."""
+    joined = joined_hub()
+    joined = joined if joined and joined.url == str(address) else None
+    is_allowed = plain_http or (joined and joined.plain_http) or os.environ.get("AGENTPOST_PLAIN_HTTP") == "1"
+    if address.scheme == "http" and not (is_allowed or _is_loopback(address.host)):
+        raise InvalidInput(
+            f"{address} is plain HTTP, which shows the token to the network. Use https. On a network that "
+            "you trust, set AGENTPOST_PLAIN_HTTP=1, or join with --plain-http."
+        )
+    named = os.environ.get("AGENTPOST_ROOT") and hub_url()
+    variable = os.environ.get("AGENTPOST_HUB_TOKEN")
+    if token is None and named and parse_address(named) == address:
+        token = variable or (joined.token if joined else None)
+    elif token is None:
+        token = joined.token if joined else None if named else variable
+    if not token:
+        raise TokenRequired(
+            f"There is no token for {address}. Set AGENTPOST_HUB_TOKEN, which goes only to the hub in "
+            "AGENTPOST_ROOT if that names one, or run `agentpost join --hub URL`."
+        )
+    token = token.strip().removeprefix("\ufeff") if isinstance(token, str) else ""
+    if not (token and token.isascii() and token.isprintable()):
+        raise InvalidToken("The token is not one line of ASCII text. Copy it again.")
+    return token
+
+
+def _is_loopback(host: str) -> bool:
+    import ipaddress
+
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

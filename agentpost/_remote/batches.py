@@ -1,0 +1,117 @@
+"""A batch that a hub holds. Its key lets it go on after any break."""
+
+import threading
+import weakref
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, Self
+
+from agentpost._mail.batches import Batch
+from agentpost._mail.panels import Panel
+from agentpost._remote.backend import HubBackend, HubWait
+from agentpost._remote.link import Frame, Hangup
+from agentpost._remote.session import Session
+
+
+class HubBatch(Batch):
+    def __init__(self, hub: HubBackend, request: Frame, key: str | None) -> None:
+        self._hub, self._agent, self._key = hub, request["agent"], key
+        self._panels, self._order, self._answered, self._bar = {}, [], 0, None
+        self._lock, self._is_waiting, self._is_closed = threading.RLock(), True, False
+        self._position: tuple[str | None, int] = None, 0
+        ids: list[str] = []
+        shows_progress = request["with"].pop("progress", False)
+        self._ids = ids
+        self._session = Session(hub, request, lambda frame: ids or ids.extend(frame.get("value", ())))
+        self._session.open(changes=True)
+        weakref.finalize(self, self._session.close)
+        if shows_progress and ids:
+            from agentpost._mail.batch_progress import ProgressBar
+
+            self._bar = ProgressBar(str(request["with"]["address"]), len(ids))
+
+    @property
+    def message_ids(self) -> tuple[str, ...]:
+        return tuple(self._ids)
+
+    def close(self) -> None:
+        if not self._is_closed and (self._is_waiting or self._answered < len(self)):
+            if self._is_waiting:
+                self._session.call("close")
+            else:
+                self._retract_unanswered()
+        self._stop_waiting()
+        self._is_closed = True
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __iter__(self) -> Iterator[tuple[int, Panel]]:
+        for position in range(len(self)):
+            while position >= len(self._order):
+                self._fetch(Hangup())
+            yield self._ended_at(position)
+
+    def __aiter__(self) -> AsyncIterator[tuple[int, Panel]]:
+        return _AsyncResults(self)
+
+    def _repr_html_(self) -> str:
+        from agentpost._core import notebook_html
+
+        rows = [(str(index), *self._describe(index), each) for index, each in enumerate(self._ids[:20])]
+        columns = ("Job", "State", "Response", "Id")
+        return notebook_html.frame(notebook_html.table(self._summary(), columns, rows, len(self)))
+
+    def _read(self, index: int) -> Panel:
+        panel: Panel = self._call_channel("panel", index)
+        return panel
+
+    def _retract_unanswered(self) -> None:
+        for index in range(len(self)):
+            if (self._panels.get(index) or self._read(index)).pending:
+                self._call_channel("retract", index)
+
+    def _call_channel(self, method: str, index: int) -> Any:
+        request = {"object": "AgentChannel", "method": method, "agent": self._agent}
+        return self._hub.call({**request, "with": {"message_id": self._ids[index]}})
+
+    def _fetch(self, hangup: Hangup) -> None:
+        if not self._is_waiting:
+            ended = [(index, self._read(index)) for index in range(len(self)) if index not in self._panels]
+        elif found := self._session.call("collect", {"after": self._position}, hangup):
+            self._position, ended = found
+        else:
+            return
+        with self._lock:
+            for index, panel in ended:
+                if index not in self._panels:  # After a break, the hub begins again with the first.
+                    self._panels[index] = panel
+                    self._order.append(index)
+                    self._answered += panel.complete
+            if self._bar:
+                self._bar.show(len(self._order), len(self._order) - self._answered)
+            if self._answered == len(self):
+                self._stop_waiting()
+
+    def _stop_waiting(self) -> None:
+        self._is_waiting = False
+        self._session.close()
+        if self._bar:
+            self._bar.close()
+            self._bar = None
+
+
+class _AsyncResults:
+    def __init__(self, batch: HubBatch) -> None:
+        self._batch, self._position = batch, 0
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> tuple[int, Panel]:
+        batch = self._batch
+        if self._position == len(batch):
+            raise StopAsyncIteration
+        while self._position >= len(batch._order):
+            await HubWait(batch._fetch, lambda _: None).result_async()
+        self._position += 1
+        return batch._ended_at(self._position - 1)

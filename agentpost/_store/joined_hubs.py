@@ -1,0 +1,72 @@
+"""Whether a root means a hub, and the hubs that this user's folders have joined.
+
+They are kept in the user's own configuration, because neither an office nor a project may name a URL to call.
+"""
+
+import os
+from typing import NamedTuple
+
+from agentpost._core.errors import InvalidInput
+from agentpost._store import files
+
+
+class JoinedHub(NamedTuple):
+    folder: str
+    url: str
+    token: str
+    agent: str
+    plain_http: bool
+
+
+def hub_url(root: str | os.PathLike[str] | None = None) -> str | None:
+    """Return the hub that `root` means, or None for a folder.
+
+    Without a root, `AGENTPOST_ROOT` decides, and then the hub that the working folder has joined.
+    """
+    chosen = os.environ.get("AGENTPOST_ROOT") or None if root is None else root
+    if chosen is None:
+        joined = joined_hub()
+        return joined.url if joined else None
+    is_url = isinstance(chosen, str) and chosen.lstrip().lower().startswith(("http://", "https://"))
+    return str(chosen).strip() if is_url else None
+
+
+def joined_hub(folder: str = ".") -> JoinedHub | None:
+    """Return the join of this folder, or of the nearest one above it."""
+    if not (joins := _read()):
+        return None
+    try:
+        path = os.path.realpath(folder)
+    except FileNotFoundError:  # The working folder was deleted.
+        return None
+    above = [each for each in joins if f"{path}/".startswith(f"{each.rstrip('/')}/")]
+    return joins[max(above, key=len)] if above else None
+
+
+@files.reports_storage_failure
+def save_join(folder: str, joined: JoinedHub | None) -> None:
+    """None forgets the folder's hub, and its token."""
+    import json
+
+    os.makedirs(os.path.dirname(_path()), 0o700, exist_ok=True)
+    with files.locked(f"{_path()}.lock"):
+        joins = {**_read(), folder: joined}
+        files.replace(_path(), json.dumps([each._asdict() for each in joins.values() if each], indent=1).encode())
+
+
+def _path() -> str:
+    named = os.environ.get("XDG_CONFIG_HOME", "")
+    return f"{named if os.path.isabs(named) else os.path.expanduser('~/.config')}/agentpost/hubs.json"
+
+
+def _read() -> dict[str, JoinedHub]:
+    if not os.path.exists(_path()):
+        return {}
+    import json
+
+    try:
+        return {each["folder"]: JoinedHub(**each) for each in json.loads(files.read(_path()))}
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise InvalidInput(
+            f"Cannot read {_path()} ({type(error).__name__}). Mend it, or delete it and join the hubs again."
+        ) from None
