@@ -12,7 +12,8 @@ _HOMES = {
     "_api.post_office": "PostOffice SettingChanges",
     "_api.runtime": "AgentRuntime",
     "_api.task_board": "TaskBoard",
-    "_tasks.lock_check": "blocking_locks blocking_locks_async",
+    "_api.lock_check": "blocking_locks blocking_locks_async",
+    "_api.joining": "join_hub join_hub_async leave_hub leave_hub_async",
     "_api.office_board": "OfficeBoard",
     "_mail.delivery_forecast_rules": "describe_presence",
     "_admin.briefs": "Brief OpenQuestion",
@@ -26,8 +27,9 @@ _HOMES = {
         "AgentPostError AlreadyClaimed AmbiguousAddress AreaLocked CallbackFailed DamagedFileWarning "
         "DeliversToNobody IdentityMismatch InvalidInput InvalidToken NoAnswer NotFound RuntimeClosed "
         "SecretDetected StorageFailed TaskNotClaimable TaskNotFinishable TokenRequired TooLarge "
-        "UnknownAgent UnknownRecipient UnknownSender UnsupportedFormat"
+        "UnknownAgent UnknownRecipient UnknownSender UnsupportedFormat Forbidden HubUnreachable Throttled"
     ),
+    "_store.joined_hubs": "hub_url",
     "_mail.failed_letters": "FailedLetter",
     "_directory.identities": "Caller Identity IdentityRule",
     "_core.findings": "Finding",
@@ -70,6 +72,12 @@ if TYPE_CHECKING:
     from agentpost._api.channel import AgentChannel as AgentChannel
     from agentpost._api.directory import Directory as Directory
     from agentpost._api.directory import ProfileFields as ProfileFields
+    from agentpost._api.joining import join_hub as join_hub
+    from agentpost._api.joining import join_hub_async as join_hub_async
+    from agentpost._api.joining import leave_hub as leave_hub
+    from agentpost._api.joining import leave_hub_async as leave_hub_async
+    from agentpost._api.lock_check import blocking_locks as blocking_locks
+    from agentpost._api.lock_check import blocking_locks_async as blocking_locks_async
     from agentpost._api.mailbox import Mailbox as Mailbox
     from agentpost._api.office_board import OfficeBoard as OfficeBoard
     from agentpost._api.post_office import PostOffice as PostOffice
@@ -88,6 +96,8 @@ if TYPE_CHECKING:
     from agentpost._core.errors import CallbackFailed as CallbackFailed
     from agentpost._core.errors import DamagedFileWarning as DamagedFileWarning
     from agentpost._core.errors import DeliversToNobody as DeliversToNobody
+    from agentpost._core.errors import Forbidden as Forbidden
+    from agentpost._core.errors import HubUnreachable as HubUnreachable
     from agentpost._core.errors import IdentityMismatch as IdentityMismatch
     from agentpost._core.errors import InvalidInput as InvalidInput
     from agentpost._core.errors import InvalidToken as InvalidToken
@@ -98,6 +108,7 @@ if TYPE_CHECKING:
     from agentpost._core.errors import StorageFailed as StorageFailed
     from agentpost._core.errors import TaskNotClaimable as TaskNotClaimable
     from agentpost._core.errors import TaskNotFinishable as TaskNotFinishable
+    from agentpost._core.errors import Throttled as Throttled
     from agentpost._core.errors import TokenRequired as TokenRequired
     from agentpost._core.errors import TooLarge as TooLarge
     from agentpost._core.errors import UnknownAgent as UnknownAgent
@@ -153,8 +164,7 @@ if TYPE_CHECKING:
     from agentpost._runtime.jobs import RunningJob as RunningJob
     from agentpost._runtime.jobs import current_job as current_job
     from agentpost._store.checkouts import Checkout as Checkout
-    from agentpost._tasks.lock_check import blocking_locks as blocking_locks
-    from agentpost._tasks.lock_check import blocking_locks_async as blocking_locks_async
+    from agentpost._store.joined_hubs import hub_url as hub_url
     from agentpost._tasks.locks import Lock as Lock
     from agentpost._tasks.places import Place as Place
     from agentpost._tasks.tasks import Task as Task

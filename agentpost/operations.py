@@ -12,7 +12,7 @@ __all__ = ["Access", "Operation", "operations_of", "signature_of"]
 
 def operations_of(owner: type) -> dict[str, Operation]:
     """Return the operations of a class such as `Mailbox`, by the names of their methods."""
-    public = {name: method for name, method in vars(owner).items() if not name.startswith('_')}
+    public = {name: method for name, method in vars(owner).items() if not name.startswith("_")}
     return {name: declared for name, method in public.items() if (declared := operation_of(method))}
 
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from agentpost._api.back_ends import use_hub
 from agentpost._core.checks import check_choice, check_plain_function
 from agentpost._core.ids import new_token
-from agentpost._core.letters import Kind, Notify, NotifyChoice
+from agentpost._core.letters import Envelope, Kind, Notify, NotifyChoice
 from agentpost._core.operations import Access, Pending, async_twin, operation, operation_of, waiting_operation
 from agentpost._core.times import When
 from agentpost._directory import addressing
 from agentpost._directory.addressing import Address
 from agentpost._directory.identification import SenderCheck
 from agentpost._directory.identities import Caller
-from agentpost._directory.office import office_at
+from agentpost._directory.office import Office, office_at
 from agentpost._mail.drafts import Attachments, Draft
 from agentpost._mail.lookup import known_envelope
 from agentpost._mail.receipts import Receipt
@@ -160,8 +160,8 @@ class AgentChannel:
         The diff starts where `commit` left `base`. Without a base it starts where the commit left the main
         line, or else at its parent. The question's metadata holds both ids, as "commit" and "base".
         """
-        from agentpost._tasks.review_requests import ReviewRequest, review_request
         from agentpost._tasks.client_folder import client_folder
+        from agentpost._tasks.review_requests import ReviewRequest, review_request
         from agentpost._tasks.working_folder import working_folder
 
         if client := client_folder.get():
@@ -320,6 +320,11 @@ class AgentChannel:
     retract_async = async_twin(retract)
     resolve_async = async_twin(resolve)
     identities_async = async_twin(identities)
+
+    def _work_on(self, letter: "Envelope | None") -> None:
+        """Keep sends in a claimed letter's trace. A hub is told the trace with each call instead."""
+        if isinstance(self._office, Office):
+            self._sender.working_on = letter
 
     def _send(self, draft: Draft) -> Receipt:
         receipt = self._sender.send(draft)

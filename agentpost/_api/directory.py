@@ -199,7 +199,9 @@ class Directory:
         self._registry.save_fact(name, "token", identification.hash_credential(token))
         return token
 
-    @operation(Access.LOCAL, on_client=lambda hub, _, given: hub.identify(given.get('cwd'), given.get('agent')))
+    @operation(
+        Access.LOCAL, on_client=lambda hub, _, given: hub.identify(given.get("cwd"), given.get("agent"))
+    )
     def identify(
         self, cwd: Folder | None = None, *, agent: str | None = None, or_operator: bool = False
     ) -> Identity:

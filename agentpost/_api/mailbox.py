@@ -2,6 +2,7 @@
 
 import builtins
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -10,11 +11,11 @@ from agentpost._core.checks import check_choice, check_limit, check_name
 from agentpost._core.errors import AgentPostError, AlreadyClaimed, InvalidInput, NotFound
 from agentpost._core.ids import is_token, token_of
 from agentpost._core.letters import Letter, Listing, State, StateChoice, Thread, listing_table
-from agentpost._core.operations import Access, async_twin, operation
-from agentpost._core.times import When, end_of_delay, now, timestamp
+from agentpost._core.operations import Access, Pending, async_twin, operation, waiting_operation
+from agentpost._core.times import When, end_of_delay, now, seconds_until, timestamp
 from agentpost._directory.office import office_at
-from agentpost._mail.lookup import has_lapsed, not_due, not_found
 from agentpost._mail.claim_keys import Claimer
+from agentpost._mail.lookup import has_lapsed, not_due, not_found
 from agentpost._store import arrivals
 from agentpost._store.delays import deliver_due
 from agentpost._store.files import reports_storage_failure
@@ -190,6 +191,13 @@ class Mailbox:
             if not (beat and beat.is_in_hooked_turn(timestamp())):
                 record_visit(self._box, check_name(adapter, "adapter name"))
 
+    @waiting_operation(Access.AGENT)
+    def _wait_for_mail(self, since: str | None, limit: int, timeout: When) -> "Pending[Listing]":
+        from agentpost._mail.mail_wait import MailWait
+
+        page = partial(self.list, since=since, limit=limit)
+        return MailWait(self._store, self.name, self.list, page, seconds_until(timeout))
+
     def _unclaim(self, letter: Letter | None) -> None:
         if letter:
             self.release(letter.message_id)
@@ -247,6 +255,7 @@ class Mailbox:
     thread_async = async_twin(thread)
     threads_async = async_twin(threads)
     search_async = async_twin(search)
+    _wait_for_mail_async = async_twin(_wait_for_mail)
     brief_async = async_twin(brief)
 
 

@@ -1,8 +1,6 @@
 """The board as a whole, for observers and for the human who runs the office."""
 
 import os
-from agentpost._directory.identities import Caller
-from agentpost._tasks.client_folder import client_folder
 from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -10,12 +8,14 @@ from typing import TYPE_CHECKING
 from agentpost._api.back_ends import use_hub
 from agentpost._core.checks import check_choice, check_flag, check_limit, check_list
 from agentpost._core.operations import Access, async_twin, operation
+from agentpost._directory.identities import Caller
 from agentpost._directory.office import office_at
 from agentpost._store.checkouts import Checkout
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
 from agentpost._tasks.arguments import check_reason, check_version, one_agent
 from agentpost._tasks.board_state import BoardState, BoardStateFile
+from agentpost._tasks.client_folder import client_folder
 from agentpost._tasks.lock_check import Folder, Paths, in_force, real_paths
 from agentpost._tasks.locks import Lock
 from agentpost._tasks.places import checkout_at, locate

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from agentpost._api.back_ends import shown_root, use_hub
-from agentpost._store.joined_hubs import hub_url
 from agentpost._core.async_calls import in_thread
 from agentpost._core.checks import check_count, check_limit, check_list, check_name, suggestion
 from agentpost._core.errors import InvalidInput, NotFound
@@ -20,6 +19,7 @@ from agentpost._core.times import When, moment_ago, seconds_until
 from agentpost._directory.office import office_at
 from agentpost._store import arrivals
 from agentpost._store.files import reports_storage_failure
+from agentpost._store.joined_hubs import hub_url
 from agentpost._store.store import Root
 
 if TYPE_CHECKING:

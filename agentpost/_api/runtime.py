@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from agentpost._client import AgentClient
 from agentpost._core.async_calls import despite_cancellation, in_thread
@@ -28,6 +28,7 @@ from agentpost._runtime.consumer import Consumer
 from agentpost._runtime.notice_feed import NoticeFeed
 from agentpost._runtime.on_mail import Dispatcher, OnLoop
 from agentpost._store.files import reports_storage_failure
+from agentpost._store.joined_hubs import hub_url
 from agentpost._store.store import Root
 
 if TYPE_CHECKING:
@@ -48,6 +49,13 @@ class AgentRuntime:
     earlier cell started for the same agent.
     """
 
+    def __new__(cls, *arguments: Any, root: Root = None, **keywords: Any) -> Self:
+        if cls is AgentRuntime and hub_url(root):
+            from agentpost._api.hub_runtime import HubRuntime
+
+            return cast(Self, super().__new__(HubRuntime))
+        return super().__new__(cls)
+
     def __init__(
         self,
         name: str,
@@ -60,12 +68,10 @@ class AgentRuntime:
         adapter: str = "python",
         caller: Caller | None = None,
     ) -> None:
-        self._office = office_at(root)
-        client = AgentClient(name, root=self._office.store.root, token=token, caller=caller)
+        client = AgentClient(name, root=hub_url(root) or office_at(root).root, token=token, caller=caller)
         self.mailbox, self.channel = client.mailbox, client.channel
         self.name = self.mailbox.name
-        self._check = SenderCheck(self._office, self.name, token, caller)
-        self._sender = Sender(self._office, self.name, SenderCheck(self._office, self.name, token, caller))
+        self._connect(root, token, caller)
         self._on_mail = on_mail
         self._on_loop: OnLoop | None = None
         self._attempts = check_count(attempts, "number of attempts", 1)
@@ -220,6 +226,11 @@ class AgentRuntime:
     def end_work(self) -> None:
         self._consumer.turns.end()
         self._consumer.lease.explicit_turns.end()
+
+    def _connect(self, root: Root, token: str | None, caller: Caller | None) -> None:
+        self._office = office_at(root)
+        self._check = SenderCheck(self._office, self.name, token, caller)
+        self._sender = Sender(self._office, self.name, SenderCheck(self._office, self.name, token, caller))
 
     def _prepare(self) -> None:
         self._consumer = Consumer(self._office, self.name, self._adapter, self._is_shared)

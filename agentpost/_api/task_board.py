@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Any, Literal
 
-from agentpost._api.office_board import OfficeBoard, Statuses, check_status
 from agentpost._api.back_ends import use_hub
+from agentpost._api.office_board import OfficeBoard, Statuses, check_status
 from agentpost._core.checks import check_flag, check_line, check_list, check_text
 from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.operations import Access, async_twin, operation

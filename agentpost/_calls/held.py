@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from agentpost._core.async_calls import in_thread
@@ -17,6 +17,7 @@ LEASE_SECONDS = 15
 """A cut link closes no connection, so a client must also be heard from this often."""
 _RENEW_SECONDS = 4
 _PANELS_AT_ONCE = 256
+_RESULTS_KEPT = 32
 
 
 class Held:
@@ -25,7 +26,8 @@ class Held:
     def __init__(self, holder: str, emit: Emit) -> None:
         self.id, self.holder, self.emit = os.urandom(12).hex(), holder, emit
         self.renewed = time.monotonic()
-        self.calls: set[asyncio.Task[Any]] = set()
+        self.calls: dict[str, asyncio.Task[Any]] = {}
+        """By the id of its request. The latest that have ended are kept, for a repeat."""
         self.task = asyncio.current_task()
 
     async def keep(self, value: object = None) -> None:
@@ -38,9 +40,16 @@ class Held:
                 self.emit({"renew": True})
         finally:
             self.holder = ""  # No further call finds it.
-            for call in self.calls:
+            for call in self.calls.values():
                 call.cancel()
-            await asyncio.gather(*self.calls, return_exceptions=True)
+            await asyncio.gather(*self.calls.values(), return_exceptions=True)
+
+    def begin(self, request_id: str, call: Callable[[], Coroutine[Any, Any, object]]) -> "asyncio.Task[Any]":
+        if not (task := self.calls.get(request_id)) or task.cancelled():
+            for ended in [key for key, each in self.calls.items() if each.done()][:-_RESULTS_KEPT]:
+                del self.calls[ended]
+            task = self.calls[request_id] = asyncio.create_task(call())
+        return task
 
     async def do_renew(self) -> None:
         """Any call renews the lease, and this one does nothing else."""

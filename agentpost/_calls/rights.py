@@ -36,7 +36,9 @@ class Rights(NamedTuple):
                 if declared.body.__name__ != "register":
                     raise
                 agent = f"{given.get(parameter)!r:.80}"
-        only_reads_mail = what.startswith("Mailbox.") and declared.route and not (declared.changes or self.agents)
+        only_reads_mail = (
+            what.startswith("Mailbox.") and declared.route and not (declared.changes or self.agents)
+        )
         if agent is not None and not only_reads_mail:
             self.check_agent(agent, what)
         if given.get("project_roots"):

@@ -19,6 +19,7 @@ from agentpost._api.office_board import OfficeBoard
 from agentpost._api.post_office import PostOffice
 from agentpost._api.task_board import TaskBoard
 from agentpost._calls.held import Emit, Held, HeldBatch, gone
+from agentpost._calls.held_runtime import HeldRuntime
 from agentpost._calls.rights import Rights
 from agentpost._core.async_calls import despite_cancellation
 from agentpost._core.conversion import from_data
@@ -33,7 +34,9 @@ from agentpost._remote.values import PROTOCOL, encode
 from agentpost._store.store import Root
 from agentpost._tasks.client_folder import ClientFolder, client_folder
 
-_OWNERS = {each.__name__: each for each in (AgentChannel, Directory, Mailbox, OfficeBoard, PostOffice, TaskBoard)}
+_OWNERS = {
+    each.__name__: each for each in (AgentChannel, Directory, Mailbox, OfficeBoard, PostOffice, TaskBoard)
+}
 _REMEMBERED_SECONDS = 60
 _MOST_REMEMBERED = 20_000
 
@@ -86,6 +89,11 @@ class CallServer:
             rights.check_observer("PostOffice.events")
             held = Held(rights.holder, emit)
             return await self._hold(request, held, partial(self._tell_events, held, request.agent))
+        if (request.object, request.method) == ("AgentRuntime", "start"):
+            rights.check_agent(name := self._office.require(request.agent or ""), "AgentRuntime.start")
+            runtime = HeldRuntime(rights.holder, emit)
+            hold = partial(runtime.hold, name, self._office.root, self._caller_for(name), given)
+            return await self._hold(request, runtime, hold)
         method = getattr(_OWNERS.get(request.object), request.method, None)
         if not (method and (declared := operation_of(method))):
             raise _unknown(request)
@@ -149,7 +157,7 @@ class CallServer:
                 async for event in events:
                     held.emit({"event": encode(event)})
 
-        held.calls.add(asyncio.create_task(tell()))
+        held.begin("", tell)
         await held.keep()
 
     async def _hold(self, request: _Request, held: Held, hold: Callable[[], Awaitable[None]]) -> None:
@@ -172,17 +180,15 @@ class CallServer:
         try:
             method = getattr(held, f"do_{request.method}")
             if inspect.iscoroutinefunction(method):
-                call = asyncio.create_task(method(**given))
+                call = held.begin(request.id, partial(method, **given))
             else:  # It is quick, and a repeat must not run it again.
                 run = partial(anyio.to_thread.run_sync, partial(method, **given))
                 return await self._once(rights, request, run)
         except (AttributeError, TypeError):
             raise _unknown(request) from None
-        held.calls.add(call)
         try:
             await asyncio.wait([call])
         finally:
-            held.calls.discard(call)
             call.cancel()
         if call.cancelled():
             raise gone()

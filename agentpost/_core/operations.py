@@ -95,7 +95,9 @@ def operation(
     on_client: Callable[[Any, Any, dict[str, Any]], Any] | None = None,
 ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Declare a method that does not wait."""
-    return lambda body: _method(Operation(body, access, changes, route, any_format=any_format, on_client=on_client))
+    return lambda body: _method(
+        Operation(body, access, changes, route, any_format=any_format, on_client=on_client)
+    )
 
 
 def waiting_operation(

@@ -19,7 +19,9 @@ class Claimer:
             from agentpost._mail.sending import check_key
             from agentpost._store.send_keys import hold_key
 
-            self._key = self._held.enter_context(hold_key(store, box.name, f"agentpost:claim:{check_key(key)}"))
+            self._key = self._held.enter_context(
+                hold_key(store, box.name, f"agentpost:claim:{check_key(key)}")
+            )
 
     def __enter__(self) -> Self:
         return self

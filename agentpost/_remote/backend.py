@@ -34,7 +34,9 @@ class HubBackend:
         """Return a registered agent's name. Each call checks it again, so once is enough here."""
         if not (isinstance(name, str) and name in self.link.names):
             typed = plain_argument("name", name)
-            self.link.names[name] = self.call({"object": "Directory", "method": "_agent", "with": {"name": typed}})
+            self.link.names[name] = self.call(
+                {"object": "Directory", "method": "_agent", "with": {"name": typed}}
+            )
         return self.link.names[name]
 
     def run(self, declared: Operation, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:
@@ -76,7 +78,7 @@ class HubBackend:
         *,
         changes: bool = False,
     ) -> Any:
-        """Return the result, or None after a hangup. A callback runs once, however often the call is tried."""
+        """Return the result, or None on a hangup. A callback runs once, also if the call is repeated."""
         uncalled = dict(callbacks or {})
         with closing(self.link.frames(repeatable(request), changes=changes, hangup=hangup)) as frames:
             for frame in frames:

@@ -71,7 +71,12 @@ class Link:
         weakref.finalize(self, _close_all, self._idle)
 
     def frames(
-        self, request: Callable[[], Frame], *, changes: bool, hangup: Hangup | None = None, path: str = "/call"
+        self,
+        request: Callable[[], Frame],
+        *,
+        changes: bool,
+        hangup: Hangup | None = None,
+        path: str = "/call",
     ) -> Generator[Frame, None, None]:
         """Yield a call's frames. A broken one is repeated, with a fresh `request()`, so that must be safe."""
         hangup, pause, heard, may_have_run = hangup or Hangup(), 0.02, time.monotonic(), False

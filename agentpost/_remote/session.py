@@ -20,6 +20,7 @@ class Session:
         self._hub, self._request, self._on_frame = hub, repeatable(request), on_frame
         self._hangup, self._changed = Hangup(), threading.Condition()
         self.id: str | None = None
+        self.reopens = True
         self.failure: Exception | None = None
         """Why it has ended for good, such as a revoked token."""
 
@@ -33,18 +34,44 @@ class Session:
         with self._changed:
             self._changed.notify_all()
 
-    def call(self, method: str, given: Frame | None = None, hangup: Hangup | None = None) -> Any:
-        """Call what the hub holds now. If the hub has let go of it, wait until it is open again."""
+    def call(
+        self,
+        method: str,
+        given: Frame | None = None,
+        hangup: Hangup | None = None,
+        *,
+        only: str | None = None,
+    ) -> Any:
+        """Call what the hub holds now. If the hub has let go of it, wait until it is open again.
+
+        With `only`, the call is for that one session, and is tried for as long as it lasts.
+        """
         while not (self._hangup.requested.is_set() or (hangup and hangup.requested.is_set())):
             if self.failure:
                 raise self.failure
             used = self.id
-            with suppress(SessionGone):
-                return self.call_once(used, method, given, hangup)
+            try:
+                return self.call_once(only or used, method, given, hangup)
+            except SessionGone:
+                if only or not self.reopens:
+                    return None
+            except HubUnreachable:
+                if not only:
+                    raise
             with self._changed:
                 if self.id == used:
                     self._changed.wait(_PAUSE_SECONDS)
         return None
+
+    def keep_calling(self, method: str, given: Frame, hangup: Hangup) -> Any:
+        """`call`, however long the hub is away."""
+        while True:
+            try:
+                return self.call(method, given, hangup)
+            except HubUnreachable as error:
+                if not self.reopens:
+                    return None
+                log.warning("%s Trying again.", error)
 
     def call_once(
         self, session: str | None, method: str, given: Frame | None = None, hangup: Hangup | None = None
@@ -65,7 +92,9 @@ class Session:
                 log.debug("Still trying. %s", error)
             except Exception as error:
                 self.failure = error
-                self._on_frame({"ended": True})
+                return
+            if not self.reopens:
+                self.close()
                 return
             self._hangup.requested.wait(_PAUSE_SECONDS)
             frames = self._hub.link.frames(self._request, changes=False, hangup=self._hangup)

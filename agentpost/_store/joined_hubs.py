@@ -51,7 +51,9 @@ def save_join(folder: str, joined: JoinedHub | None) -> None:
     os.makedirs(os.path.dirname(_path()), 0o700, exist_ok=True)
     with files.locked(f"{_path()}.lock"):
         joins = {**_read(), folder: joined}
-        files.replace(_path(), json.dumps([each._asdict() for each in joins.values() if each], indent=1).encode())
+        files.replace(
+            _path(), json.dumps([each._asdict() for each in joins.values() if each], indent=1).encode()
+        )
 
 
 def _path() -> str:

@@ -7,10 +7,10 @@ from typing import Any
 import attrs
 
 from agentpost._core.checks import MAX_PATH, check_line
-from agentpost._core.errors import InvalidInput, TooLarge
-from agentpost._tasks.lock_check import MAX_PATHS, real_paths
 from agentpost._core.conversion import to_data
+from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._store.checkouts import Checkout
+from agentpost._tasks.lock_check import MAX_PATHS, real_paths
 from agentpost._tasks.places import Place, checkout_at, locate
 
 

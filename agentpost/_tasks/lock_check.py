@@ -1,12 +1,11 @@
 """Which locks are in force. It only reads, and imports little, because a hook asks before every edit."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from agentpost._core.checks import MAX_PATH, check_line
 from agentpost._core.errors import InvalidInput, TooLarge
-from agentpost._core.operations import async_twin
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root, Store, absolute_path, open_store
 from agentpost._tasks.absence import silent_among
@@ -26,24 +25,24 @@ MAX_PATHS = 1000
 def blocking_locks(
     paths: Paths, *, agent: str | None = None, root: Root = None, cwd: Folder | None = None
 ) -> tuple[Lock, ...]:
-    """Return the locks that forbid `agent` to edit these paths. Without an agent, every lock counts.
-
-    The files of a merge, rebase or cherry-pick that is under way in their checkout are never blocked.
-    """
+    """`agentpost.blocking_locks`, for an office in a folder."""
     store = open_store(root)
     state = BoardStateFile(store.root).load()
     if not state.locks:
         return ()
+    return blocking_among(lambda places: locks_on(store, state, places, agent), paths, cwd)
+
+
+def blocking_among(
+    locks_on: Callable[[Sequence[Place]], Sequence[Lock]], paths: Paths, cwd: Folder | None
+) -> tuple[Lock, ...]:
     # A link counts where it lies and where it leads: an edit may replace it, or write through it.
     typed = [os.path.split(path) for path in _absolute(paths, cwd) if "\0" not in path]
     links = {os.path.normpath(os.path.join(os.path.realpath(folder), name)) for folder, name in typed}
     places = locate({*links, *map(os.path.realpath, links)}, this_checkout=True)
-    if found := locks_on(store, state, places, agent):
-        found = locks_on(store, state, _without_merged_files(places), agent)
+    if found := locks_on(places):
+        found = locks_on(_without_merged_files(places))
     return tuple(lock.seen_from(checkout_at(cwd)) for lock in found)
-
-
-blocking_locks_async = async_twin(blocking_locks)
 
 
 def locks_on(store: Store, state: BoardState, places: Sequence[Place], agent: str | None) -> tuple[Lock, ...]:

@@ -1,7 +1,5 @@
 """What all tools share: who is acting, that agent's objects, and the note that it has looked."""
 
-from contextlib import suppress
-
 from agentpost._api.channel import AgentChannel
 from agentpost._api.directory import Directory
 from agentpost._api.mailbox import Mailbox
@@ -10,10 +8,9 @@ from agentpost._client import AgentClient
 from agentpost._core.checks import check_name
 from agentpost._core.errors import AmbiguousAddress, UnknownSender
 from agentpost._core.names import OPERATOR_NAME
-from agentpost._core.times import timestamp
 from agentpost._directory.identification import not_the_human
 from agentpost._directory.identities import Caller, Identity
-from agentpost._store.lease import read_heartbeat, record_visit
+from agentpost._store.joined_hubs import hub_url
 from agentpost._store.store import Root, locate_store
 
 
@@ -28,12 +25,13 @@ class ActingAgent:
         adapter: str = "tools",
     ) -> None:
         self._name, self._token, self._caller = name, token, caller
-        self._store = locate_store(root)
+        self._hub = hub_url(root)
+        self._root = self._hub or locate_store(root).root
         self._adapter = check_name(adapter, "adapter name")
         self._clients: dict[str, AgentClient] = {}
 
     def _directory(self) -> Directory:
-        return Directory(self._store.root, token=self._token, caller=self._caller)
+        return Directory(self._root, token=self._token, caller=self._caller)
 
     def _identity(self) -> Identity:
         """The agent is identified on each call, because an agent may join while its server runs."""
@@ -52,17 +50,12 @@ class ActingAgent:
     def _visitor(self) -> str:
         """Return the acting agent. Unless a consumer can wake it, senders now expect its next check."""
         name = self._identity().name
-        box = self._store.box(name)
-        with suppress(OSError):  # An office that is read-only can still be read.
-            beat = read_heartbeat(box)
-            # A visit must not end the turn that a host's hooks show, or its hop count would be lost.
-            if not (beat and beat.is_in_hooked_turn(timestamp())):
-                record_visit(box, self._adapter)
+        self._client(name).mailbox._visit(self._adapter)
         return name
 
     def _client(self, name: str) -> AgentClient:
         """Clients are kept, because a channel remembers its check of the caller's folder."""
-        fresh = AgentClient(name, root=self._store.root, token=self._token, caller=self._caller)
+        fresh = AgentClient(name, root=self._root, token=self._token, caller=self._caller)
         return self._clients.setdefault(name, fresh)
 
     def _mailbox(self, *, visiting: bool = True) -> Mailbox:

@@ -24,9 +24,9 @@ class DirectoryTools(ActingAgent):
         """Your name and profile, what you hold and owe, and the office's health."""
         mailbox = self._mailbox()
         brief = mailbox.brief()
-        faults = [
-            each for each in PostOffice(self._store.root).check(mailbox.name, letters=False) if not each.ok
-        ]
+        # A hub's health is its owner's to check.
+        findings = () if self._hub else PostOffice(self._root).check(mailbox.name, letters=False)
+        faults = [each for each in findings if not each.ok]
         health = [views.fields(each, "check detail remedy") for each in faults[: views.PAGE_ROWS]]
         return {
             **self._nameplate(mailbox.name),
@@ -93,18 +93,25 @@ class DirectoryTools(ActingAgent):
         current = self._name
         with suppress(UnknownSender, UnknownAgent, AmbiguousAddress):
             current = self._identity().name
-        if current and current not in (wanted.strip().lower(), self._store.registry.derived_from(wanted)):
+        if current and current != wanted.strip().lower() and current != self._registered_as(wanted):
             raise IdentityMismatch(f"You are {current}, and cannot become {wanted!r:.80}. Leave out `name`.")
         return current
+
+    def _registered_as(self, text: str) -> str | None:
+        with suppress(UnknownAgent):
+            return self._directory()._agent(text)
+        return None
 
     def _join(self, text: str, changes: ProfileFields, *, existing: bool) -> str:
         """Two models that pick the same name must not come to share a mailbox unawares."""
         directory = self._directory()
-        name = directory.name_for(text)
+        if self._hub:  # The hub refuses any name that is not the token's.
+            return directory.register(text, **changes).name
+        name, registry = directory.name_for(text), locate_store(self._root).registry
         self._refuse_operator(name)
-        if self._store.registry.has(name) and directory.presence(name).is_live:
+        if registry.has(name) and directory.presence(name).is_live:
             raise InvalidInput(f"The name {name!r} is taken by an agent that is running now. Choose another.")
-        if not existing and name in self._store.registry.folder_names():
+        if not existing and name in registry.folder_names():
             raise InvalidInput(
                 f"The name {name!r} is taken. Choose another. Only if you were {name} before, or your user "
                 "says that you are, repeat this with existing=true."

@@ -73,7 +73,7 @@ class ReadingTools(ActingAgent):
 
 
 def _claimed(channel: AgentChannel, letter: Letter | None) -> Result:
-    channel._sender.working_on = letter
+    channel._work_on(letter)
     return views.foreign(views.letter(letter)) if letter else {"unread": 0}
 
 

@@ -15,7 +15,6 @@ from agentpost._mail.receipts import Receipt
 from agentpost._tools import views
 from agentpost._tools.acting_agent import ActingAgent
 from agentpost._tools.declaring import Effect, LastStep, Result, tool
-from agentpost._tools.mail_wait import MailWait
 
 # Hosts give up on a tool call after a minute.
 LONGEST_WAIT_SECONDS = 50
@@ -113,10 +112,12 @@ class SendingTools(ActingAgent):
                 partial(channel.wait_async, question_id, timeout),
                 views.panel,
             )
-        mailbox = self._mailbox()
-        list_page = partial(mailbox.list, since=since, limit=views.PAGE_ROWS)
-        waiting = MailWait(self._store, mailbox, list_page, timeout)
-        return LastStep(waiting.run, waiting.run_async, views.listing)
+        mailbox, page = self._mailbox(), (since, views.PAGE_ROWS, timeout)
+        return LastStep(
+            partial(mailbox._wait_for_mail, *page),
+            partial(mailbox._wait_for_mail_async, *page),
+            views.listing,
+        )
 
 
 def _shared_options(

@@ -39,7 +39,10 @@ class Result(NamedTuple):
         "--new", action="store_true", help="register the agent too; by default it is named after the folder"
     ),
     TRUST,
+    argument("--hub", metavar="URL", help="join this hub with AGENTPOST_HUB_TOKEN, and remember both here"),
+    argument("--plain-http", action="store_true", help="let that token travel without TLS beyond loopback"),
     examples="""
+        agentpost join builder --hub https://post.example.org
         agentpost join "Agent One" --new
         agentpost join --new
         agentpost join reviewer --cli codex --project ~/src/store --trust
@@ -47,6 +50,13 @@ class Result(NamedTuple):
 )
 def join(call: Call) -> None:
     """A folder's first agent is its default. Start a later one with `agentpost HOST --agent NAME`."""
+    if call.options.hub is not None:
+        from agentpost_cli.hub import joining as hub_joining
+
+        if call.options.cli not in (None, PYTHON):
+            raise UsageError("a host cannot be set up for a hub; leave out --cli, and use `agentpost mcp`")
+        hub_joining.join(call, call.options.hub, joining.project_folder(call.options.project))
+        return
     session = hosts.calling_session(call.root)
     cli = call.options.cli or (session.host if session else None)
     if session and call.options.trust:  # A host's sandbox may let a model run `join` unasked.
@@ -109,6 +119,11 @@ def install(call: Call) -> None:
 def disconnect(call: Call) -> None:
     """The agent leaves the folder's marker, and its sessions there are unbound. Profile and mail stay."""
     folder = joining.project_folder(call.options.project)
+    if agentpost.hub_url(call.root) or call.options.project:
+        from agentpost_cli.hub import joining as hub_joining
+
+        if hub_joining.leave(call, folder):
+            return
     agent, home = joining.leaver(call.directory, call.options.agent, folder)
     host_names = [call.options.cli] if call.options.cli else hosts.NAMES
     _leave(call, [agent], folder if call.options.project else home, host_names)

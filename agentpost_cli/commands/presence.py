@@ -1,6 +1,8 @@
 """Commands that say who is there."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 import attrs
 
@@ -26,12 +28,14 @@ def status(call: Call) -> None:
     )
     backlogs = [_backlog(call, name) for name in names[: call.limit]]
     columns = ["Agent", "Presence", "Via", "Seen", "Unread", "Note", "Folder", "Branch", "Sessions"]
-    places = whereabouts([each.name for each in backlogs], root=call.root)
+    shown = [each.name for each in backlogs]
+    is_hub = agentpost.hub_url(call.root)
+    places = dict.fromkeys(shown, Whereabouts()) if is_hub else whereabouts(shown, root=call.root)
     values = [attrs.asdict(each, recurse=False) | attrs.asdict(places[each.name]) for each in backlogs]
     rows: list[Row] = [(*_row(call, each), *_place_cells(call, places[each.name])) for each in backlogs]
     call.show(
         values[0] if named else values,
-        rows + ([] if named else _link_rows(call)),
+        rows + ([] if named or is_hub else _link_rows(call)),
         columns,
         NOBODY,
     )
@@ -65,9 +69,12 @@ def armed(call: Call) -> int:
 
 
 def _backlog(call: Call, name: str) -> "agentpost.Backlog":
-    if is_remote(name):
-        return agentpost.Backlog(name, call.directory.presence(name), 0, None, 0)
-    return call.office.backlog(name)
+    if not is_remote(name):
+        with suppress(agentpost.Forbidden):  # An agent's token for a hub sees presence, but no other's mail.
+            return call.office.backlog(name)
+    return agentpost.Backlog(
+        name, call.directory.presence(name), cast(int, None if agentpost.hub_url(call.root) else 0), None, 0
+    )
 
 
 def _link_rows(call: Call) -> list[Row]:

@@ -31,7 +31,13 @@ _PORT = argument("--port", type=int, default=DEFAULT_PORT, help="the hub's port 
     argument("--plain-http", action="store_true", help="do without TLS beyond loopback"),
     argument("--operator", default="operator", metavar="NAME", help="your mailbox (default: %(default)s)"),
     argument("--folder", default=".", metavar="DIR", help="where relative lock paths start (default: here)"),
-    argument("--rate-limit", type=int, default=USUAL_PER_MINUTE, metavar="N", help="a token's requests a minute (default: %(default)s)"),
+    argument(
+        "--rate-limit",
+        type=int,
+        default=USUAL_PER_MINUTE,
+        metavar="N",
+        help="a token's requests a minute (default: %(default)s)",
+    ),
     examples="""
         agentpost serve
         agentpost serve --host 0.0.0.0 --tls-cert hub.pem --tls-key hub.key

@@ -14,8 +14,8 @@ from agentpost import (
     UnknownAgent,
 )
 from agentpost.calls import CallServer
-from agentpost_cli.hub.access.rate_limit import USUAL_PER_MINUTE, RateLimit
 from agentpost_cli.hub.access.login import Login
+from agentpost_cli.hub.access.rate_limit import USUAL_PER_MINUTE, RateLimit
 from agentpost_cli.hub.access.sessions import links_of, sessions_of
 from agentpost_cli.hub.access.tokens import Tokens
 from agentpost_cli.hub.access.vault import digest
@@ -29,7 +29,15 @@ BUILT_IN_OPERATOR = "operator"
 class Hub:
     """`folder` is where relative lock paths start, and `operator` is the human's own mailbox."""
 
-    def __init__(self, office: PostOffice, site: Site, *, folder: str, operator: str, rate_limit: int = USUAL_PER_MINUTE) -> None:
+    def __init__(
+        self,
+        office: PostOffice,
+        site: Site,
+        *,
+        folder: str,
+        operator: str,
+        rate_limit: int = USUAL_PER_MINUTE,
+    ) -> None:
         self.office, self.site, self.operator = office, site, operator
         self.root = office.root
         # The guard has checked the caller's token or session before any of these is used.

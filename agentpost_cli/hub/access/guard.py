@@ -78,7 +78,9 @@ def admit(connection: Connection) -> None:
 
 async def guard(connection: Connection, _: BaseRouteHandler) -> None:
     admit(connection)
-    if connection.route_handler.opt["access"] not in (Access.PUBLIC, Access.CONSOLE) and not session_in(connection):
+    if connection.route_handler.opt["access"] not in (Access.PUBLIC, Access.CONSOLE) and not session_in(
+        connection
+    ):
         hub_of(connection).rate_limit.spend(grant_of(connection).id)
     if connection.route_handler.opt["access"] is Access.CONSOLE and connection.scope.get("method") != "GET":
         form = await form_in(Request(connection.scope, connection.receive))

@@ -60,7 +60,7 @@ def test_another_agents_token_opens_nothing_but_the_shared_lists(hub, routes, an
     assert statuses(intruder, private, bob.name) == statuses(intruder, private, bob.name.upper()) == {403}
     assert statuses(intruder, console, bob.name) == {401}
     assert {path for _, path in set(routes) - {*private, *console}} == {
-        *("/me", "/agents", "/agents/{name}", "/groups", "/tasks", "/tasks/{task_id}", "/locks"),
+        *("/call", "/me", "/agents", "/agents/{name}", "/groups", "/tasks", "/tasks/{task_id}", "/locks"),
         *("/activitystreams/agents/{name}", "/activitystreams/letters/{message_id}"),
     }
     assert intruder.refusal("POST", "/agents", {"name": bob.name, "summary": "Mine."}) == (403, "forbidden")

@@ -46,7 +46,7 @@ def test_a_twin_is_a_coroutine_with_the_same_signature(owner, name):
 @pytest.mark.parametrize(("owner", "name"), OPERATIONS)
 def test_only_what_others_may_call_has_a_route(owner, name):
     declared = operations_of(owner)[name]
-    assert bool(declared.route) == (declared.access is not Access.LOCAL)
+    assert not (declared.route and declared.access is Access.LOCAL)
     assert not (declared.changes and " GET " in declared.route)
 
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 
-from agentpost._api.mailbox import Mailbox
 from agentpost._core.async_calls import in_thread, sleep_on
 from agentpost._core.letters import Listing, Notify
 from agentpost._core.presence import HEARTBEAT_SECONDS
@@ -17,13 +16,18 @@ class MailWait:
     """Unread mail ends it at once. Of the mail that comes later, only what may wake the agent does."""
 
     def __init__(
-        self, store: Store, mailbox: Mailbox, list_page: Callable[[], Listing], timeout: float
+        self,
+        store: Store,
+        name: str,
+        list_mail: Callable[..., Listing],
+        page: Callable[[], Listing],
+        timeout: float,
     ) -> None:
-        self._store, self._mailbox, self._list_page = store, mailbox, list_page
+        self._store, self._name, self._list_mail, self._list_page = store, name, list_mail, page
         self._ends = time.monotonic() + timeout
         self._seen: str | None = None
 
-    def run(self) -> Listing:
+    def result(self) -> Listing:
         doorbell = self._arm()
         try:
             while (listing := self._look(doorbell)) is None:
@@ -32,7 +36,7 @@ class MailWait:
             doorbell.close()
         return listing
 
-    async def run_async(self) -> Listing:
+    async def result_async(self) -> Listing:
         doorbell = await in_thread(self._arm, Doorbell.close)
         try:
             while (listing := await in_thread(lambda: self._look(doorbell))) is None:
@@ -41,9 +45,12 @@ class MailWait:
             doorbell.close()
         return listing
 
+    def abandon(self) -> None:
+        """It holds nothing until its result is asked for."""
+
     @reports_storage_failure
     def _arm(self) -> Doorbell:
-        return self._store.box(self._mailbox.name).doorbells.arm()
+        return self._store.box(self._name).doorbells.arm()
 
     def _patience(self) -> float:
         return max(0, min(HEARTBEAT_SECONDS, self._ends - time.monotonic()))
@@ -57,8 +64,6 @@ class MailWait:
         return listing if listing or not self._patience() else None
 
     def _has_waking_mail(self) -> bool:
-        news, settings = self._mailbox.list(since=self._seen), self._store.settings()
+        news, settings = self._list_mail(since=self._seen), self._store.settings()
         self._seen = news.cursor
-        return any(
-            attention.applied(each, self._mailbox.name, settings) is not Notify.SILENT for each in news
-        )
+        return any(attention.applied(each, self._name, settings) is not Notify.SILENT for each in news)

@@ -1,0 +1,122 @@
+"""A client's runtime is a real one on the hub, whose handlers have the client do the work.
+
+So leases, pools, retries and timeouts are the local ones, and a claim returns when the connection is gone.
+"""
+
+import asyncio
+import itertools
+import logging
+import math
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from agentpost._api.runtime import AgentRuntime
+from agentpost._calls.held import Held
+from agentpost._core.async_calls import despite_cancellation
+from agentpost._core.errors import RuntimeClosed
+from agentpost._core.ids import token_of
+from agentpost._core.letters import Letter
+from agentpost._core.log import log
+from agentpost._core.times import seconds_until
+from agentpost._directory.identities import Caller
+from agentpost._mail.job_results import Reply
+from agentpost._mail.notices import Notice
+from agentpost._remote.link import Frame
+from agentpost._remote.values import encode
+from agentpost._runtime.jobs import Retry, current_job
+
+
+class _ClientsError(Exception):
+    """What a client's handler raised. The client has logged it."""
+
+
+class HeldRuntime(Held):
+    async def hold(self, agent: str, root: str, caller: Caller, given: Frame) -> None:
+        self._numbers = itertools.count()
+        self._running: dict[int, asyncio.Future[Frame]] = {}
+        self._runtime = runtime = AgentRuntime(
+            agent,
+            root=root,
+            shared=given.get("shared", False),
+            on_mail=self._announce if given.get("on_mail") else None,
+            attempts=given.get("attempts", 1),
+            adapter=given.get("adapter", "hub"),
+            caller=caller,
+        )
+        await runtime.__aenter__()
+        try:
+            await self.keep()
+        finally:
+            await runtime.__aexit__(None, RuntimeClosed("The client has gone."), None)
+
+    async def do_is_standby(self) -> bool:
+        return self._runtime.is_standby
+
+    def do_begin_work(self, started_by: Iterable[str] | None) -> None:
+        box = self._runtime._consumer.box
+        found = filter(None, (box.envelope(token_of(each)) for each in started_by or ()))
+        self._runtime.begin_work(None if started_by is None else list(found))
+
+    def do_end_work(self) -> None:
+        self._runtime.end_work()
+
+    async def do_get(self, timeout: float | None, one: bool) -> Notice:
+        if not one:
+            return await self._runtime.get_async(timeout)
+        envelope = await anext(self._runtime, None)
+        return Notice([envelope] if envelope else [], self._runtime.name)
+
+    async def do_serve(self, server: int, concurrency: int, options: Frame) -> None:
+        await self._runtime.serve(partial(self._work, server), concurrency, **options)
+
+    async def do_finish(self, outcomes: list[Frame]) -> None:
+        for outcome in outcomes:
+            if (waiting := self._running.get(outcome["run"])) and not waiting.done():
+                waiting.set_result(outcome)
+
+    async def do_close(self, timeout: float | None, waits: bool) -> None:
+        """A client that closes from inside `on_mail` cannot wait for that to end."""
+        if waits:
+            await despite_cancellation(partial(self._runtime.close, timeout))
+        else:
+            seconds = math.inf if timeout is None else seconds_until(timeout)
+            await despite_cancellation(partial(self._runtime._consumer.close, seconds))
+
+    async def _announce(self, notice: Notice) -> None:
+        await self._have_run({"notice": encode(notice)})
+
+    async def _work(self, server: int, letter: Letter) -> Reply | None:
+        frame = {"server": server, "letter": encode(letter), "attempt": current_job().attempt}
+        reply = (await self._have_run(frame)).get("reply")
+        return reply and Reply(reply["body"], data=reply["data"], metadata=reply["metadata"])
+
+    async def _have_run(self, frame: Frame) -> Frame:
+        number = next(self._numbers)
+        waiting = self._running[number] = asyncio.get_running_loop().create_future()
+        self.emit({"run": number, **frame})
+        try:
+            outcome = await waiting
+        except asyncio.CancelledError:
+            self.emit({"stop": number, "server": frame.get("server")})
+            raise
+        finally:
+            del self._running[number]
+        if "raised" in outcome:
+            raise _error_like(**outcome["raised"])
+        return outcome
+
+
+def _error_like(name: str, text: str, is_retry: bool, after: float | None) -> Exception:
+    """The sender is told the name and the text of the client's exception."""
+    kind: Any = type(name[:200], (_ClientsError, Retry) if is_retry else (_ClientsError,), {})
+    error: Exception = kind(text, after=after) if is_retry else kind(text)
+    return error
+
+
+def _is_hubs_own(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error and (error.__cause__ or error), _ClientsError)
+
+
+log.addFilter(_is_hubs_own)
