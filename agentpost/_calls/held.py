@@ -51,6 +51,13 @@ class Held:
             task = self.calls[request_id] = asyncio.create_task(call())
         return task
 
+    async def abandon(self, request_id: str) -> object:
+        """End a call, and return its result if it already had one."""
+        task = self.calls.setdefault(request_id, asyncio.ensure_future(asyncio.sleep(0)))
+        task.cancel()
+        await asyncio.wait([task])
+        return None if task.cancelled() else task.result()
+
     async def do_renew(self) -> None:
         """Any call renews the lease, and this one does nothing else."""
 

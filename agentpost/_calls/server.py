@@ -29,6 +29,7 @@ from agentpost._core.telemetry import follow_trace
 from agentpost._directory.identities import Caller
 from agentpost._directory.office import office_at
 from agentpost._mail.hop_counts import enter_handler
+from agentpost._mail.panels import Panel
 from agentpost._mail.replying import being_served
 from agentpost._remote.values import PROTOCOL, encode
 from agentpost._store.store import Root
@@ -53,6 +54,8 @@ class _Request:
     handling: tuple[str, ...] | None = None
     serving: str | None = None
     traceparent: str = ""
+    abandon: bool = False
+    """Ends the call with this id, whose caller was cancelled."""
 
 
 class CallServer:
@@ -64,6 +67,8 @@ class CallServer:
     def __init__(self, root: Root, caller_for: Callable[[str], Caller]) -> None:
         self._office, self._caller_for = office_at(root), caller_for
         self._post_office = PostOffice(root)
+        self._waits: dict[tuple[str, str], asyncio.Task[Any] | None] = {}
+        self._claims: OrderedDict[tuple[str, str], tuple[str, ...]] = OrderedDict()
         self._held: dict[str, Held] = {}
         self._opened_by: dict[tuple[str, str], Held] = {}
         self._results: OrderedDict[tuple[str, str], tuple[float, asyncio.Future[Any]]] = OrderedDict()
@@ -103,7 +108,8 @@ class CallServer:
         if request.method == "ask_many":
             return await self._hold_batch(request, agent, given, rights, emit)
         if declared.waits:
-            return encode(await self._wait(request, method, agent, given, emit))
+            wait = partial(self._wait, request, method, agent, given, emit)
+            return await self._wait_once(rights, request, agent or "", wait)
         run = partial(anyio.to_thread.run_sync, lambda: encode(method(self._enter(request, agent), **given)))
         return await (self._once(rights, request, run) if _needs_memory(declared) else run())
 
@@ -134,6 +140,31 @@ class CallServer:
 
         given |= {name: partial(call_back, name) for name in request.callbacks if name.startswith("on_")}
         return await async_twin(method)(self._enter(request, agent), **given)
+
+    async def _wait_once(
+        self, rights: Rights, request: _Request, agent: str, wait: Callable[[], Awaitable[object]]
+    ) -> object:
+        """A repeat takes the place of the wait before it, and inherits what that one claimed."""
+        key, this = (rights.holder, request.id), asyncio.current_task()
+        while earlier := self._waits.get(key):
+            earlier.cancel()
+            await asyncio.wait([earlier])
+        claimed = self._claims.pop(key, ())
+        if request.abandon:
+            for message_id in claimed:
+                await Mailbox(agent, root=self._office.root).release_async(message_id)
+            return None
+        self._waits[key] = this
+        try:
+            result = await wait()
+        finally:
+            del self._waits[key]
+        if isinstance(result, Panel):
+            result = attrs.evolve(result, claimed=(*claimed, *result.claimed))
+            self._claims[key] = result.claimed
+            if len(self._claims) > _MOST_REMEMBERED:
+                self._claims.popitem(last=False)
+        return encode(result)
 
     async def _hold_batch(
         self, request: _Request, agent: str | None, given: dict[str, Any], rights: Rights, emit: Emit
@@ -177,6 +208,8 @@ class CallServer:
         if not held or held.holder != rights.holder:
             raise gone()
         held.renewed = time.monotonic()
+        if request.abandon:
+            return await held.abandon(request.id)
         try:
             method = getattr(held, f"do_{request.method}")
             if inspect.iscoroutinefunction(method):

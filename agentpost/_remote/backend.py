@@ -3,13 +3,13 @@
 import os
 import time
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
 from agentpost._core.checks import check_plain_function
-from agentpost._core.errors import Forbidden
+from agentpost._core.errors import AgentPostError, Forbidden
 from agentpost._core.operations import Access, Operation
 from agentpost._core.telemetry import current_traceparent
 from agentpost._core.times import seconds_until
@@ -79,13 +79,17 @@ class HubBackend:
         changes: bool = False,
     ) -> Any:
         """Return the result, or None on a hangup. A callback runs once, also if the call is repeated."""
-        uncalled = dict(callbacks or {})
-        with closing(self.link.frames(repeatable(request), changes=changes, hangup=hangup)) as frames:
+        uncalled, tries = dict(callbacks or {}), repeatable(request)
+        with closing(self.link.frames(tries, changes=changes, hangup=hangup)) as frames:
             for frame in frames:
                 if "result" in frame:
                     return decode(frame["result"])
                 if callback := uncalled.pop(frame.get("callback", ""), None):
                     callback(decode(frame["value"]))
+        # The hub may have answered just as the caller hung up. It must not count that as delivered.
+        with suppress(AgentPostError):
+            *_, last = self.link.frames(lambda: {**tries(), "abandon": True}, changes=False)
+            return decode(last["result"])
         return None
 
     def identify(self, folder: str | None, named: str | None) -> Identity:

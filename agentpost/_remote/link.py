@@ -89,9 +89,15 @@ class Link:
                 may_have_run = changes
                 with closing(self._exchange(connection, path, body, hangup)) as frames:
                     for frame in frames:
-                        heard, self._was_reached = time.monotonic(), True
-                        yield frame
-                return
+                        self._was_reached = True
+                        if "error" not in frame:
+                            heard = time.monotonic()
+                            yield frame
+                if "error" not in frame:
+                    return
+                if isinstance(refusal := _raised_for(frame["error"]), _TryAgain):
+                    raise refusal
+                break
             except ssl.SSLCertVerificationError as error:
                 raise HubUnreachable(
                     f"The certificate of {self.address} is not trusted: {error.verify_message}. "
@@ -104,6 +110,9 @@ class Link:
                     raise self._unreachable(error, may_have_run) from None
             hangup.requested.wait(pause)
             pause = min(2 * pause, 0.5)
+        else:
+            return
+        raise refusal  # Out here, because a `TimeoutError` would pass for the connection's.
 
     def _exchange(
         self, connection: http.client.HTTPConnection, path: str, body: bytes, hangup: Hangup
@@ -130,8 +139,6 @@ class Link:
                 connection.close()
             else:
                 self._idle.append(connection)
-        if "error" in last:
-            raise _raised_for(last["error"])
         yield last
 
     def _connection(self, timeout: float) -> http.client.HTTPConnection:

@@ -13,6 +13,7 @@ from agentpost._core.errors import (
     UnknownSender,
 )
 from agentpost._directory.colleagues import Colleague
+from agentpost._store.store import locate_store
 from agentpost._tools import views
 from agentpost._tools.acting_agent import ActingAgent
 from agentpost._tools.declaring import Effect, Result, tool
