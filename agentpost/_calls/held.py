@@ -28,11 +28,12 @@ class Held:
         self.renewed = time.monotonic()
         self.calls: dict[str, asyncio.Task[Any]] = {}
         """By the id of its request. The latest that have ended are kept, for a repeat."""
-        self.task = asyncio.current_task()
+        self.task, self.is_open = asyncio.current_task(), asyncio.Event()
 
     async def keep(self, value: object = None) -> None:
         """Tell the client that this is open, and return when it has been silent for too long."""
         self.emit({"opened": self.id, "value": value})
+        self.is_open.set()
         self.renewed = time.monotonic()
         try:
             while time.monotonic() - self.renewed < LEASE_SECONDS:

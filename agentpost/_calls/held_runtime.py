@@ -92,6 +92,7 @@ class HeldRuntime(Held):
         return reply and Reply(reply["body"], data=reply["data"], metadata=reply["metadata"])
 
     async def _have_run(self, frame: Frame) -> Frame:
+        await self.is_open.wait()  # Mail may be there before the client knows its session.
         number = next(self._numbers)
         waiting = self._running[number] = asyncio.get_running_loop().create_future()
         self.emit({"run": number, **frame})
