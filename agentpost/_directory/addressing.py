@@ -72,6 +72,7 @@ class AddressBook(Protocol):
     def has_remote(self, name: str) -> bool: ...
     def remote_names(self) -> Sequence[str]: ...
     def is_live(self, name: str) -> bool: ...
+    def neighbours(self, name: str, others: Sequence[str]) -> Sequence[str]: ...
 
 
 def resolve(address: Address, office: AddressBook, sender: str | None = None) -> tuple[str, ...]:
@@ -136,7 +137,10 @@ def _resolve_one(address: str, office: AddressBook, sender: str | None) -> Seque
     if fits := labels.names.get(label) or labels.in_project.get(label):
         return _only(address, fits, office)
     if fits := labels.bare.get(label):
-        return _only(address, labels.near(sender, fits), office)
+        fits = labels.near(sender, fits)
+        if sender and len(fits) > 1:
+            fits = office.neighbours(sender, fits) or fits
+        return _only(address, fits, office)
 
     selector, _, wanted = label.partition(":")
     if fits := labels.selected.get(f"{selector.strip()}:{wanted.strip()}"):

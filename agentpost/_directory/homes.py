@@ -1,15 +1,21 @@
 """The folders in which each agent lives, and which agents work on the same code."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 from agentpost._directory import folder_markers
-
-if TYPE_CHECKING:
-    from agentpost._directory.office import Office
+from agentpost._store.store import Store
 
 
-def homes_of(office: "Office", agent: str) -> tuple[str, ...]:
+class _Office(Protocol):
+    """What this module asks of the office, which imports it."""
+
+    store: Store
+
+    def project_roots(self) -> Mapping[str, list[str]]: ...
+
+
+def homes_of(office: _Office, agent: str) -> tuple[str, ...]:
     """Return an agent's project roots, then the folders that it has joined and not left."""
     roots = [root for root, agents in office.project_roots().items() if agent in agents]
     joined = office.store.registry.fact(agent, "folders").splitlines()
@@ -19,7 +25,7 @@ def homes_of(office: "Office", agent: str) -> tuple[str, ...]:
     )
 
 
-def neighbours(office: "Office", agent: str, others: Sequence[str]) -> list[str]:
+def neighbours(office: _Office, agent: str, others: Sequence[str]) -> list[str]:
     """Keep those that live in one of the agent's repositories or, outside any, in one of its folders."""
     from agentpost._store.checkouts import checkout_of
 

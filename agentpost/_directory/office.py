@@ -127,6 +127,11 @@ class Office:
     def remote_names(self) -> Sequence[str]:
         return list(self.remote())
 
+    def neighbours(self, name: str, others: Sequence[str]) -> Sequence[str]:
+        from agentpost._directory.homes import neighbours
+
+        return neighbours(self, name, others)
+
     def is_live(self, name: str) -> bool:
         return self.presence(name).is_live
 

@@ -90,6 +90,9 @@ class Book:
     def remote_names(self):
         return ["zoe@far"]
 
+    def neighbours(self, name, others):
+        return []
+
     def is_live(self, name):
         return name in self.live
 
