@@ -70,7 +70,7 @@ def leaves_batch_waiting(store: Store, name: str, letter: Letter) -> bool:
 def _own_replies(store: Store, name: str, letter: Envelope) -> Iterator[Letter]:
     store.outbox.recover()
     # The outbox is read first, because a reply moves from there into the thread.
-    on_the_way = (each for each in store.outbox.on_the_way() if each.in_reply_to == letter.message_id)
+    on_the_way = store.outbox.replies_on_the_way(letter.message_id)
     tokens = [each.token for each in on_the_way if each.sender == name]
     tokens += [turn.token for turn in store.threads.replies(letter) if turn.sender == name]
     return filter(None, (_sent_letter(store, name, token) for token in tokens))

@@ -67,6 +67,11 @@ class Outbox:
     def on_the_way(self) -> list[Envelope]:
         return list(filter(None, map(self._durable_letter, commits_in(self.folder).values())))
 
+    def replies_on_the_way(self, message_id: str) -> list[Envelope]:
+        """Unlike `on_the_way`, this syncs no commit of another letter, such as those of a large batch."""
+        replies = (each for each in commits_in(self.folder).values() if _replies_to(each, message_id))
+        return list(filter(None, map(self._durable_letter, replies)))
+
     def recover(self) -> None:
         """Finish what dead senders committed, and drop what they did not."""
         for token, problem in self.recover_or_explain().items():
@@ -170,6 +175,13 @@ class Outbox:
         # Mail that came through the relay is not passed on: its own office serves the other recipients.
         names = [name for name in letter.recipients if not is_remote(name) or not is_remote(letter.sender)]
         return list(dict.fromkeys(map(self._box, names)))
+
+
+def _replies_to(commit: Commit, message_id: str) -> bool:
+    with suppress(DamagedLetter):
+        letter = commit.envelope()
+        return letter is not None and letter.in_reply_to == message_id
+    return False
 
 
 def _back_out(shipments: list[Shipment]) -> None:
