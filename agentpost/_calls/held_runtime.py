@@ -7,12 +7,14 @@ import asyncio
 import itertools
 import logging
 import math
+import weakref
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from agentpost._api.runtime import AgentRuntime
 from agentpost._calls.held import Held
+from agentpost._calls.uploads import Uploads, remove_uploads
 from agentpost._core.async_calls import despite_cancellation
 from agentpost._core.errors import RuntimeClosed
 from agentpost._core.ids import token_of
@@ -89,7 +91,14 @@ class HeldRuntime(Held):
     async def _work(self, server: int, letter: Letter) -> Reply | None:
         frame = {"server": server, "letter": encode(letter), "attempt": current_job().attempt}
         reply = (await self._have_run(frame)).get("reply")
-        return reply and Reply(reply["body"], data=reply["data"], metadata=reply["metadata"])
+        if not reply:
+            return None
+        attached = Uploads(self._runtime._consumer.office.root).attachments(
+            self.holder, reply.get("attachments")
+        )
+        result = Reply(reply["body"], data=reply["data"], attachments=attached, metadata=reply["metadata"])
+        weakref.finalize(result, remove_uploads, attached)  # `serve` drops the result once it is sent.
+        return result
 
     async def _have_run(self, frame: Frame) -> Frame:
         await self.is_open.wait()  # Mail may be there before the client knows its session.

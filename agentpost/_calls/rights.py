@@ -43,8 +43,6 @@ class Rights(NamedTuple):
             self.check_agent(agent, what)
         if given.get("project_roots"):
             raise Forbidden("A token may not set project_roots: they decide who acts on the hub's machine.")
-        if given.get("attachments"):
-            raise Forbidden("Attachments cannot be sent through a hub. Send the text itself.")
 
     def check_observer(self, what: str) -> None:
         if self.agents:

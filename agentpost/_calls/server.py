@@ -21,6 +21,7 @@ from agentpost._api.task_board import TaskBoard
 from agentpost._calls.held import Emit, Held, HeldBatch, gone
 from agentpost._calls.held_runtime import HeldRuntime
 from agentpost._calls.rights import Rights
+from agentpost._calls.uploads import Uploads
 from agentpost._core.async_calls import despite_cancellation
 from agentpost._core.conversion import from_data
 from agentpost._core.errors import InvalidInput, UnsupportedFormat
@@ -69,6 +70,7 @@ class CallServer:
         self._post_office = PostOffice(root)
         self._waits: dict[tuple[str, str], asyncio.Task[Any] | None] = {}
         self._claims: OrderedDict[tuple[str, str], tuple[str, ...]] = OrderedDict()
+        self.uploads = Uploads(self._office.root)
         self._held: dict[str, Held] = {}
         self._opened_by: dict[tuple[str, str], Held] = {}
         self._results: OrderedDict[tuple[str, str], tuple[float, asyncio.Future[Any]]] = OrderedDict()
@@ -105,13 +107,16 @@ class CallServer:
         agent = self._office.require(request.agent or "") if _has_agent(request.object) else None
         rights.check(self._office, declared, agent, given)
         declared.bind((), given)
-        if request.method == "ask_many":
-            return await self._hold_batch(request, agent, given, rights, emit)
-        if declared.waits:
-            wait = partial(self._wait, request, method, agent, given, emit)
-            return await self._wait_once(rights, request, agent or "", wait)
-        run = partial(anyio.to_thread.run_sync, lambda: encode(method(self._enter(request, agent), **given)))
-        return await (self._once(rights, request, run) if _needs_memory(declared) else run())
+        with self.uploads.attaching(rights.holder, given):
+            if request.method == "ask_many":
+                return await self._hold_batch(request, agent, given, rights, emit)
+            if declared.waits:
+                wait = partial(self._wait, request, method, agent, given, emit)
+                return await self._wait_once(rights, request, agent or "", wait)
+            run = partial(
+                anyio.to_thread.run_sync, lambda: encode(method(self._enter(request, agent), **given))
+            )
+            return await (self._once(rights, request, run) if _needs_memory(declared) else run())
 
     def _enter(self, request: _Request, agent: str | None) -> Any:
         """Take on the client's context, and return the object that it has called."""

@@ -10,10 +10,12 @@ from typing import Any
 
 from agentpost._core.checks import check_plain_function
 from agentpost._core.errors import AgentPostError, Forbidden
+from agentpost._core.letters import Letter
 from agentpost._core.operations import Access, Operation
 from agentpost._core.telemetry import current_traceparent
 from agentpost._core.times import seconds_until
 from agentpost._directory.identities import Caller, Identity, IdentityRule
+from agentpost._mail.drafts import Attachments
 from agentpost._mail.replying import being_served
 from agentpost._remote.addresses import parse_address, token_for
 from agentpost._remote.link import Frame, Hangup, link_to
@@ -57,6 +59,8 @@ class HubBackend:
         callbacks = [name for name, value in given.items() if name.startswith("on_") and value is not None]
         for name in callbacks:
             check_plain_function(given[name], f"option {name}")
+        if given.get("attachments"):
+            given = {**given, "attachments": self.upload(given["attachments"])}
         plain = {name: plain_argument(name, value) for name, value in given.items() if name not in callbacks}
         if "key" in declared.parameters and plain.get("key") is None:
             plain["key"] = f"agentpost:call:{os.urandom(12).hex()}"
@@ -83,7 +87,7 @@ class HubBackend:
         with closing(self.link.frames(tries, changes=changes, hangup=hangup)) as frames:
             for frame in frames:
                 if "result" in frame:
-                    return decode(frame["result"])
+                    return decode(frame["result"], self.with_local_files)
                 if callback := uncalled.pop(frame.get("callback", ""), None):
                     callback(decode(frame["value"]))
         # The hub may have answered just as the caller hung up. It must not count that as delivered.
@@ -91,6 +95,16 @@ class HubBackend:
             *_, last = self.link.frames(lambda: {**tries(), "abandon": True}, changes=False)
             return decode(last["result"])
         return None
+
+    def upload(self, attachments: Attachments) -> list[Frame]:
+        from agentpost._remote.file_transfer import upload_all
+
+        return upload_all(self.link, attachments)
+
+    def with_local_files(self, letter: Letter) -> Letter:
+        from agentpost._remote.file_transfer import with_local_files
+
+        return with_local_files(self.link, letter)
 
     def identify(self, folder: str | None, named: str | None) -> Identity:
         """As on a folder, but the join and then the token take the place of markers and roots."""

@@ -13,13 +13,13 @@ import ssl
 import threading
 import time
 import weakref
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
 from functools import cache, lru_cache
 from typing import Any
 
 from agentpost._core.checks import MAX_BODY_BYTES
-from agentpost._core.errors import HubUnreachable, TooLarge, UnsupportedFormat
+from agentpost._core.errors import HubUnreachable, NotFound, TooLarge, UnsupportedFormat
 from agentpost._core.times import seconds_until
 from agentpost._remote.addresses import HubAddress
 from agentpost._remote.values import error_from
@@ -113,6 +113,32 @@ class Link:
         else:
             return
         raise refusal  # Out here, because a `TimeoutError` would pass for the connection's.
+
+    def transfer(
+        self,
+        path: str,
+        read: Callable[[http.client.HTTPResponse], Any],
+        blocks: Callable[[], Iterable[bytes]] | None = None,
+    ) -> Any:
+        """Post `blocks()`, or without them get a file. A transfer that breaks begins again."""
+        headers, failures = {**self._headers, "Content-Type": "application/octet-stream"}, 0
+        while True:
+            try:
+                with closing(self._connection(_SILENCE_SECONDS)) as connection:
+                    connection.sock.settimeout(_IN_DOUBT_SECONDS)
+                    connection.request("POST" if blocks else "GET", path, blocks and blocks(), headers)
+                    with connection.getresponse() as response:
+                        if response.status == 404 and not blocks:
+                            raise NotFound("The hub has no such file.")
+                        if response.status != 200:
+                            raise self._refusal(response)
+                        self._was_reached = True
+                        return read(response)
+            except (OSError, http.client.HTTPException, _TryAgain) as error:
+                failures += 1
+                if failures > _RESTART_SECONDS or not self._was_reached or isinstance(error, TimeoutError):
+                    raise self._unreachable(error, may_have_run=False) from None
+            time.sleep(1)
 
     def _exchange(
         self, connection: http.client.HTTPConnection, path: str, body: bytes, hangup: Hangup

@@ -8,17 +8,19 @@ import threading
 from collections import deque
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import anyio
+import attrs
 from anyio.abc import TaskGroup
 
 from agentpost._core.checks import MAX_BODY_BYTES
-from agentpost._core.errors import AgentPostError, Forbidden, HubUnreachable, TooLarge
+from agentpost._core.errors import AgentPostError, HubUnreachable, TooLarge
 from agentpost._core.letters import Letter
 from agentpost._core.log import log
 from agentpost._core.telemetry import handling
 from agentpost._core.wake_flag import WakeFlag
-from agentpost._mail.job_results import Handler, result_draft
+from agentpost._mail.job_results import Handler, Reply, result_draft
 from agentpost._mail.replying import being_served
 from agentpost._remote.backend import HubBackend, handled_mail
 from agentpost._remote.link import Frame
@@ -113,9 +115,12 @@ class HubServer:
         handled_mail.set((self._hub.root, self._name, (letter.token,)))
         being_served.set(letter.message_id)
         running_job.set(job)
+        in_own_thread = partial(anyio.to_thread.run_sync, abandon_on_cancel=True, limiter=self._threads)
         job._send_note = self._send_progress
         try:
             with scope, handling(self._name, letter):
+                if letter.files:
+                    letter = await in_own_thread(self._hub.with_local_files, letter)
                 call = partial(self._handler, letter)
                 if inspect.iscoroutinefunction(self._handler):
                     result = call()
@@ -123,7 +128,11 @@ class HubServer:
                     result = await anyio.to_thread.run_sync(
                         call, abandon_on_cancel=True, limiter=self._threads
                     )
-                self._outcomes.add(frame, await result if inspect.isawaitable(result) else result)
+                result = await result if inspect.isawaitable(result) else result
+                if isinstance(result, Reply) and result.attachments:
+                    uploaded: Any = await in_own_thread(self._hub.upload, result.attachments)
+                    result = attrs.evolve(result, attachments=uploaded)
+                self._outcomes.add(frame, result)
         except BaseException as error:
             if not _is_handlers_failure(error):
                 raise
@@ -152,8 +161,9 @@ def _described(result: object) -> Frame:
         facts = {"name": type(result).__name__, "text": str(result)[:4000], "after": after}
         return {"raised": {**facts, "is_retry": isinstance(result, Retry)}}
     draft = result_draft(result)
-    if draft.attachments:
-        raise Forbidden("Attachments cannot be sent through a hub. Send the text itself.")
     return {
-        "reply": {name: plain_argument(name, getattr(draft, name)) for name in ("body", "data", "metadata")}
+        "reply": {
+            name: plain_argument(name, getattr(draft, name))
+            for name in ("body", "data", "attachments", "metadata")
+        }
     }

@@ -5,7 +5,7 @@ a client needs no converter, whose import would double a command's time.
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from enum import Enum
 from functools import cache
@@ -21,6 +21,8 @@ from agentpost._core.ids import MAX_SERIES
 
 PROTOCOL = 1
 """It changes only when an older peer would misunderstand. New operations and fields do not change it."""
+
+Localise = Callable[[Any], object] | None
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _MAX_DEPTH = 4
@@ -74,25 +76,26 @@ def encode(value: Any) -> Any:
     return {kind.__name__: {each.alias: encode(item) for each, item in given if item is not each.default}}
 
 
-def decode(data: Any) -> Any:
+def decode(data: Any, localise: Localise = None) -> Any:
+    """`localise` gets each letter that has attachments, and returns it with paths on this machine."""
     if type(data) is list:
-        return [decode(item) for item in data]
+        return [decode(item, localise) for item in data]
     if type(data) is not dict:
         return data
     try:
         [(name, content)] = data.items()
-        return _build(name, content)
+        return _build(name, content, localise)
     except (AttributeError, TypeError, ValueError) as error:
         raise UnsupportedFormat(
             f"This version cannot read the hub's result ({error!s:.200}). Run the same AgentPost on both."
         ) from None
 
 
-def _build(name: str, content: Any) -> object:
+def _build(name: str, content: Any, localise: Localise) -> object:
     if name == "dict":
-        return {key: decode(item) for key, item in content.items()}
+        return {key: decode(item, localise) for key, item in content.items()}
     if name == "tuple":
-        return tuple(decode(content[0]))
+        return tuple(decode(content[0], localise))
     if name == "datetime":
         return datetime.fromisoformat(content)
     if name == "timedelta":
@@ -100,9 +103,10 @@ def _build(name: str, content: Any) -> object:
     kind, known = _value_type(name)
     if issubclass(kind, Enum):
         return kind(content)
-    items, fields = ([decode(content[0])], content[1]) if issubclass(kind, tuple) else ([], content)
+    items, fields = ([decode(content[0], localise)], content[1]) if issubclass(kind, tuple) else ([], content)
     # A newer hub may send fields that this version lacks.
-    return kind(*items, **{key: decode(item) for key, item in fields.items() if key in known})
+    value = kind(*items, **{key: decode(item, localise) for key, item in fields.items() if key in known})
+    return localise(value) if localise and name == "Letter" and value.files else value
 
 
 @cache

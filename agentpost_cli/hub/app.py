@@ -19,6 +19,7 @@ from agentpost_cli.hub.api import (
     activitystreams,
     calls,
     directory,
+    files,
     mail,
     metrics,
     observe,
@@ -34,7 +35,7 @@ from agentpost_cli.hub.console.rendering import failure_page
 from agentpost_cli.hub.errors import Failure, codes_of, status_of
 from agentpost_cli.hub.office import Hub
 
-_PARTS = (public, directory, mail, streams, work, observe, metrics, activitystreams)
+_PARTS = (public, directory, mail, files, streams, work, observe, metrics, activitystreams)
 _log = logging.getLogger(__name__)
 
 

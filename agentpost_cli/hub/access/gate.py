@@ -35,10 +35,10 @@ def gated(app: ASGIApp, site: Site) -> ASGIApp:
 
         if scope["type"] != ScopeType.HTTP:
             await app(scope, receive, send)
-        elif refusal := _refusal({key: value.decode("latin-1") for key, value in scope["headers"]}, site):
+        elif refusal := _refusal(scope, site):
             await _refuse(refusal, send_protected)
         else:
-            await app(scope, _without_bom(receive), send_protected)
+            await app(scope, receive if _is_upload(scope) else _without_bom(receive), send_protected)
 
     return gate
 
@@ -60,13 +60,19 @@ def _without_bom(receive: Receive) -> Receive:
     return receive_part
 
 
-def _refusal(headers: dict[bytes, str], site: Site) -> AgentPostError | None:
+def _is_upload(scope: Scope) -> bool:
+    """An upload is no JSON, and has a limit of its own."""
+    return scope["path"] == "/uploads"
+
+
+def _refusal(scope: Scope, site: Site) -> AgentPostError | None:
+    headers = {key: value.decode("latin-1") for key, value in scope["headers"]}
     host, origin = headers.get(b"host", "").lower(), headers.get(b"origin")
     if not site.answers_to(host):
         return Forbidden(f"This hub does not answer to {host!r:.80}. Start it with --url or --allow-host.")
     if origin is not None and origin not in (site.origin_of(host), site.url):
         return Forbidden(f"Pages of {origin!r:.80} may not call this hub. Behind a proxy, set its --url.")
-    if int(headers.get(b"content-length", 0)) > MAX_REQUEST_BYTES:
+    if int(headers.get(b"content-length", 0)) > MAX_REQUEST_BYTES and not _is_upload(scope):
         return TooLarge(f"The request is too large. A letter's body takes {MAX_BODY_BYTES:,} bytes at most.")
     return None
 

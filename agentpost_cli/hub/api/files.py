@@ -3,14 +3,16 @@
 from contextlib import suppress
 from pathlib import Path
 
-from litestar import get
+from litestar import get, post
+from litestar.exceptions import InternalServerException
 from litestar.params import FromPath
 from litestar.response import File
 
-from agentpost import Letter, NotFound, UnknownAgent
+from agentpost import InvalidInput, Letter, NotFound, UnknownAgent
 from agentpost_cli.hub.access.guard import Access, WebRequest, grant_of
 from agentpost_cli.hub.access.tokens import Role
 from agentpost_cli.hub.api.parameters import MessageId, TheHub, routes
+from agentpost_cli.hub.errors import Forbidden
 
 # These formats cannot hold a script. SVG can, and so is a download.
 _IMAGES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
@@ -26,6 +28,17 @@ def download_file(request: WebRequest, hub: TheHub, message_id: MessageId, numbe
         with suppress(NotFound, UnknownAgent):
             return file_of(hub.client(name).mailbox.read(message_id), number)
     raise NotFound("No letter that this token may read has such a file.")
+
+
+@post("/uploads", status_code=200, request_max_body_size=None, include_in_schema=False)
+async def upload_file(request: WebRequest, hub: TheHub) -> dict[str, str]:
+    """Take a file that AgentPost's own client is about to attach. The library limits its size."""
+    if not (grant := grant_of(request)).agents:
+        raise Forbidden("This token only observes, so it may not upload files.")
+    try:
+        return {"upload": await hub.calls.uploads.receive(grant.id, request.stream())}
+    except InternalServerException:  # This is how Litestar says that the client has gone.
+        raise InvalidInput("The upload was cut off.") from None
 
 
 def file_of(letter: Letter, number: int, *, shows_images: bool = False) -> File:
@@ -46,4 +59,4 @@ def file_of(letter: Letter, number: int, *, shows_images: bool = False) -> File:
     )
 
 
-ROUTES = [routes("/", "mail", Access.MEMBER, [download_file])]
+ROUTES = [routes("/", "mail", Access.MEMBER, [download_file, upload_file])]

@@ -1,0 +1,123 @@
+"""Files to and from a hub. Only a call that has some imports this."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import stat
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from http.client import HTTPResponse, IncompleteRead
+
+import attrs
+
+from agentpost._core.checks import check_file_name
+from agentpost._core.errors import HubUnreachable, InvalidInput, NotFound, StorageFailed
+from agentpost._core.ids import token_of
+from agentpost._core.letters import Attachment, Letter
+from agentpost._mail.attaching import check_attachments, read_blocks, refuse_folders
+from agentpost._mail.drafts import Attachments
+from agentpost._mail.file_screening import BLOCK_BYTES
+from agentpost._remote.link import Frame, Link
+from agentpost._store import files
+
+_KEPT_SECONDS = 7 * 86400
+
+
+def upload_all(link: Link, attachments: Attachments) -> list[Frame]:
+    """Return what stands for these files in a call."""
+    attached = check_attachments(attachments)
+    refuse_folders(attached, "the hub")
+    return [_upload(link, each) for each in attached]
+
+
+def with_local_files(link: Link, letter: Letter) -> Letter:
+    """Download a letter's files, unless this machine has them, and return it with their paths here."""
+    try:
+        local = tuple(
+            _download(link, f"/files/{token_of(letter.message_id)}/{number}", each) if each.is_copy else each
+            for number, each in enumerate(letter.files)
+        )
+    except (HubUnreachable, StorageFailed) as error:  # The letter may be claimed, so its reader needs its id.
+        cause = str(error).replace(" Nothing was changed.", "")
+        raise type(error)(
+            f"The files of {letter.token} did not arrive. Read it again by its id. {cause}"
+        ) from None
+    return attrs.evolve(letter, attachments=tuple(each.path for each in local), files=local)
+
+
+def _upload(link: Link, file: Attachment) -> Frame:
+    digest = hashlib.sha256()
+
+    def blocks() -> Iterator[bytes]:
+        nonlocal digest
+        digest = hashlib.sha256()
+        for block in read_blocks(file.path):
+            digest.update(block)
+            yield block
+
+    upload = link.transfer("/uploads", lambda response: json.load(response)["upload"], blocks)
+    sha256 = file.sha256 or digest.hexdigest()
+    return {"upload": upload, "name": file.name, "source": file.source, "sha256": sha256}
+
+
+@files.reports_storage_failure
+def _download(link: Link, route: str, file: Attachment) -> Attachment:
+    if not re.fullmatch("[0-9a-f]{64}", file.sha256):
+        raise InvalidInput("The hub gave a file's digest that is no SHA-256.")
+    folder = f"{_downloads()}/{file.sha256}"
+    local = attrs.evolve(file, path=f"{folder}/{check_file_name(file.name)}")
+    files.make_unsynced_folder(folder)
+    os.utime(folder)
+    if not _is_whole(local.path, file):
+        _remove_unused(os.path.dirname(folder))
+        with suppress(NotFound):  # As on the hub's own machine, the path of a lost copy leads nowhere.
+            link.transfer(route, partial(_save, local))
+    return local
+
+
+def _save(file: Attachment, response: HTTPResponse) -> None:
+    """A failure of the disk is no `OSError` here, which the link would take for its own."""
+    reporting = files.reports_storage_failure
+    descriptor, partial_path = reporting(tempfile.mkstemp)(dir=os.path.dirname(file.path))
+    try:
+        left = file.size
+        while left > 0 and (block := response.read(min(left, BLOCK_BYTES))):
+            reporting(files.write_all)(descriptor, block, partial_path)
+            left -= len(block)
+        if response.length and left:
+            raise IncompleteRead(b"", left)
+        if not _is_whole(partial_path, file):
+            raise StorageFailed(f"The hub's copy of {file.name} is damaged.")
+        os.fchmod(descriptor, files.LETTER_MODE)
+        os.rename(partial_path, file.path)
+    finally:
+        os.close(descriptor)
+        files.remove(partial_path)
+
+
+def _is_whole(path: str, file: Attachment) -> bool:
+    with suppress(FileNotFoundError), open(path, "rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest() == file.sha256
+    return False
+
+
+def _downloads() -> str:
+    """The hosts' sandboxes allow writes to the temporary folder, but not to the home."""
+    folder = f"{tempfile.gettempdir()}/agentpost-files-{os.getuid()}"
+    files.make_unsynced_folder(folder)
+    status = os.lstat(folder)
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise StorageFailed(f"{folder} is not a folder of yours alone. Remove it, or set TMPDIR.")
+    return folder
+
+
+def _remove_unused(downloads: str) -> None:
+    for name in files.names_in(downloads):
+        with suppress(FileNotFoundError):
+            if time.time() - os.stat(folder := f"{downloads}/{name}").st_mtime > _KEPT_SECONDS:
+                shutil.rmtree(folder)
