@@ -14,13 +14,18 @@ if TYPE_CHECKING:
     from .host import Host, Root
 
 # What names the session in a host's shell commands. One host may be started from another's shell, and
-# inherit its variables. Claude Code comes last because only its adapter can clear the others'.
+# inherit its variables. Claude Code follows those whose adapters cannot clear the others'.
 SESSION_VARIABLES = {
     "codex": ("CODEX_SESSION_ID", "CODEX_THREAD_ID"),
     "antigravity": ("ANTIGRAVITY_CONVERSATION_ID",),
     "claude": ("CLAUDE_CODE_SESSION_ID",),
+    "opencode": (),
+    "pi": (),
 }
 NAMES = tuple(sorted(SESSION_VARIABLES))
+
+BRIDGED_SESSION = "AGENTPOST_SESSION"
+"""A plugin sets it to `HOST:ID`, and clears the other hosts' variables."""
 
 
 def load(name: str) -> "Host":
@@ -30,8 +35,9 @@ def load(name: str) -> "Host":
 
 def calling_session(root: "Root" = None) -> "HostSession | None":
     """The host session whose shell runs this command, if one does."""
-    for host, variables in SESSION_VARIABLES.items():
-        for session_id in filter(None, map(os.environ.get, variables)):
+    named = [(host, os.environ.get(name)) for host, names in SESSION_VARIABLES.items() for name in names]
+    for host, session_id in (*named, os.environ.get(BRIDGED_SESSION, "").partition(":")[::2]):
+        if session_id:
             from agentpost.hosting import HostSession
 
             return None if agentpost.hub_url(root) else HostSession(host, session_id, root=root)
@@ -49,8 +55,8 @@ def current_caller(root: "Root" = None) -> "agentpost.Caller":
 
 def is_in_agent() -> bool:
     """Say whether a host's session or an agent's launcher runs this command, with a mailbox or without."""
-    variables = ("AGENTPOST_AGENT", *(name for names in SESSION_VARIABLES.values() for name in names))
-    return any(map(os.environ.get, variables))
+    variables = (name for names in SESSION_VARIABLES.values() for name in names)
+    return any(map(os.environ.get, ("AGENTPOST_AGENT", BRIDGED_SESSION, *variables)))
 
 
 def is_human_at_terminal() -> bool:

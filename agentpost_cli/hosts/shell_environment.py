@@ -1,8 +1,6 @@
 """The variables by which a host's shell commands know their session, and are not taken for another's."""
 
-from . import SESSION_VARIABLES
-
-BRIDGED_SESSION = "AGENTPOST_SESSION"
+from . import BRIDGED_SESSION, SESSION_VARIABLES
 
 
 def variables_of_others(host: str) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from tests.e2e.hosts.rig.drivers import DRIVERS
 from tests.e2e.hosts.rig.stage import Stage
 from tests.e2e.hosts.rig.waiting import until
 
@@ -24,7 +25,12 @@ def time_wakes(label, host, *arguments, kill_monitor=False):
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         closing(Stage(Path(folder))) as stage,
     ):
-        model = stage.arm(host, *arguments).model
+        driver = DRIVERS[host](stage)
+        driver.prepare()
+        stage.set_up(driver.name, "worker")
+        terminal = driver.start(*arguments)
+        terminal.turn()
+        model = terminal.model
         if kill_monitor:
             os.kill(*until(lambda: len(helpers := stage.helpers()) == 1 and helpers), signal.SIGKILL)
             time.sleep(REST_SECONDS)
@@ -42,3 +48,6 @@ if __name__ == "__main__":
     time_wakes("Claude Code, doorbell", "claude", kill_monitor=True)
     time_wakes("Codex, on its daemon", "codex")
     time_wakes("Codex, off its daemon", "codex", "--no-daemon")
+    time_wakes("OpenCode 2", "opencode2")
+    time_wakes("OpenCode 1", "opencode1")
+    time_wakes("Pi", "pi")

@@ -84,5 +84,5 @@ class Stage(Machine):
 
     def helpers(self):
         """The ids of our resident processes."""
-        resident = re.compile(r"python.* hook \w+ (monitor|watcher)")
+        resident = re.compile(r"python.* (hook \w+ (monitor|watcher)|bridge \w+)")
         return [pid for pid, command in self.processes().items() if resident.search(command)]

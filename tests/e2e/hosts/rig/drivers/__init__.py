@@ -2,5 +2,7 @@
 
 from .claude import Claude
 from .codex import Codex
+from .opencode import OpenCode1, OpenCode2
+from .pi import Pi
 
-DRIVERS = {driver.id: driver for driver in (Claude, Codex)}
+DRIVERS = {driver.id: driver for driver in (Claude, Codex, OpenCode2, OpenCode1, Pi)}

@@ -1,5 +1,8 @@
+import re
+
 from .. import programs
 from ..model import Call, Model, Run
+from ..waiting import until
 from ..wire import chat_events
 from .driver import Driver
 
@@ -8,6 +11,7 @@ class OpenCode2(Driver):
     id, name = "opencode2", "opencode"
     ready = "scripted-model"
     package, shell, path_field = "@opencode/cli", "shell", "path"
+    subagent_tool, agent_field, next_agent_key = "subagent", "agent", "BTab"
 
     def prepare(self):
         """Version 2's terminals share one service and its settings, so the newest model answers them all."""
@@ -38,6 +42,15 @@ class OpenCode2(Driver):
     def dialog(self):
         return Run("touch made")
 
+    def subagent(self):
+        return Call(
+            self.subagent_tool, {"description": "Help", "prompt": "Help.", self.agent_field: "general"}
+        )
+
+    def choose_next_agent(self, terminal, name):
+        terminal.press(self.next_agent_key)
+        until(lambda: re.search(rf"┃ +{name} ", terminal.screen()), terminal.screen)
+
     def interrupt(self, terminal):
         terminal.press("Escape")
         terminal.shows("again to interrupt")
@@ -51,3 +64,4 @@ class OpenCode2(Driver):
 class OpenCode1(OpenCode2):
     id = "opencode1"
     package, shell, path_field = "opencode", "bash", "filePath"
+    subagent_tool, agent_field, next_agent_key = "task", "subagent_type", "Tab"

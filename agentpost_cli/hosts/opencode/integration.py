@@ -1,0 +1,75 @@
+"""OpenCode's plugins and skill. Two programs have that name, and each rejects the other's plugins."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from ..bridge.plugin import client, version_of
+from ..edits import Changes, Settings
+from ..integration import Check, Integration, skill
+
+_PLUGIN = "plugins/agentpost"
+_SKILL = "skills/agentpost/SKILL.md"
+_TUI_ENTRY = f"./{_PLUGIN}/tui1.js"
+_SOURCES = {
+    1: {
+        f"{_PLUGIN}/server1.js": "server1.js",
+        f"{_PLUGIN}/tui1.js": "tui1.js",
+        "plugins/agentpost1.js": "entry1.js",
+    },
+    2: {f"{_PLUGIN}/index.js": "server2.js", f"{_PLUGIN}/tui.js": "tui2.js"},
+}
+"""For each major version, where its files go and what they are called here."""
+
+
+class OpenCodeIntegration(Integration):
+    @property
+    def _home(self) -> Path:
+        return Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "opencode").expanduser()
+
+    @cached_property
+    def _version(self) -> tuple[int, ...]:
+        return version_of("opencode")
+
+    @property
+    def _major(self) -> int:
+        return 1 if self._version and self._version[0] < 2 else 2
+
+    def files(self) -> Changes:
+        texts: dict[str, str | None] = {
+            f"{_PLUGIN}/bridge.mjs": client(),
+            f"{_PLUGIN}/shared.js": _source("shared.js"),
+            _SKILL: skill(),
+        }
+        for major, sources in _SOURCES.items():
+            texts |= {path: _source(name) if major == self._major else None for path, name in sources.items()}
+        return {self._home / path: text for path, text in texts.items()}
+
+    def is_installed(self) -> bool:
+        """Every `doctor` asks, and must not wait for OpenCode to name its version."""
+        return (self._home / _PLUGIN).exists()
+
+    def registration(self) -> Changes:
+        """Version 1 loads only those terminal plugins that its settings list."""
+        if self._major != 1:
+            return self.withdrawal()
+        settings = Settings(self._home / "tui.json")
+        settings.add("plugin", entries=[_TUI_ENTRY])
+        return settings.changes()
+
+    def withdrawal(self) -> Changes:
+        if not (self._home / _TUI_ENTRY).exists():  # Then the file has no entry of ours, and need not parse.
+            return {}
+        settings = Settings(self._home / "tui.json")
+        settings.discard("plugin", entries=[_TUI_ENTRY])
+        return settings.changes()
+
+    def program_checks(self) -> list[Check]:
+        if not self._version:
+            return [Check("version", "`opencode --version` gave no version. The plugins are for version 2.")]
+        version = ".".join(map(str, self._version))
+        return [Check("version", f"OpenCode {version} gets the plugins for version {self._major}.")]
+
+
+def _source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")

@@ -1,0 +1,32 @@
+"""Pi's extension and skill. Pi loads both from its folder, with no setting and no consent."""
+
+import os
+from pathlib import Path
+
+from ..bridge.plugin import client, version_of
+from ..edits import Changes
+from ..integration import Check, Integration, skill
+
+_OLDEST_VERSION = (1, 1, 0)
+"""Before it, Pi did not say whether Esc had ended a turn."""
+
+
+class PiIntegration(Integration):
+    def files(self) -> Changes:
+        home = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser()
+        extension = home / "extensions" / "agentpost"
+        return {
+            extension / "bridge.mjs": client(),
+            extension / "index.js": Path(__file__).with_name("extension.js").read_text(encoding="utf-8"),
+            home / "skills" / "agentpost" / "SKILL.md": skill(),
+        }
+
+    def program_checks(self) -> list[Check]:
+        found = version_of("pi")
+        oldest, version = (".".join(map(str, each)) for each in (_OLDEST_VERSION, found))
+        if not found:
+            return [Check("version", f"`pi --version` gave no version. The extension needs {oldest}.")]
+        if found < _OLDEST_VERSION:
+            problem = f"Pi is {version}, and the extension needs {oldest} or newer."
+            return [Check("version", problem, "Run `npm install -g @earendil-works/pi-coding-agent`.")]
+        return [Check("version", f"Pi {version} can run the extension.")]
