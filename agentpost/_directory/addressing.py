@@ -137,10 +137,10 @@ def _resolve_one(address: str, office: AddressBook, sender: str | None) -> Seque
     if fits := labels.names.get(label) or labels.in_project.get(label):
         return _only(address, fits, office)
     if fits := labels.bare.get(label):
-        fits = labels.near(sender, fits)
-        if sender and len(fits) > 1:
-            fits = office.neighbours(sender, fits) or fits
-        return _only(address, fits, office)
+        near = labels.near(sender, fits)
+        if sender and len(near) > 1:
+            near = office.neighbours(sender, near) or near
+        return _only(address, near, office)
 
     selector, _, wanted = label.partition(":")
     if fits := labels.selected.get(f"{selector.strip()}:{wanted.strip()}"):
