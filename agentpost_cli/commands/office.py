@@ -54,7 +54,7 @@ def migrate(call: Call) -> None:
 @command(
     argument("agent", nargs="?", metavar="AGENT", help="only this agent (default: the whole office)"),
     argument("--project", metavar="DIR", help="also check that this folder is joined"),
-    argument("--cli", metavar="claude|codex|antigravity|python", help="also check this host's set-up"),
+    argument("--cli", metavar="HOST", help="also check the set-up of this host, such as claude, or python"),
     examples="""
         agentpost doctor
         agentpost doctor reviewer --cli codex --project .
