@@ -80,7 +80,7 @@ class AgentChannel:
 
         `data` is JSON data, or an attrs, dataclass or pydantic value. With it, the body is optional.
         `notify` is "immediate", "idle" (the default) or "silent". `cc` gets a copy that never interrupts.
-        `attachments` are paths, and `metadata` a few strings. A repeat with the same `key` sends nothing,
+        `attachments` are copied, and `metadata` is strings. A repeat with the same `key` sends nothing,
         and returns the first letter's receipt. A letter that is still unread when it `expires`, or when
         another `replaces` it, wakes nobody and cannot be claimed. Nor can one whose `delay` has not passed.
         """

@@ -49,7 +49,7 @@ class SendingTools(ActingAgent):
         """Send to a name, role or group. `wait` (seconds, up to 50) asks a question and returns the answers.
         Ask `operator`, the human, what only a human can decide.
         `quorum`: how many answers suffice. `notify`: immediate interrupts, idle waits for their turn to
-        end, silent wakes nobody. `attachments` are paths. A repeat with the same `key` sends nothing.
+        end, silent wakes nobody. `attachments` copies files. A repeat with the same `key` sends nothing.
         `delay`, `expires`, `deadline` (for answers): such as 2h. `replaces`: id of your unread letter.
         `data`: JSON.
         """
