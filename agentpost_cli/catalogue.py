@@ -106,6 +106,8 @@ JOBS = {
         "uninstall": Entry("commands.hosts:uninstall", "Remove that set-up, and keep all mail"),
         "claude": Entry("commands.hosts:launch", "Start Claude Code as an agent", is_raw=True),
         "codex": Entry("commands.hosts:launch", "Start Codex as an agent", is_raw=True),
+        "copilot": Entry("commands.hosts:launch", "Start GitHub Copilot CLI as an agent", is_raw=True),
+        "gemini": Entry("commands.hosts:launch", "Start Gemini CLI as an agent", is_raw=True),
         "antigravity": Entry("commands.hosts:launch", "Start Antigravity as an agent", is_raw=True),
         "opencode": Entry("commands.hosts:launch", "Start OpenCode as an agent", is_raw=True),
         "pi": Entry("commands.hosts:launch", "Start Pi as an agent", is_raw=True),

@@ -1,5 +1,6 @@
 """The choice among the three kinds of output, and how the values that several commands share are printed."""
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 class Output:
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
-        self.on_terminal = not as_json and sys.stdout.isatty()
+        # Gemini CLI gives its model's commands a terminal, and a model needs whole rows.
+        self.on_terminal = not as_json and sys.stdout.isatty() and not os.environ.get("GEMINI_CLI")
 
     def show(self, value: object, rows: Iterable[Row], columns: Sequence[str] = (), empty: str = "") -> None:
         """Print `value` as JSON, or `rows` as a table or as lines. A terminal shows `empty` for no rows."""

@@ -21,7 +21,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_FOREIGN_PREFIXES = ("AGENTPOST_", "CLAUDE", "CODEX_", "ANTIGRAVITY_", "PI_", "XDG_")
+_FOREIGN_PREFIXES = ("AGENTPOST_", "CLAUDE", "CODEX_", "ANTIGRAVITY_", "COPILOT_", "GEMINI_", "PI_", "XDG_")
 
 
 @pytest.fixture(autouse=True)

@@ -18,11 +18,16 @@ if TYPE_CHECKING:
 SESSION_VARIABLES = {
     "codex": ("CODEX_SESSION_ID", "CODEX_THREAD_ID"),
     "antigravity": ("ANTIGRAVITY_CONVERSATION_ID",),
+    "copilot": ("COPILOT_AGENT_SESSION_ID",),
+    "gemini": ("GEMINI_CLI",),
     "claude": ("CLAUDE_CODE_SESSION_ID",),
     "opencode": (),
     "pi": (),
 }
 NAMES = tuple(sorted(SESSION_VARIABLES))
+
+_KNOWN_BY_PROCESS = ("copilot", "gemini")
+"""Their variables do not always name the session, so their adapters are asked."""
 
 BRIDGED_SESSION = "AGENTPOST_SESSION"
 """A plugin sets it to `HOST:ID`, and clears the other hosts' variables."""
@@ -37,6 +42,8 @@ def calling_session(root: "Root" = None) -> "HostSession | None":
     """The host session whose shell runs this command, if one does."""
     named = [(host, os.environ.get(name)) for host, names in SESSION_VARIABLES.items() for name in names]
     for host, session_id in (*named, os.environ.get(BRIDGED_SESSION, "").partition(":")[::2]):
+        if session_id and host in _KNOWN_BY_PROCESS:
+            session_id = load(host).calling_session_id(session_id)
         if session_id:
             from agentpost.hosting import HostSession
 

@@ -49,6 +49,7 @@ def setup_checks(host: Host, root: Path, project: Path) -> Iterator[Check]:
         for check in integration.consent_checks(project):
             shortcut = f" Or run `agentpost install {host.name} --trust`." if check.fix else ""
             yield check._replace(fix=check.fix + shortcut)
+        yield from integration.obstacles(project)
     except AgentPostError as error:
         yield Check("settings", "Its settings cannot be read.", str(error))
     yield from integration.program_checks()

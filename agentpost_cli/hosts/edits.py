@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -91,6 +91,30 @@ class Settings:
 
     def _refusal(self, problem: str) -> InvalidInput:
         return InvalidInput(f"{self.path} {problem}. It was left untouched: mend it, then try again.")
+
+
+class CommentedSettings(Settings):
+    """JSON that may have comments. Such a file is read, but never rewritten."""
+
+    def _parse(self, text: str) -> Table:
+        return super()._parse(_without_comments(text))
+
+    def _render(self) -> str:
+        if _without_comments(self._text) != self._text:
+            raise InvalidInput(
+                f"{self.path} has comments, which an edit would lose. It was left untouched. "
+                "Make the change by hand, as `agentpost doctor` describes it, or take the comments out."
+            )
+        return super()._render()
+
+
+def _without_comments(text: str) -> str:
+    return re.sub(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', r"\1", text, flags=re.DOTALL)
+
+
+def deciding(layers: Sequence[Settings], *keys: str) -> Settings | None:
+    """The nearest settings that set this key."""
+    return next((layer for layer in layers if layer.find(*keys) is not None), None)
 
 
 def to_json(value: object, indent: str = "  ") -> str:

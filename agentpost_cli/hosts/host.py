@@ -54,6 +54,10 @@ class Host:
         """The host's process, if its shell commands are told."""
         return None
 
+    def calling_session_id(self, variable: str) -> str:
+        """The session whose shell has this value in the host's variable, or nothing if none is known."""
+        return variable
+
     def prepare_launch(self, agent: str, arguments: list[str], root: Root) -> list[str]:
         """Make the program that is about to replace this process act as `agent`. Return its arguments."""
         os.environ["AGENTPOST_AGENT"] = agent

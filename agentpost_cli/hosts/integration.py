@@ -54,6 +54,10 @@ class Integration:
         """Whether each grant is in place. A fix is the exact step that grants it by hand."""
         return []
 
+    def obstacles(self, project: Path) -> list[Check]:
+        """The user's settings that keep AgentPost from working, and that no grant changes."""
+        return []
+
     def is_installed(self) -> bool:
         return any(path.exists() for path in self.files())
 

@@ -1,5 +1,6 @@
 """The guards for edits and Git commands that the hosts' hooks share."""
 
+import os
 import re
 from contextlib import suppress
 
@@ -7,12 +8,32 @@ import agentpost
 from agentpost import AgentPostError, hosting
 from agentpost.hosting import HostSession
 
+from .host import launched_agent, refusal_of_subagents_command
+
 _PATCHED_PATH = r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\s*$"
 
 
 def patched_paths(patch: str) -> list[str]:
     """The files that a patch in the `apply_patch` format changes."""
     return re.findall(_PATCHED_PATH, patch, re.MULTILINE)
+
+
+def tool_refusal(
+    session: HostSession,
+    folder: str,
+    *,
+    command: str = "",
+    path: str = "",
+    patch: str = "",
+    is_subagent: bool = False,
+) -> str:
+    """Say why a tool may not run this shell command, edit this path or apply this patch, or nothing."""
+    if is_subagent and (reason := refusal_of_subagents_command(command)):
+        return reason
+    if "git" in command:
+        return git_refusal(session, command, folder, launched_agent())
+    paths = [os.path.expanduser(path)] if path else patched_paths(patch)
+    return refusal(session, paths, folder, launched_agent()) if paths else ""
 
 
 def refusal(session: HostSession, paths: list[str], folder: str, launched_as: str | None = None) -> str:

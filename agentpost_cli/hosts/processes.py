@@ -37,6 +37,18 @@ def _parent_and_command(pid: int) -> tuple[int, str]:
         return int(parent), command
 
 
+def parent_and_birth(pid: int) -> tuple[int, str]:
+    """The second tells a process from an earlier one that had its number."""
+    try:
+        fields = _proc(pid, "stat").rpartition(b")")[2].split()
+        return int(fields[1]), fields[19].decode()
+    except OSError:  # macOS has no /proc.
+        parent, *birth = run(
+            "env", "LC_ALL=C", "TZ=UTC", "ps", "-o", "ppid=", "-o", "lstart=", "-p", str(pid)
+        ).split()
+        return int(parent), "".join(birth)
+
+
 def _proc(pid: int, name: str) -> bytes:
     with open(f"/proc/{pid}/{name}", "rb") as file:
         return file.read()

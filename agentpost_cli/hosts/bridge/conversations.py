@@ -7,8 +7,8 @@ from collections import defaultdict
 from agentpost import InvalidInput
 from agentpost.hosting import HostSession, is_running
 
-from ..host import Root, launched_agent, refusal_of_subagents_command
-from ..locks import git_refusal, patched_paths, refusal
+from ..host import Root, launched_agent
+from ..locks import tool_refusal
 from .requests import Request
 
 BLANK_SCREEN = "blank-screen-"
@@ -37,7 +37,14 @@ class Conversations:
         session = self.session(request.session)
         match request.event:
             case "tool":
-                return _refusal(session, request)
+                return tool_refusal(
+                    session,
+                    request.folder,
+                    command=request.command,
+                    path=request.path,
+                    patch=request.patch,
+                    is_subagent=request.subagent,
+                )
             case "dialog":  # A subagent's dialog holds its parent up too.
                 session.set_needs_human(request.open)
             case "prompt" | "step" | "ending" | "seen" | "stop" | "compacted" | "close" if request.subagent:
@@ -96,12 +103,3 @@ class Conversations:
             if not any(each.id.startswith(BLANK_SCREEN) and each.is_watched for each in others):
                 return
             time.sleep(0.02)
-
-
-def _refusal(session: HostSession, request: Request) -> str:
-    if request.subagent and (reason := refusal_of_subagents_command(request.command)):
-        return reason
-    if "git" in request.command:
-        return git_refusal(session, request.command, request.folder, launched_agent())
-    paths = [os.path.expanduser(request.path)] if request.path else patched_paths(request.patch)
-    return refusal(session, paths, request.folder, launched_agent()) if paths else ""

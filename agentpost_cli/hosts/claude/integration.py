@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..edits import Changes, Settings, to_json
+from ..edits import Changes, Settings, deciding, to_json
+from ..everyday import EVERYDAY_VERBS
 from ..host import DATA_FOLDER
 from ..integration import Check, Integration, covers, skill
 from ..processes import HostFailed, HostTimedOut, on_path, run
@@ -15,16 +16,6 @@ from .process import DIALOG_NOTIFICATIONS, EDIT_TOOLS, config_folder
 MARKETPLACE = "agentpost-local"
 PLUGIN = f"agentpost@{MARKETPLACE}"
 
-# A letter can persuade a model to run any of these unasked. So none of them changes who an agent is or
-# whom an address reaches, starts a program, grants a right, issues a token or takes a letter back.
-# An approval is recorded under the agent's own name, and a session is refused `--operator`.
-EVERYDAY_VERBS = (
-    *("message", "question", "reply", "notify", "list", "read", "next", "release", "wait", "thread"),
-    *("threads", "search", "brief", "panel", "trace", "whoami", "status", "status-set", "armed", "doctor"),
-    *("resolve", "agents-find", "profiles", "identities", "groups", "lock", "unlock", "locks"),
-    *("tasks", "task-show", "task-open", "task-claim", "task-finish", "task-release", "review"),
-    *("task-edit", "task-assign", "task-decline", "task-changes", "task-approve"),
-)
 ALLOW_RULES = [f"Bash(agentpost {verb} *)" for verb in EVERYDAY_VERBS]
 
 _OLDEST_VERSION = "2.1.163"
@@ -111,10 +102,10 @@ class ClaudeIntegration(Integration):
         return [_check_rules(layers), self._check_sandbox(layers), *_switched_off(layers)]
 
     def _check_sandbox(self, layers: list[Settings]) -> Check:
-        deciding = _deciding(layers, "sandbox", "enabled")
-        if not (deciding and deciding.find("sandbox", "enabled")):
+        layer = deciding(layers, "sandbox", "enabled")
+        if not (layer and layer.find("sandbox", "enabled")):
             return Check("sandbox", "The sandbox is off.")
-        if covers([folder for layer in layers for folder in layer.entries(*_ALLOW_WRITE)], self.root):
+        if covers([folder for each in layers for folder in each.entries(*_ALLOW_WRITE)], self.root):
             return Check("sandbox", "The sandbox can write to the office.")
         step = f'In {layers[-1].path}, add "{self.root}" to sandbox.filesystem.allowWrite.'
         return Check("sandbox", "The sandbox makes the office read-only.", step)
@@ -135,15 +126,10 @@ def _check_rules(layers: list[Settings]) -> Check:
 
 def _switched_off(layers: list[Settings]) -> Iterator[Check]:
     for keys, off in ((("disableAllHooks",), True), (("enabledPlugins", PLUGIN), False)):
-        if (layer := _deciding(layers, *keys)) and layer.find(*keys) is off:
+        if (layer := deciding(layers, *keys)) and layer.find(*keys) is off:
             yield Check(
                 "enabled", "The hooks are switched off.", f"In {layer.path}, remove {'.'.join(keys)}."
             )
-
-
-def _deciding(layers: list[Settings], *keys: str) -> Settings | None:
-    """The nearest settings that set this key."""
-    return next((layer for layer in layers if layer.find(*keys) is not None), None)
 
 
 def _user_settings() -> Settings:

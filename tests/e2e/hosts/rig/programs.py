@@ -14,6 +14,8 @@ PINS = {
     "opencode2": {"@opencode/cli": "2.2.5"},
     "opencode1": {"opencode-ai": "1.19.5"},
     "pi": {"@earendil-works/pi-coding-agent": "1.11.0", f"node-linux-{_PROCESSOR}": "22.22.3"},
+    "gemini": {"@google/gemini-cli": "0.72.0"},
+    "copilot": {"@github/copilot": "1.0.102"},
 }
 CACHE = Path(os.environ.get("AGENTPOST_HOSTS_CACHE") or Path(__file__).parents[4] / ".nox" / "host-programs")
 

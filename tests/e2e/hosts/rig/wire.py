@@ -64,6 +64,21 @@ def chat_events(model, body, shell):
     return [*({"id": "reply", "choices": [{"index": 0, **choice}]} for choice in choices), "[DONE]"]
 
 
+def gemini_events(model, body):
+    step = Say("Aside")
+    if body.get("tools"):
+        news = _news(body["contents"], lambda content: content["role"] == "model")
+        step = model.reply_to(Request(news, body))
+    if isinstance(step, Run):
+        step = Call("run_shell_command", {"command": step.command})
+    part = (
+        {"text": step.text}
+        if isinstance(step, Say)
+        else {"functionCall": {"name": step.tool, "args": step.arguments}}
+    )
+    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+
 def anthropic_events(model, body):
     # Requests without tools ask for a title or the like, and are no part of the conversation.
     step = Say("Aside")

@@ -2,7 +2,9 @@
 
 from .claude import Claude
 from .codex import Codex
+from .copilot import Copilot
+from .gemini import Gemini
 from .opencode import OpenCode1, OpenCode2
 from .pi import Pi
 
-DRIVERS = {driver.id: driver for driver in (Claude, Codex, OpenCode2, OpenCode1, Pi)}
+DRIVERS = {driver.id: driver for driver in (Claude, Codex, OpenCode2, OpenCode1, Pi, Copilot, Gemini)}
