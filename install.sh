@@ -100,4 +100,4 @@ case ":$PATH:" in
     *) echo "Warning: $bin is not on PATH, so hosts cannot find agentpost. Add to your shell's profile:
     export PATH=\"\$HOME/.local/bin:\$PATH\"" >&2 ;;
 esac
-echo "Next: agentpost install claude (or codex, opencode, pi or antigravity)."
+echo "Next: agentpost install, which sets up the coding agents on this machine."

@@ -3,17 +3,19 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import agentpost
 from agentpost.hosting import HostSession, Join, connecting_agents
 from agentpost_cli import hosts
-from agentpost_cli.frame import FAILED, USAGE, Call, UsageError, argument, command
+from agentpost_cli.frame import DONE, FAILED, USAGE, Call, UsageError, argument, command
 from agentpost_cli.hosts import joining
-from agentpost_cli.hosts.checks import PYTHON, environment_checks, how_to_arm
+from agentpost_cli.hosts.checks import PYTHON, how_to_arm
 from agentpost_cli.hosts.host import Host
+from agentpost_cli.hosts.installation import Installation
 from agentpost_cli.hosts.integration import taking_turns
 from agentpost_cli.hosts.processes import HostFailed, on_path
 from agentpost_cli.hosts.shell_environment import variables_of_others
@@ -88,26 +90,42 @@ def join(call: Call) -> None:
 
 
 @command(
-    HOST,
+    argument(
+        "host",
+        nargs="?",
+        choices=hosts.NAMES,
+        metavar="HOST",
+        help=f"{', '.join(hosts.NAMES)} (default: all on PATH)",
+    ),
     argument("--agent", metavar="AGENT", help="also join the project to this agent"),
     PROJECT,
     TRUST,
     examples="""
+        agentpost install
         agentpost install claude --trust
         agentpost install codex --agent reviewer --project ~/src/store
     """,
 )
-def install(call: Call) -> None:
+def install(call: Call) -> int:
     """Run it again to upgrade. Without --trust, or a yes at a terminal, it prints the steps that are left."""
-    host, folder = hosts.load(call.options.host), joining.project_folder(call.options.project)
-    if not (call.options.agent or call.options.project):
+    folder, also_joins = (
+        joining.project_folder(call.options.project),
+        call.options.agent or call.options.project,
+    )
+    if call.options.host is None:
+        if also_joins:
+            raise UsageError("--agent and --project need a HOST")
+        return _install_all(call, folder)
+    host = hosts.load(call.options.host)
+    if not also_joins:
         _show(call, _install(call, host, folder))
-        return
+        return DONE
     agent = joining.existing_agent(call.directory, call.options.agent, folder)
     rules = Join(str(folder), session=hosts.calling_session(call.root), root=call.root)
     rules.check(agent)
     installed = _install(call, host, folder)
     _show(call, _join(call, rules, agent, host.name, folder), installed)
+    return DONE
 
 
 @command(
@@ -197,31 +215,70 @@ def _launch(host: Host, directory: "agentpost.Directory", label: str | None, arg
 
 
 def _install(call: Call, host: Host, folder: Path) -> Result:
-    root = call.directory.root
-    integration = host.integration(root)
-    integration.pending()  # Settings that do not parse are refused before anything is made.
+    installation = _begin(call, host, folder)
+    if _user_agrees(call, [installation]):
+        installation.run(trust=True)
+    return _outcome(call, installation)
+
+
+def _install_all(call: Call, folder: Path) -> int:
+    """Set up each host on PATH. One whose settings are broken holds up no other."""
+    known = [hosts.load(name) for name in hosts.NAMES]
+    if not (found := [host for host in known if on_path(host.program)]):
+        programs = ", ".join(host.program for host in known)
+        raise HostFailed(f"None of {programs} is on PATH. Install one, or name it: `agentpost install HOST`.")
+    begun, failures = [], {}
+    for host in found:
+        with _noting_failure(host, failures):
+            begun.append(_begin(call, host, folder))
+    if _user_agrees(call, begun):
+        for each in begun:
+            with _noting_failure(each.host, failures):
+                each.run(trust=True)
+    results = [_outcome(call, each) for each in begun]
+    rows = [row for result in results for row in result.rows]
+    rows += [("FAILED", name, problem) for name, problem in failures.items()]
+    if begun:
+        rows.append(("NEXT", 'Start an agent, and tell it "Add yourself to AgentPost as Agent One".'))
+    call.show({"hosts": [result.value for result in results], "failures": failures}, rows)
+    return FAILED if failures else DONE
+
+
+@contextmanager
+def _noting_failure(host: Host, failures: dict[str, str]) -> Iterator[None]:
+    try:
+        yield
+    except agentpost.AgentPostError as error:
+        failures[host.name] = str(error)
+
+
+def _begin(call: Call, host: Host, folder: Path) -> Installation:
+    installation = Installation(host, call.directory.root, folder)
     if not call.office.exists:
         call.office.configure()  # A sandbox can be opened only to a folder that is there.
-    change = "updated" if integration.is_installed() else "new"
-    changed = integration.install(trust=call.options.trust)
-    missing = [check for check in integration.consent_checks(folder) if check.fix]
-    if missing and not call.options.trust and _user_agrees(call, host, [check.fix for check in missing]):
-        changed |= integration.install(trust=True)
-        missing = [check for check in integration.consent_checks(folder) if check.fix]
-    checks = [*integration.program_checks(), *missing, *environment_checks(root)]
-    steps = [f"{check.detail} {check.fix}" for check in checks if check.fix]
-    if missing and not call.options.trust:
-        steps.append(f"The user can grant all that with `agentpost install {host.name} --trust`.")
-    rows: list[Row] = [("INSTALLED", host.name, change if changed else "already current")]
-    rows += [("TO-DO", step) for step in steps]
-    return Result({"host": host.name, "changed": changed, "steps": steps}, rows)
+    installation.run(trust=call.options.trust)
+    return installation
 
 
-def _user_agrees(call: Call, host: Host, steps: list[str]) -> bool:
+def _outcome(call: Call, installation: Installation) -> Result:
+    name, steps = installation.host.name, installation.steps_left()
+    if installation.missing_grants and not call.options.trust:
+        steps.append(f"The user can grant all that with `agentpost install {name} --trust`.")
+    rows: list[Row] = [("INSTALLED", name, installation.change), *(("TO-DO", step) for step in steps)]
+    return Result({"host": name, "changed": installation.has_changed, "steps": steps}, rows)
+
+
+def _user_agrees(call: Call, installations: list[Installation]) -> bool:
+    """Ask once for all the grants that are missing."""
+    wanting = [each for each in installations if each.missing_grants]
+    if call.options.trust or not wanting:
+        return False
     # A host may give its model's commands a terminal too, and a model's yes is not the user's.
     if not (call.on_terminal and sys.stdin.isatty()) or hosts.calling_session(call.root):
         return False
-    print(f"For agents to handle mail unattended, {host.title} needs:", *steps, sep="\n  - ")
+    for each in wanting:
+        steps = (check.fix for check in each.missing_grants)
+        print(f"For agents to handle mail unattended, {each.host.title} needs:", *steps, sep="\n  - ")
     print("Do that now? [y/N] ", end="", flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
