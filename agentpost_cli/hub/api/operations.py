@@ -69,7 +69,7 @@ def route_for(owner: type, method: str, declared: Operation) -> Router:
         hub = hub_of(request)
         keywords = {each: given[each] for each in in_path if each in signature.parameters}
         keywords |= {each.name: given[_in_handler(each.name)] for each in in_query}
-        keywords |= given["data"].given() if in_body else {}
+        keywords |= given["data"].given() if given.get("data") else {}
         return OWNERS[owner][1](hub, hub.client(given.get("name", ""))), keywords
 
     def call(request: WebRequest, **given: Any) -> Any:
@@ -85,7 +85,10 @@ def route_for(owner: type, method: str, declared: Operation) -> Router:
     parameters += map(_query_parameter, in_query)
     if in_body:
         body = request_type(name.title().replace("_", ""), in_body)
-        parameters.append(_keyword("data", Annotated[body, Body()]))
+        if all(each.default is not each.empty for each in in_body):
+            parameters.append(_keyword("data", Annotated[body | None, Body()], None))
+        else:
+            parameters.append(_keyword("data", Annotated[body, Body()]))
     handler = wait if declared.waits else call
     handler.__name__, handler.__doc__ = name, declared.body.__doc__
     handler.__annotations__ = {each.name: each.annotation for each in parameters} | {"return": response}
