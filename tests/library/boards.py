@@ -22,8 +22,8 @@ def board_fixtures():
     def fixture_for(name):
         @pytest.fixture(name=name)
         def board(root):
-            if not root.exists():
-                team()
+            if not (root / "agents/lead").exists():
+                team(root)
             return TaskBoard(name)
 
         return board

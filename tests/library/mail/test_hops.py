@@ -8,7 +8,7 @@ from tests.library.support import LONG, assert_quiet, letters
 
 
 def hops(receipt):
-    return PostOffice().read(receipt.message_id).hops
+    return Mailbox(receipt.sender).read(receipt.message_id).hops
 
 
 def test_a_turn_that_mail_started_counts_one_more_and_a_humans_starts_again(alice, bob):

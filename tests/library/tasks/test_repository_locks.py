@@ -27,8 +27,8 @@ from tests.repositories import board, commit, git, repository, worktree, write
 
 
 @pytest.fixture
-def main(tmp_path):
-    team()
+def main(tmp_path, root):
+    team(root)
     return repository(tmp_path / "shop")
 
 
