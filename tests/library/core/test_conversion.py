@@ -32,6 +32,8 @@ def sample(kind):
         return sample(arguments[0])
     if kind is typing.Any:
         return {"key": [1, None]}
+    if origin is typing.Literal:
+        return arguments[-1]
     if origin is Mapping:
         return {"key": sample(arguments[1])}
     if origin:
