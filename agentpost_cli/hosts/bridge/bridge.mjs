@@ -9,6 +9,7 @@ const SILENCE = { text: "" };
 /** Returns `ask(event, fields)`, which resolves to the reply, and `close()`. */
 export function connect(host, { wake, open, env } = {}) {
   const waiting = new Map();
+  const lostStops = new Map(); // Without its `stop`, a session would count as working, and never be woken.
   let child, shown, restart, lastId = 0;
 
   function start() {
@@ -18,6 +19,7 @@ export function connect(host, { wake, open, env } = {}) {
       child.stdin.on("error", () => {});
       createInterface({ input: child.stdout }).on("line", (line) => receive(line).catch(() => {}));
       if (shown) ask("show", shown);
+      for (const fields of [...lostStops.values()]) ask("stop", fields);
     } catch {
       ended();
     }
@@ -40,8 +42,15 @@ export function connect(host, { wake, open, env } = {}) {
     }
   }
 
-  function ask(event, fields) {
+  async function ask(event, fields) {
     if (event === "show") shown = fields;
+    if (["prompt", "step", "stop"].includes(event) && !fields.subagent) lostStops.delete(fields.session);
+    const reply = await exchange(event, fields);
+    if (event === "stop" && reply === SILENCE && !fields.subagent) lostStops.set(fields.session, fields);
+    return reply;
+  }
+
+  function exchange(event, fields) {
     if (!child) return Promise.resolve(SILENCE);
     return new Promise((resolve) => {
       const id = ++lastId;

@@ -1,7 +1,7 @@
 import re
 
 from .. import programs
-from ..model import Call, Model, Run
+from ..model import Call, Model, Run, Say
 from ..waiting import until
 from ..wire import chat_events
 from .driver import Driver
@@ -10,6 +10,8 @@ from .driver import Driver
 class OpenCode2(Driver):
     id, name = "opencode2", "opencode"
     ready = "scripted-model"
+    summary = (Say("## Objective\n- A summary."),)
+    """The replies that a compaction takes from the script, which are those to requests with tools."""
     package, shell, path_field = "@opencode/cli", "shell", "path"
     subagent_tool, agent_field, next_agent_key = "subagent", "agent", "BTab"
 
@@ -63,5 +65,6 @@ class OpenCode2(Driver):
 
 class OpenCode1(OpenCode2):
     id = "opencode1"
+    summary = ()
     package, shell, path_field = "opencode", "bash", "filePath"
     subagent_tool, agent_field, next_agent_key = "task", "subagent_type", "Tab"

@@ -12,12 +12,14 @@ ASKING_EXTENSION = """export default (pi) => pi.on("tool_call", async ({ input }
 class Pi(Driver):
     id = name = "pi"
     ready = "scripted-model"
+    summary = ()
 
     def prepare(self):
         self.link("node", programs.find("pi", "node-linux-*/bin/node"))
         self.link("pi", programs.find("pi", ".bin/pi"))
         self.stage.environment["PI_OFFLINE"] = "1"
-        self.put(".pi/agent/settings.json", {"defaultProvider": "test", "defaultModel": "scripted-model"})
+        default = {"defaultProvider": "test", "defaultModel": "scripted-model"}
+        self.put(".pi/agent/settings.json", default | {"compaction": {"keepRecentTokens": 1}})
         self.put(".pi/agent/extensions/asking.js", ASKING_EXTENSION)
 
     def variables(self, model):
