@@ -1,16 +1,17 @@
 """Who is told of a change on the board, and in what words.
 
-Every letter needs a sender with a mailbox. So what the office or the operator does goes out, unverified,
-in the name of the agent that a reply should reach, and says so.
+Every letter needs a sender with a mailbox. So what the office does goes out, unverified, in the name of the
+agent that a reply should reach, and says so. A letter in the operator's name quotes no agent's words.
 """
 
 from collections.abc import Sequence
 
 from agentpost._core.checks import MAX_LINE
-from agentpost._core.letters import Notify
+from agentpost._core.letters import Notify, Verified
+from agentpost._core.names import OPERATOR_NAME
 from agentpost._tasks.board_letters import BoardLetter, Request
 from agentpost._tasks.places import Place
-from agentpost._tasks.tasks import OFFICE, OPERATOR, Task, TaskAction, TaskStatus, TaskStep
+from agentpost._tasks.tasks import OFFICE, OPERATOR, THE_HUMAN, Task, TaskAction, TaskStatus, TaskStep
 
 _BODY_SHOWN = 100_000
 _PATHS_SHOWN = 50
@@ -34,7 +35,7 @@ def _to_worker(before: Task, task: Task, assignee_knows: bool) -> BoardLetter | 
     match step.action:
         case TaskAction.APPROVE:
             letter = _about_task(
-                task, worker, "approved", f"{step.by} approved it, so it is done. {_see(task)}"
+                task, worker, "approved", f"{_who(step)} approved it, so it is done. {_see(task)}"
             )
             # After a review the opener is woken to carry on, and the author has nothing left to do.
             return _silent(letter) if task.reviewer and worker != task.opener else letter
@@ -45,13 +46,15 @@ def _to_worker(before: Task, task: Task, assignee_knows: bool) -> BoardLetter | 
             return _about_task(task, worker, "needs changes", body, Request.REWORK)
         case TaskAction.EDIT if before.owner or assignee_knows:
             is_at_work = task.status is TaskStatus.CLAIMED and {"title", "body"} & set(step.note.split(", "))
-            letter = _about_task(task, worker, "edited", f"{step.by} changed its {step.note}. {_see(task)}")
+            letter = _about_task(
+                task, worker, "edited", f"{_who(step)} changed its {step.note}. {_see(task)}"
+            )
             return letter._replace(request=Request.REWORK) if is_at_work else _silent(letter)
         case TaskAction.CANCEL | TaskAction.REOPEN | TaskAction.ASSIGN if (
             worker != task.assignee or task.status.is_closed
         ):
             what = _TAKEN_AWAY[step.action]
-            body = f"{step.by} {what} it. It is no longer yours, and holds no locks. {_see(task)}"
+            body = f"{_who(step)} {what} it. It is no longer yours, and holds no locks. {_see(task)}"
             letter = _about_task(task, worker, what, body)
             if before.status.holds_locks and worker != step.by:
                 return letter._replace(notify=Notify.IMMEDIATE)
@@ -64,8 +67,8 @@ def _to_opener(before: Task, task: Task) -> BoardLetter | None:
     match step.action:
         case TaskAction.COMPLETE:
             return _about_task(task, task.opener, "done", _result(task))
-        case TaskAction.APPROVE if task.opener not in (step.by, task.owner):
-            return _about_task(task, task.opener, "done", _result(task))
+        case TaskAction.APPROVE if task.opener not in (_mailbox_of(step), task.owner):
+            return _about_task(task, task.opener, "done", _result(task), quoted=task.owner)
         case TaskAction.BLOCK:
             return _about_task(task, task.opener, "blocked", _result(task), Request.REASSIGN)
         case TaskAction.RELEASE if before.assignee:
@@ -90,14 +93,14 @@ def _to_approver(before: Task, task: Task) -> BoardLetter | None:
         return None
     # Without a reviewer the body is the result alone, which programs may parse.
     body = _review_request(task) if task.reviewer else _result(task)
-    return _about_task(task, task.approver, task.status, body, Request.REVIEW)
+    return _about_task(task, task.approver, task.status, body, Request.REVIEW, quoted=task.owner)
 
 
 def about_start(task: Task, prerequisites: Sequence[Task], *, by_its_step: bool) -> BoardLetter:
     """Tell the assignee to start: because of the task's newest step, or because its way has cleared."""
     assignee, body = task.assignee or "", _assignment(task, prerequisites)
     if by_its_step:
-        return _about_task(task, assignee, "assigned", body, Request.CLAIM)
+        return _about_task(task, assignee, "assigned", body, Request.CLAIM, quoted=task.opener)
     return _by_the_board(task, assignee, "ready", body, Request.CLAIM)._replace(resets_hops=bool(task.after))
 
 
@@ -147,8 +150,16 @@ def about_loss(owner: str, tasks: Sequence[Task], paths: Sequence[str]) -> Board
 
 def about_broken_locks(owner: str, paths: Sequence[str]) -> BoardLetter:
     body = f"The operator freed your locks on:\n\n{_bullets(paths)}\n\nLock again before you edit more."
-    body += _BY_THE_BOARD
-    return BoardLetter(owner, owner, "You lost locks", body, None, Notify.IMMEDIATE, resets_hops=True)
+    return BoardLetter(
+        OPERATOR_NAME,
+        owner,
+        "You lost locks",
+        body,
+        None,
+        Notify.IMMEDIATE,
+        Verified.FOLDER,
+        resets_hops=True,
+    )
 
 
 def about_free_paths(agent: str, places: Sequence[Place], task: str | None, last_holder: str) -> BoardLetter:
@@ -167,17 +178,36 @@ def without_texts(letter: BoardLetter) -> tuple[str, str]:
 
 
 def _about_task(
-    task: Task, recipient: str, what: str, body: str, request: Request | None = None
+    task: Task,
+    recipient: str,
+    what: str,
+    body: str,
+    request: Request | None = None,
+    *,
+    quoted: str | None = None,
 ) -> BoardLetter:
-    """Write in the name of whoever took the task's newest step."""
+    """Write in the name of whoever took the task's newest step. `quoted` is whose words the body holds."""
     step = task.history[-1]
     letter = _by_the_board(task, recipient, what, body, request)
-    if step.by in (OPERATOR, OFFICE):
+    if step.by == OFFICE:
         return letter
-    letter = letter._replace(
-        sender=step.by, body=body, verified=step.verified, resets_hops=task.status is TaskStatus.DONE
-    )
-    return _silent(letter) if recipient == step.by else letter  # An agent's own step must not wake it.
+    if step.by not in THE_HUMAN:
+        letter = letter._replace(resets_hops=task.status is TaskStatus.DONE)
+    elif quoted and quoted != OPERATOR_NAME:
+        return letter._replace(sender=quoted)
+    elif task.opener != OPERATOR_NAME:
+        letter = letter._replace(subject=f"Task {task.id} {what}")  # The title is an agent's text.
+    verified = Verified.FOLDER if step.by == OPERATOR else step.verified
+    letter = letter._replace(sender=_mailbox_of(step), body=body, verified=verified)
+    return _silent(letter) if recipient == letter.sender else letter  # An agent's own step must not wake it.
+
+
+def _mailbox_of(step: TaskStep) -> str:
+    return OPERATOR_NAME if step.by == OPERATOR else step.by
+
+
+def _who(step: TaskStep) -> str:
+    return "The operator" if step.by in THE_HUMAN else step.by
 
 
 def _by_the_board(task: Task, recipient: str, what: str, body: str, request: Request | None) -> BoardLetter:
@@ -253,12 +283,18 @@ def _assignment(task: Task, prerequisites: Sequence[Task]) -> str:
     if task.areas:
         parts.append(f"Claiming it locks:\n{_bullets([place.label for place in task.places])}")
     if prerequisites:
-        finished = [f"{each.id} ({each.title}). {_where_it_is(each)}".rstrip() for each in prerequisites]
+        finished = [_prerequisite(each, task) for each in prerequisites]
         parts.append(f"It builds on these finished tasks:\n{_bullets(finished)}")
     if task.reviewer:
         parts.append(f"{task.reviewer} will review it.")
     parts.append(f"Start with `agentpost task-claim {task.id}`. {_how_to_finish(task)}")
     return "\n\n".join(filter(None, parts))
+
+
+def _prerequisite(finished: Task, task: Task) -> str:
+    would_quote_an_agent = task.opener == OPERATOR_NAME and finished.opener != OPERATOR_NAME
+    title = "" if would_quote_an_agent else f" ({finished.title})"
+    return f"{finished.id}{title}. {_where_it_is(finished)}".rstrip()
 
 
 def _bullets(items: Sequence[str]) -> str:
