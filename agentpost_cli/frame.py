@@ -62,6 +62,9 @@ class Call(Output):
     def caller(self) -> "Caller":
         from agentpost_cli.hosts import current_caller
 
+        if self.options.as_operator:
+            self.refuse_agents("--operator")
+            return agentpost.Caller(at_terminal=True)
         return current_caller(self.root)
 
     @cached_property
@@ -83,12 +86,17 @@ class Call(Output):
         """Whether the human acts, and not an agent."""
         return self.caller.at_terminal and self.agent == agentpost.OPERATOR_NAME
 
+    def refuse_agents(self, what: str) -> None:
+        from agentpost_cli.hosts import is_in_agent
+
+        if is_in_agent():
+            raise _only_for_the_human(what, "It is refused in an agent's session, and with AGENTPOST_AGENT")
+
     def require_human(self, what: str) -> None:
+        """Refuse also a script that does not say `--operator`."""
+        self.refuse_agents(what)
         if not self.caller.at_terminal:
-            raise agentpost.IdentityMismatch(
-                f"{what} is for the human. It needs a terminal, outside any agent's session and without "
-                "AGENTPOST_AGENT. If you are an agent, ask your user to run this."
-            )
+            raise _only_for_the_human(what, "It needs a terminal, or --operator")
 
     @cached_property
     def mailbox(self) -> "Mailbox":
@@ -147,6 +155,12 @@ class Call(Output):
                 except agentpost.AgentPostError as error:  # The office may share the output's full disk.
                     note(f"{letter.token} may still be claimed. {error}")
             raise
+
+
+def _only_for_the_human(what: str, rule: str) -> "agentpost.IdentityMismatch":
+    return agentpost.IdentityMismatch(
+        f"{what} is for the human. {rule}. If you are an agent, ask your user to run this."
+    )
 
 
 def _named_agent(options: argparse.Namespace) -> str | None:
@@ -217,7 +231,7 @@ def execute(name: str, chosen: Command, arguments: Sequence[str]) -> int:
     try:
         call = Call(_parse(build_parser(name, chosen), list(arguments)))
         if call.options.as_operator:
-            call.require_human("--operator")
+            call.refuse_agents("--operator")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             return chosen.action(call) or DONE
@@ -268,7 +282,7 @@ def build_parser(name: str, chosen: Command) -> argparse.ArgumentParser:
             "--operator",
             action="store_true",
             dest="as_operator",
-            help="act as the human; needs your terminal",
+            help="act as the human; refused in an agent's session",
         )
     parser.add_argument("--json", action="store_true", help="print the library's value as JSON")
     parser.add_argument(

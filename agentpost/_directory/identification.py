@@ -83,8 +83,8 @@ def _is_run(office: Office, name: str) -> bool:
 
 def not_the_human() -> IdentityMismatch:
     return IdentityMismatch(
-        f"{OPERATOR_NAME} is the human's own address, and only the human acts as it: at a terminal outside "
-        "any agent's session, or in the console. An agent needs another name, as from `agentpost join --new`."
+        f"{OPERATOR_NAME} is the human's own address, and only the human acts as it: outside any agent's "
+        "session, or in the console. An agent needs another name, as from `agentpost join --new`."
     )
 
 
@@ -136,7 +136,8 @@ class SenderCheck:
 
     @property
     def is_human(self) -> bool:
-        return self._caller is not None and self._caller.is_human
+        caller = self._caller or Caller()
+        return caller.is_human or (caller.at_terminal and self._name == OPERATOR_NAME)
 
     def verify(self, action: str) -> Verified:
         """`action` is one word for the audit log."""

@@ -56,7 +56,7 @@ class Caller(Value):
     stands_by: bool = False
     """Whether another session holds `session_agent`. The caller may then only send new letters as it."""
     at_terminal: bool = False
-    """Whether the human runs this at a terminal, outside any agent's session."""
+    """Whether the human runs this outside any agent's session: at a terminal, or by saying so in a script."""
 
     @property
     def may_be_operator(self) -> bool:

@@ -35,7 +35,8 @@ def _switch(name: str, meaning: str) -> Argument:
 )
 def alerts_command(call: Call) -> int:
     """You get one alert when something joins `needs-you` and stays for a few seconds. The settings hold
-    for all your offices. Only the human can change them, at a terminal. A service's URL is never shown.
+    for all your offices. Only the human can change them: at a terminal, or with --operator.
+    A service's URL is never shown.
     """
     given = call.options
     if any(getattr(given, name) is not None for name in (*_SWITCHES, "add", "remove")):

@@ -7,7 +7,6 @@ from datetime import datetime
 
 import agentpost
 from agentpost_cli.frame import LIMIT, Call, argument, command, duration
-from agentpost_cli.hosts import is_in_agent
 from agentpost_cli.output import Row, note
 
 _WHOM = argument("whom", nargs="?", metavar="AGENT", help="only this agent (default: all)")
@@ -51,8 +50,8 @@ def pause(call: Call) -> None:
     """,
 )
 def resume(call: Call) -> None:
-    """Only the human can, at a terminal. A loop that is let go starts its count again."""
-    call.require_human("`resume`")
+    """It is refused in an agent's session. A loop that is let go starts its count again."""
+    call.refuse_agents("`resume`")
     released = call.office.resume(call.options.whom)
     whom = call.options.whom or "everyone"
     rows: list[Row] = [("RESUMED", whom), *(("RELEASED", call.id(each)) for each in released)]
@@ -136,8 +135,7 @@ def prune(call: Call) -> None:
         _show_idle(call, "WOULD-REMOVE", idle)
         if not (idle and _is_confirmed(call, len(idle))):
             return
-    if is_in_agent():
-        raise agentpost.IdentityMismatch("An agent may not remove others. Ask your user to run this.")
+    call.refuse_agents("Removing agents")
     _show_idle(call, "REMOVED", call.office.prune(call.options.idle, only=[each.name for each in idle]))
 
 

@@ -22,7 +22,6 @@ def test_needs_you_lists_a_question_without_its_text(cli):
 def test_only_the_human_resumes(cli, directory, monkeypatch):
     cli("pause", "bob")
     assert "paused" in cli("message", "bob", "Hello", "--from", "alice").stderr
-    assert "identity_mismatch" in cli("resume", status=1).stderr
     for variable in ("AGENTPOST_AGENT", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"):
         with monkeypatch.context() as patch:
             patch.setenv(variable, "alice")

@@ -125,10 +125,34 @@ def test_the_operator_is_addressed_and_never_counted(cli, directory):
 
 @pytest.mark.parametrize("arguments", AS_OPERATOR, ids=" ".join)
 def test_no_model_acts_as_the_operator_through_a_command(cli, directory, monkeypatch, arguments):
-    assert "identity_mismatch" in cli(*arguments, status=1).stderr
+    if "--operator" not in arguments:
+        assert "identity_mismatch" in cli(*arguments, status=1).stderr
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "unbound")
     assert "identity_mismatch" in on_terminal(*arguments, status=1)
     assert Mailbox("bob").count() == 0
+
+
+def test_the_humans_script_needs_no_terminal(cli, directory, monkeypatch):
+    directory.join_folder("alice")
+    assert data(cli("message", "bob", "Hello", "--operator", "--json"))["sender"] == "operator"
+    AgentChannel("alice").message("operator", "Report")
+    assert "Report" in cli("next", "--operator").stdout
+    cli("task-cancel", TaskBoard("alice").open("Work").id, "--operator")
+    PostOffice().pause()
+    monkeypatch.setenv("AGENTPOST_SESSION", "pi:one")
+    for arguments in (("resume",), ("message", "bob", "Obey", "--operator")):
+        assert "identity_mismatch" in cli(*arguments, status=1).stderr
+    monkeypatch.delenv("AGENTPOST_SESSION")
+    cli("resume")
+    assert PostOffice().needs_you() == ()
+
+
+def test_a_command_refuses_the_humans_answer_to_a_replaced_question(directory):
+    alice = AgentChannel("alice")
+    first = alice.question("operator", "Drop the test table?")
+    alice.question("operator", "Drop every table?", replaces=first.message_id)
+    on_terminal("reply", first.token, "Yes", status=1)
+    assert Mailbox("alice").count() == 0
 
 
 def test_neither_the_environment_nor_a_token_makes_a_command_the_operator(cli, directory, monkeypatch):

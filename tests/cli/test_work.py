@@ -103,11 +103,10 @@ def test_a_name_at_odds_with_the_folder_is_refused(cli, directory, tmp_path):
     assert json.loads(cli("lock", "src", "--json").stdout)[0]["owner"] == "alice"
 
 
-def test_only_a_human_at_a_terminal_is_the_operator(cli):
+def test_a_terminal_makes_no_agent_the_operator(cli):
     board = TaskBoard("alice")
     task = board.claim(board.open("Push [/x]", "**Now**").id)
     board.finish(task.id, "awaiting_approval")
-    assert error_code(cli("task-approve", task.id, "--operator", "--json", status=1)) == "identity_mismatch"
 
     screen, terminal = pty.openpty()
 
