@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 DIALOG_NOTIFICATIONS = ("permission_prompt", "elicitation_dialog")
 
+_ENDED = "ended"
 _LENT = "lent-"
 """With a session's id, it names the note of the agent that this session had before it left the screen."""
 
@@ -81,19 +82,25 @@ def _bring_forward(session: HostSession, notes: ProcessNotes) -> None:
     if (shown := notes.shown) == session.id:
         return
     notes.show(session.id)
-    notes.remove(_LENT + session.id)
-    if shown and (previous := HostSession(session.host, shown, root=session.root)).agent:
-        is_alive = previous.is_open
+    has_ended = notes.read(_ENDED) == shown
+    notes.remove(_LENT + session.id, _ENDED)
+    if not (shown and (agent := (previous := HostSession(session.host, shown, root=session.root)).agent)):
+        return
+    if has_ended:
         session.succeed(previous)
-        if is_alive:  # After /new it runs on unseen, and its extension would connect it again.
-            notes.write(_LENT + previous.id, previous.agent)
-            previous.disconnect()
+    else:  # After /new it runs on unseen. If it were merely closed, its extension would open and wake it.
+        notes.write(_LENT + previous.id, agent)
+        previous.disconnect()
+        session.join(agent, previous.folder, process=notes.pid)
 
 
 def _close(session: HostSession, notes: ProcessNotes) -> None:
+    if session.id == notes.shown:
+        notes.write(_ENDED, session.id)
     if agent := notes.read(_LENT + session.id):  # A resume must find the agent again.
         session.join(agent, session.folder)
-    session.close()
+    if not session.is_watched:  # The bridge closes its own as it ends, and until then would open it again.
+        session.close()
 
 
 def _follow_turn(session: HostSession, event: str) -> Reply:

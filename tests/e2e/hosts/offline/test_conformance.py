@@ -119,7 +119,7 @@ def test_it_has_a_brief_the_skill_and_its_own_name_in_a_shell(seat):
         r"agentpost/SKILL\.md|agentpost:agentpost|<(name|id)>agentpost<", str(seat.opening[-1].body)
     )
     _, named = seat.terminal.turn(Run("agentpost whoami"))
-    assert "worker\thost session" in named.news
+    assert re.search(r"worker\s+host session", named.news)
 
 
 def test_doctor_finds_no_fault(seat):
