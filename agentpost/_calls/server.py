@@ -20,6 +20,7 @@ from agentpost._api.post_office import PostOffice
 from agentpost._api.task_board import TaskBoard
 from agentpost._calls.held import Emit, Held, HeldBatch, gone
 from agentpost._calls.held_runtime import HeldRuntime
+from agentpost._calls.host_sessions import HeldLease, run_step
 from agentpost._calls.rights import Rights
 from agentpost._calls.uploads import Uploads
 from agentpost._core.async_calls import despite_cancellation
@@ -101,6 +102,8 @@ class CallServer:
             runtime = HeldRuntime(rights.holder, emit)
             hold = partial(runtime.hold, name, self._office.root, self._caller_for(name), given)
             return await self._hold(request, runtime, hold)
+        if request.object in ("HostSession", "Watcher"):
+            return await self._serve_host(request, given, rights, emit)
         method = getattr(_OWNERS.get(request.object), request.method, None)
         if not (method and (declared := operation_of(method))):
             raise _unknown(request)
@@ -117,6 +120,16 @@ class CallServer:
                 anyio.to_thread.run_sync, lambda: encode(method(self._enter(request, agent), **given))
             )
             return await (self._once(rights, request, run) if _needs_memory(declared) else run())
+
+    async def _serve_host(
+        self, request: _Request, given: dict[str, Any], rights: Rights, emit: Emit
+    ) -> object:
+        agent = self._office.require(request.agent or "")
+        rights.check_agent(agent, f"{request.object}.{request.method:.40}")
+        if request.object == "Watcher":
+            lease = HeldLease(rights.holder, emit)
+            return await self._hold(request, lease, partial(lease.hold, self._office, agent, given))
+        return encode(await anyio.to_thread.run_sync(run_step, self._office, agent, request.method, given))
 
     def _enter(self, request: _Request, agent: str | None) -> Any:
         """Take on the client's context, and return the object that it has called."""

@@ -2,36 +2,31 @@
 
 import os
 
-from agentpost._directory.folder_markers import read_marker
 from agentpost._hosting.git_discards import Discard
+from agentpost._hosting.office_locks import OfficeLocks
 from agentpost._store.checkouts import Checkout
-from agentpost._store.store import Store
 from agentpost._tasks import git
-from agentpost._tasks.board_state import BoardStateFile
-from agentpost._tasks.lock_check import blocking_locks, locks_on
+from agentpost._tasks.lock_check import blocking_among
 from agentpost._tasks.locks import Lock
 from agentpost._tasks.places import checkout_at, locate
 
 
-def endangered_locks(store: Store, discard: Discard, agent: str | None) -> list[Lock]:
+def endangered_locks(office: OfficeLocks, discard: Discard, agent: str | None) -> list[Lock]:
     if not (checkout := checkout_at(discard.folder)):
         return []
     whole = locate([checkout.folder], this_checkout=True)
-    locks = locks_on(store, BoardStateFile(store.root).load(), whole, agent)
-    if not (
-        here := {each.seen_from(checkout) for each in locks if _owner_works_in(checkout, each, store.root)}
-    ):
+    locks = office.on(whole, agent)
+    if not (here := {each.seen_from(checkout) for each in locks if _owner_works_in(checkout, each, office)}):
         return []
-    hit = blocking_locks(_lost_files(discard), agent=agent, root=store.root, cwd=checkout.folder)
+    hit = blocking_among(lambda places: office.on(places, agent), _lost_files(discard), checkout.folder)
     return [lock for lock in hit if lock in here]
 
 
-def _owner_works_in(checkout: Checkout, lock: Lock, root: str) -> bool:
+def _owner_works_in(checkout: Checkout, lock: Lock, office: OfficeLocks) -> bool:
     """A lock covers every worktree, but changes in the other ones are not its owner's."""
     if lock.checkout is None or lock.checkout.is_same(checkout):
         return True
-    marker = read_marker(root, checkout.folder)
-    return marker is not None and lock.owner == marker.default_agent
+    return lock.owner == office.default_agent(checkout.folder)
 
 
 def _lost_files(discard: Discard) -> list[str]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agentpost._hosting.git_discards import discards_in
 from agentpost._store.files import reports_storage_failure
-from agentpost._store.store import Root, absolute_path, open_store
+from agentpost._store.store import Root, absolute_path
 
 if TYPE_CHECKING:
     from agentpost._tasks.locks import Lock
@@ -29,10 +29,11 @@ def endangered_work(
         return ()
     # A hook asks about every Git command, and most of them must not pay for these imports.
     from agentpost._hosting.endangered_locks import endangered_locks
+    from agentpost._hosting.office_locks import OfficeLocks
 
-    store = open_store(root)
+    locks = OfficeLocks(root, absolute_path(folder))
     return tuple(
         EndangeredWork(lock, discard.subcommand)
         for discard in discards
-        for lock in endangered_locks(store, discard, agent)
+        for lock in endangered_locks(locks, discard, agent)
     )

@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+from agentpost._core.times import timestamp
 from agentpost._hosting.processes import is_running
 from agentpost._store.lease import read_heartbeat
 from agentpost._store.mail_folder import MailFolder
 from agentpost._store.session_files import Record, Sessions, read_lease_session
 from agentpost._store.turn_file import read_turn
+
+_REMOTE_TURN_SECONDS = 60
 
 
 class Holder(NamedTuple):
@@ -37,7 +40,14 @@ def turn_holder(root: str, box: MailFolder, asking: Record | None = None) -> Hol
     if not (other and other.agent == box.name and other.worked is not None and other.process):
         return None
     is_same_process = asking is not None and asking.process == other.process
-    return Holder(turn.adapter, other) if not is_same_process and is_running(other.process) else None
+    return Holder(turn.adapter, other) if not is_same_process and _is_alive(other) else None
+
+
+def _is_alive(record: Record) -> bool:
+    """A hub cannot see its client's processes, so such a turn counts for a while after its last hook."""
+    if record.is_remote:
+        return timestamp() - (record.worked or 0) < _REMOTE_TURN_SECONDS
+    return record.process is not None and is_running(record.process)
 
 
 def holder_of(root: str, box: MailFolder) -> Holder | None:

@@ -12,7 +12,7 @@ from agentpost._store.session_files import Record
 def introduction(office: Office, record: Record, unread: set[str] | None) -> str:
     """Say who the session is and what it holds. If it is its folder's default, say who else it could be."""
     said = str(brief(office.store, office.store.box(record.agent), unread))
-    if waiting := _neighbours_with_mail(office, record):
+    if not record.is_remote and (waiting := _neighbours_with_mail(office, record)):
         said += (
             f"\n{record.agent} is this folder's default. Also here, with unread mail and no session: "
             f"{name_some(waiting)}. If the user meant one of those, run `agentpost join NAME`."

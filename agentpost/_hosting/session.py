@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any, Self
 from agentpost._core.checks import check_name
 from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.times import timestamp
-from agentpost._store.dialog_mark import set_dialog
+from agentpost._hosting.back_ends import back_end_at
 from agentpost._store.files import reports_storage_failure
-from agentpost._store.session_files import Record, Sessions
-from agentpost._store.store import Root, locate_store
+from agentpost._store.session_files import Record
+from agentpost._store.store import Root
 
 if TYPE_CHECKING:
-    from agentpost._directory.office import Office
     from agentpost._hosting.announcer import Announcer
+    from agentpost._hosting.hub_back_end import HubAnnouncer
 
 
 class HostSession:
-    """A host's hooks each live for one event, so all that a session knows is in the office.
+    """A host's hooks each live for one event, so all that a session knows is on disk.
 
     The properties are as of this object's last call, or of its making. The calls about turns
     return the text to show to the model. It is empty when there is nothing to say. While another
@@ -27,20 +27,20 @@ class HostSession:
     @reports_storage_failure
     def __init__(self, host: str, session_id: str, *, root: Root = None) -> None:
         self.host, self.id = check_name(host, "host"), session_id
-        self._store = locate_store(root)
-        self._sessions = Sessions(self._store.root, host)
+        self._back_end = back_end_at(root, host)
+        self._sessions = self._back_end.sessions
         self._record = self._sessions.read(session_id) or Record(session_id)
 
     @classmethod
     @reports_storage_failure
     def all_open(cls, host: str, *, root: Root = None) -> list[Self]:
         """Return the host's open sessions, the one that was opened or prompted last at the end."""
-        records = Sessions(locate_store(root).root, host).open_records()
+        records = back_end_at(root, host).sessions.open_records()
         return [cls(host, each.id, root=root) for each in sorted(records, key=lambda each: each.prompted)]
 
     @property
     def root(self) -> str:
-        return self._store.root
+        return self._back_end.root
 
     @property
     def agent(self) -> str | None:
@@ -88,7 +88,7 @@ class HostSession:
     @property
     def is_watched(self) -> bool:
         """Whether a watcher holds the mailbox for this session, and so can wake it."""
-        return self.agent is not None and self._announcer().is_watched()
+        return self.agent is not None and self._back_end.announcer(self._record).is_watched()
 
     @property
     def stands_by(self) -> bool:
@@ -98,7 +98,7 @@ class HostSession:
     @reports_storage_failure
     def join(self, agent: str, folder: str, *, process: int | None = None) -> None:
         """Bind the session to an agent that somebody has named."""
-        self._bind(self._office().require(agent), folder, process, chosen=True)
+        self._bind(self._back_end.require(agent), folder, process, chosen=True)
 
     @reports_storage_failure
     def connect(self, folder: str, *, process: int | None = None, agent: str | None = None) -> bool:
@@ -107,17 +107,16 @@ class HostSession:
         A session that is open in this process stays as it is. Any other gets `agent`, else the
         mailbox that it had before, else its folder's.
         """
-        self._store.settings()
-        record = self._record
+        exists, record = self._back_end.exists(), self._record
         if record.is_open and process in (None, record.process):
-            return self._store.registry.has(record.agent)
+            return self._back_end.has_agent(record.agent)
         if agent and not (record.is_open and record.process is None):
             self.join(agent, folder, process=process)
-        elif record.chosen or self._store.registry.has(record.agent):
+        elif record.chosen or self._back_end.has_agent(record.agent):
             self._bind(record.agent, folder, process, chosen=record.chosen)
-        elif self._store.exists() and (found := self._agents_of(folder)):
+        elif exists and (found := self._agents_of(folder)):
             self._bind(found[0], folder, process, chosen=False)
-        return self._store.registry.has(self._record.agent)
+        return self._back_end.has_agent(self._record.agent)
 
     @reports_storage_failure
     def succeed(self, previous: "HostSession") -> None:
@@ -168,10 +167,8 @@ class HostSession:
     @reports_storage_failure
     def end_turn(self) -> str:
         """The model wants to stop. If there is text, the host must go on with it, as a new turn."""
-        if self._store.has_board() and self.is_open:  # A host with no watcher has no other time to sweep.
-            from agentpost._admin.housekeeping import sweep_for_others
-
-            sweep_for_others(self._store, self._record.agent)
+        if self.is_open:  # A host with no watcher has no other time to sweep.
+            self._back_end.sweep(self._record.agent)
         return self._tell(lambda announcer: announcer.end_turn())
 
     @reports_storage_failure
@@ -186,7 +183,7 @@ class HostSession:
     def set_needs_human(self, needs_human: bool) -> None:
         """Say whether the host shows a permission dialog or a question. The turn's next step ends it too."""
         if self.is_open and self.agent and not self._record.standby:
-            set_dialog(self._store.box(self.agent), needs_human)
+            self._back_end.set_dialog(self._record, needs_human)
 
     @reports_storage_failure
     def assign(self, watcher: str) -> None:
@@ -232,17 +229,17 @@ class HostSession:
         return connecting_agents(folder, root=self.root)
 
     def _sign_off(self) -> None:
-        if self._store.registry.has(self._record.agent):
-            self._announcer().sign_off()
+        if self._back_end.has_agent(self._record.agent):
+            self._back_end.announcer(self._record).sign_off()
 
-    def _tell(self, step: "Callable[[Announcer], str]") -> str:
+    def _tell(self, step: "Callable[[Announcer | HubAnnouncer], str]") -> str:
         said = ""
 
         def told(record: Record) -> Record:
             nonlocal said
             if not (record.is_open and record.agent):
                 return record
-            announcer = self._announcer(record)
+            announcer = self._back_end.announcer(record)
             said = step(announcer)
             return announcer.record
 
@@ -258,21 +255,9 @@ class HostSession:
             if after != before or not after.is_open:
                 # An agent that the folder chose is not recorded, because the folder will choose it again.
                 self._sessions.write(after, durable=after.chosen and after.agent != before.agent)
-        if after.worked != before.worked and before.agent and not after.standby:
-            set_dialog(self._store.box(before.agent), False)
+        self._back_end.follow_change(before, after)
         if _as_watchers_see(after) != _as_watchers_see(before):
             self._sessions.doorbells.ring()
-
-    def _office(self) -> "Office":
-        from agentpost._directory.office import office_of
-
-        return office_of(self._store)
-
-    def _announcer(self, record: Record | None = None) -> "Announcer":
-        # Every command inside a host asks for `agent`, and must not pay for these imports.
-        from agentpost._hosting.announcer import Announcer
-
-        return Announcer(self._office(), self.host, record or self._record)
 
 
 def _as_watchers_see(record: Record) -> Record:
@@ -284,4 +269,4 @@ def _as_watchers_see(record: Record) -> Record:
 
 @reports_storage_failure
 def is_watcher_running(host: str, name: str, *, root: Root = None) -> bool:
-    return Sessions(locate_store(root).root, host).watcher_lock(name).is_taken()
+    return back_end_at(root, host).sessions.watcher_lock(name).is_taken()

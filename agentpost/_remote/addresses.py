@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from agentpost._core.errors import InvalidInput, InvalidToken, TokenRequired
-from agentpost._store.joined_hubs import hub_url, joined_hub
+from agentpost._store.joined_hubs import all_joins, hub_url, joined_hub
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 
@@ -37,6 +37,9 @@ def token_for(address: HubAddress, token: str | None, *, plain_http: bool = Fals
     joined = joined_hub()
     joined = joined if joined and joined.url == str(address) else None
     is_allowed = plain_http or (joined and joined.plain_http) or os.environ.get("AGENTPOST_PLAIN_HTTP") == "1"
+    is_allowed = is_allowed or any(
+        each.plain_http and (each.url, each.token) == (str(address), token) for each in all_joins()
+    )
     if address.scheme == "http" and not (is_allowed or _is_loopback(address.host)):
         raise InvalidInput(
             f"{address} is plain HTTP, which shows the token to the network. Use https. On a network that "

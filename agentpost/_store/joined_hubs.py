@@ -43,6 +43,10 @@ def joined_hub(folder: str = ".") -> JoinedHub | None:
     return joins[max(above, key=len)] if above else None
 
 
+def all_joins() -> list[JoinedHub]:
+    return list(_read().values())
+
+
 @files.reports_storage_failure
 def save_join(folder: str, joined: JoinedHub | None) -> None:
     """None forgets the folder's hub, and its token."""

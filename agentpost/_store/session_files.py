@@ -44,17 +44,22 @@ class Record(NamedTuple):
     """What it was last told that it stands by for: a "session", a "program", or nothing."""
     postponed: str = ""
     scanner: dict[str, Any] | None = None
+    is_remote: bool = False
+    """Whether this is a hub's copy of a client's record. Its `process` is then none of this machine's."""
 
 
 class Sessions:
     """The sessions of one host."""
 
-    def __init__(self, root: str, host: str) -> None:
+    def __init__(self, root: str, host: str, *, makes_root: bool = False) -> None:
+        self._root, self._makes_root = root, makes_root
         self._folder = f"{root}/sessions/{host}"
         self.doorbells = Doorbells(f"{self._folder}/watchers")
 
     def create(self) -> None:
         if not files.exists(self._folder):
+            if self._makes_root:
+                os.makedirs(self._root, 0o700, exist_ok=True)
             files.make_folder(os.path.dirname(self._folder))
             files.make_folder(self._folder)
 
@@ -68,8 +73,9 @@ class Sessions:
             return None
 
     def open_records(self) -> list[Record]:
+        """Return those of this machine."""
         records = map(self.read, files.names_in(f"{self._folder}/open"))
-        return [record for record in records if record and record.is_open]
+        return [record for record in records if record and record.is_open and not record.is_remote]
 
     @contextmanager
     def locked(self, session_id: str) -> Iterator[Record]:
