@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from agentpost._store.files import reports_storage_failure
 from agentpost._store.joined_hubs import hub_url
 from agentpost._store.store import Root, open_store
 from agentpost._tasks import lock_check
@@ -12,11 +11,7 @@ from agentpost._tasks.locks import Lock
 from agentpost._tasks.places import Place
 
 
-@reports_storage_failure
-def locks_against_edit(
-    paths: Sequence[str], folder: str, *, agent: str | None = None, root: Root = None
-) -> tuple[Lock, ...]:
-    """`blocking_locks` for a hook: it uses the token of `folder`, and does not wait long for a hub."""
+def locks_against_edit(paths: Sequence[str], folder: str, agent: str | None, root: Root) -> tuple[Lock, ...]:
     if not hub_url(root):
         return lock_check.blocking_locks(paths, agent=agent, root=root, cwd=folder)
     locks = OfficeLocks(root, folder)

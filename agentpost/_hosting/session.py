@@ -14,6 +14,7 @@ from agentpost._store.store import Root
 if TYPE_CHECKING:
     from agentpost._hosting.announcer import Announcer
     from agentpost._hosting.hub_back_end import HubAnnouncer
+    from agentpost._tasks.locks import Lock
 
 
 class HostSession:
@@ -206,6 +207,13 @@ class HostSession:
     @reports_storage_failure
     def take_postponed(self) -> str:
         return self._tell(lambda announcer: announcer.take_postponed())
+
+    @reports_storage_failure
+    def blocking_locks(self, paths: list[str], folder: str, *, agent: str | None) -> "tuple[Lock, ...]":
+        """`agentpost.blocking_locks` for a hook: with the token of `folder`, and a short wait."""
+        from agentpost._hosting.office_locks import locks_against_edit
+
+        return locks_against_edit(paths, folder, agent, self.root)
 
     def _bind(self, agent: str, folder: str, process: int | None, *, chosen: bool) -> None:
         if agent == OPERATOR_NAME:

@@ -4,7 +4,6 @@ import os
 import re
 from contextlib import suppress
 
-import agentpost
 from agentpost import AgentPostError, hosting
 from agentpost.hosting import HostSession
 
@@ -39,7 +38,7 @@ def tool_refusal(
 def refusal(session: HostSession, paths: list[str], folder: str, launched_as: str | None = None) -> str:
     """Say why this session may not edit these paths, or nothing if it may."""
     editor = _editor(session, launched_as)
-    locks = agentpost.blocking_locks(paths, agent=editor, root=session.root, cwd=folder)
+    locks = session.blocking_locks(paths, folder, agent=editor)
     if locks and not editor:
         editor = _folders_agent(session, folder)
     if not (lock := next((each for each in locks if each.owner != editor), None)):
