@@ -12,6 +12,7 @@ from ..processes import HostFailed, on_path, run
 from .app_server import connect
 from .daemon import Daemon, Thread
 from .home import LAUNCH, watcher_name
+from .steers import Steers
 
 _LINGER_SECONDS = 5.0
 """Long enough for a restarted daemon's terminals to come back."""
@@ -20,12 +21,12 @@ _LINGER_SECONDS = 5.0
 def watch(root: Root) -> None:
     os.chdir("/")  # It may outlive the project in which it was started.
     with closing(Watcher("codex", watcher_name(), root=root)) as watcher:
-        daemon = Daemon(watcher.ring)
+        daemon, steers = Daemon(watcher.ring), Steers()
         daemon.follow()
         last_needed = time.monotonic()
         while time.monotonic() - last_needed < _LINGER_SECONDS and watcher.start():
             try:
-                if _look(watcher, daemon.threads, root):
+                if _look(watcher, daemon.threads, steers, root):
                     last_needed = time.monotonic()
             except AgentPostError:  # A full disk or a damaged setting may be mended, so keep trying.
                 watcher.close()
@@ -33,7 +34,7 @@ def watch(root: Root) -> None:
             watcher.sleep()
 
 
-def _look(watcher: Watcher, threads: dict[str, Thread], root: Root) -> bool:
+def _look(watcher: Watcher, threads: dict[str, Thread], steers: Steers, root: Root) -> bool:
     """Deliver what is due. Return whether anything is left to watch."""
     launches, embedded = [], []
     for session in HostSession.all_open("codex", root=root):
@@ -50,7 +51,12 @@ def _look(watcher: Watcher, threads: dict[str, Thread], root: Root) -> bool:
     on_daemon = _foremost(threads, root)
     for session in watcher.hold([*on_daemon, *embedded]):
         # A running turn off the daemon cannot be reached, except by its hooks.
-        if notice := watcher.notice(session, mid_turn=session.id in threads):
+        notice = watcher.notice(session, mid_turn=session.id in threads)
+        if session.id in threads and not threads[session.id].working:
+            notice = f"{steers.take_discarded(session.id)}\n{notice}".strip()
+        elif session.id in threads and notice:
+            steers.remember(session.id, notice)
+        if notice:
             _deliver(session, notice, session.id in threads)
     return bool(launches or embedded or on_daemon)
 
