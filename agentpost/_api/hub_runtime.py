@@ -66,7 +66,7 @@ class HubRuntime(AgentRuntime):
         if failure:
             raise failure
 
-    close_async = async_twin(close)
+    close_async: Any = async_twin(close)
 
     async def __aenter__(self) -> Self:
         self._on_loop = self._on_mail and OnLoop(self._on_mail)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from agentpost._calls.ending import end
 from agentpost._core.async_calls import in_thread
 from agentpost._core.errors import NotFound
 from agentpost._mail.batches import Batch
@@ -28,7 +29,7 @@ class Held:
         self.renewed = time.monotonic()
         self.calls: dict[str, asyncio.Task[Any]] = {}
         """By the id of its request. The latest that have ended are kept, for a repeat."""
-        self.task, self.is_open = asyncio.current_task(), asyncio.Event()
+        self.is_open = asyncio.Event()
 
     async def keep(self, value: object = None) -> None:
         """Tell the client that this is open, and return when it has been silent for too long."""
@@ -41,9 +42,7 @@ class Held:
                 self.emit({"renew": True})
         finally:
             self.holder = ""  # No further call finds it.
-            for call in self.calls.values():
-                call.cancel()
-            await asyncio.gather(*self.calls.values(), return_exceptions=True)
+            await end(*self.calls.values())
 
     def begin(self, request_id: str, call: Callable[[], Coroutine[Any, Any, object]]) -> "asyncio.Task[Any]":
         if not (task := self.calls.get(request_id)) or task.cancelled():
@@ -55,8 +54,7 @@ class Held:
     async def abandon(self, request_id: str) -> object:
         """End a call, and return its result if it already had one."""
         task = self.calls.setdefault(request_id, asyncio.ensure_future(asyncio.sleep(0)))
-        task.cancel()
-        await asyncio.wait([task])
+        await end(task)
         return None if task.cancelled() else task.result()
 
     async def do_renew(self) -> None:

@@ -106,7 +106,7 @@ class HeldRuntime(Held):
         waiting = self._running[number] = asyncio.get_running_loop().create_future()
         self.emit({"run": number, **frame})
         try:
-            outcome = await waiting
+            outcome: Frame = await waiting
         except asyncio.CancelledError:
             self.emit({"stop": number, "server": frame.get("server")})
             raise

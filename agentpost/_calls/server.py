@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import aclosing
 from functools import partial
 from typing import Any
@@ -18,6 +18,7 @@ from agentpost._api.mailbox import Mailbox
 from agentpost._api.office_board import OfficeBoard
 from agentpost._api.post_office import PostOffice
 from agentpost._api.task_board import TaskBoard
+from agentpost._calls.ending import end, follow
 from agentpost._calls.held import Emit, Held, HeldBatch, gone
 from agentpost._calls.held_runtime import HeldRuntime
 from agentpost._calls.host_sessions import HeldLease, run_step
@@ -37,7 +38,7 @@ from agentpost._remote.values import PROTOCOL, encode
 from agentpost._store.store import Root
 from agentpost._tasks.client_folder import ClientFolder, client_folder
 
-_OWNERS = {
+_OWNERS: dict[str, Any] = {
     each.__name__: each for each in (AgentChannel, Directory, Mailbox, OfficeBoard, PostOffice, TaskBoard)
 }
 _REMEMBERED_SECONDS = 60
@@ -69,11 +70,11 @@ class CallServer:
     def __init__(self, root: Root, caller_for: Callable[[str], Caller]) -> None:
         self._office, self._caller_for = office_at(root), caller_for
         self._post_office = PostOffice(root)
-        self._waits: dict[tuple[str, str], asyncio.Task[Any] | None] = {}
+        self._waits: dict[tuple[str, str], asyncio.Task[object]] = {}
         self._claims: OrderedDict[tuple[str, str], tuple[str, ...]] = OrderedDict()
         self.uploads = Uploads(self._office.root)
         self._held: dict[str, Held] = {}
-        self._opened_by: dict[tuple[str, str], Held] = {}
+        self._opened_by: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._results: OrderedDict[tuple[str, str], tuple[float, asyncio.Future[Any]]] = OrderedDict()
 
     async def answer(self, data: object, rights: Rights, emit: Emit) -> object:
@@ -163,30 +164,39 @@ class CallServer:
         self, rights: Rights, request: _Request, agent: str, wait: Callable[[], Awaitable[object]]
     ) -> object:
         """A repeat takes the place of the wait before it, and inherits what that one claimed."""
-        key, this = (rights.holder, request.id), asyncio.current_task()
-        while earlier := self._waits.get(key):
-            earlier.cancel()
-            await asyncio.wait([earlier])
-        claimed = self._claims.pop(key, ())
+        key = rights.holder, request.id
+        while (earlier := self._waits.get(key)) and not earlier.done():
+            await end(earlier)
         if request.abandon:
-            for message_id in claimed:
-                await Mailbox(agent, root=self._office.root).release_async(message_id)
+            await self._give_back(key, agent)
             return None
-        self._waits[key] = this
+
+        async def wait_and_remember() -> object:
+            if isinstance(result := await wait(), Panel):
+                self._claims[key] = (*self._claims.get(key, ()), *result.claimed)
+                result = attrs.evolve(result, claimed=self._claims[key])
+                if len(self._claims) > _MOST_REMEMBERED:
+                    self._claims.popitem(last=False)
+            return encode(result)
+
+        task = self._waits[key] = asyncio.create_task(wait_and_remember())
         try:
-            result = await wait()
+            await follow(task)
+        except asyncio.CancelledError:
+            await self._give_back(key, agent)
+            raise
         finally:
-            del self._waits[key]
-        if isinstance(result, Panel):
-            result = attrs.evolve(result, claimed=(*claimed, *result.claimed))
-            self._claims[key] = result.claimed
-            if len(self._claims) > _MOST_REMEMBERED:
-                self._claims.popitem(last=False)
-        return encode(result)
+            if self._waits.get(key) is task:
+                del self._waits[key]
+        return task.result()
+
+    async def _give_back(self, key: tuple[str, str], agent: str) -> None:
+        for message_id in self._claims.pop(key, ()):
+            await Mailbox(agent, root=self._office.root).release_async(message_id)
 
     async def _hold_batch(
         self, request: _Request, agent: str | None, given: dict[str, Any], rights: Rights, emit: Emit
-    ) -> None:
+    ) -> object:
         held = HeldBatch(rights.holder, emit)
 
         async def hold() -> None:
@@ -196,7 +206,7 @@ class CallServer:
             finally:
                 await despite_cancellation(held.batch._stop_waiting)
 
-        await self._hold(request, held, hold)
+        return await self._hold(request, held, hold)
 
     async def _tell_events(self, held: Held, agent: str | None) -> None:
         events = await self._post_office.events_async(agent)
@@ -209,17 +219,22 @@ class CallServer:
         held.begin("", tell)
         await held.keep()
 
-    async def _hold(self, request: _Request, held: Held, hold: Callable[[], Awaitable[None]]) -> None:
+    async def _hold(
+        self, request: _Request, held: Held, hold: Callable[[], Coroutine[Any, Any, None]]
+    ) -> object:
         """A client may come back before its old connection is seen to be dead. The old session then ends."""
         key = held.holder, request.id
-        while (earlier := self._opened_by.get(key)) and earlier.task:
-            earlier.task.cancel()
-            await asyncio.wait([earlier.task])
-        self._held[held.id] = self._opened_by[key] = held
+        while (earlier := self._opened_by.get(key)) and not earlier.done():
+            await end(earlier)
+        self._held[held.id] = held
+        task = self._opened_by[key] = asyncio.create_task(hold())
         try:
-            await hold()
+            await follow(task)
         finally:
-            del self._held[held.id], self._opened_by[key]
+            del self._held[held.id]
+            if self._opened_by.get(key) is task:
+                del self._opened_by[key]
+        return task.result()
 
     async def _call_held(self, request: _Request, given: dict[str, Any], rights: Rights) -> object:
         held = self._held.get(request.session or "")
@@ -237,10 +252,7 @@ class CallServer:
                 return await self._once(rights, request, run)
         except (AttributeError, TypeError):
             raise _unknown(request) from None
-        try:
-            await asyncio.wait([call])
-        finally:
-            call.cancel()
+        await follow(call)
         if call.cancelled():
             raise gone()
         return call.result()

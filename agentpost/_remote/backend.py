@@ -64,7 +64,13 @@ class HubBackend:
         plain = {name: plain_argument(name, value) for name, value in given.items() if name not in callbacks}
         if "key" in declared.parameters and plain.get("key") is None:
             plain["key"] = f"agentpost:call:{os.urandom(12).hex()}"
-        request = {"object": owner, "method": method, "agent": agent, "with": plain, "callbacks": callbacks}
+        request: Frame = {
+            "object": owner,
+            "method": method,
+            "agent": agent,
+            "with": plain,
+            "callbacks": callbacks,
+        }
         if owner.endswith("Board") or "commit" in declared.parameters:
             from agentpost._tasks.client_folder import describe_folder
 

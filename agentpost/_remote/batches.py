@@ -19,9 +19,13 @@ class HubBatch(Batch):
         self._lock, self._is_waiting, self._is_closed = threading.RLock(), True, False
         self._position: tuple[str | None, int] = None, 0
         ids: list[str] = []
+
+        def take_ids(frame: Frame) -> None:
+            ids[:] = frame.get("value", ids)
+
         shows_progress = request["with"].pop("progress", False)
         self._ids = ids
-        self._session = Session(hub, request, lambda frame: ids or ids.extend(frame.get("value", ())))
+        self._session = Session(hub, request, take_ids)
         self._session.open(changes=True)
         weakref.finalize(self, self._session.close)
         if shows_progress and ids:
@@ -57,7 +61,10 @@ class HubBatch(Batch):
     def _repr_html_(self) -> str:
         from agentpost._core import notebook_html
 
-        rows = [(str(index), *self._describe(index), each) for index, each in enumerate(self._ids[:20])]
+        rows = [
+            (str(index), *self._describe(index), each)
+            for index, each in enumerate(self._ids[: notebook_html.MOST_ROWS])
+        ]
         columns = ("Job", "State", "Response", "Id")
         return notebook_html.frame(notebook_html.table(self._summary(), columns, rows, len(self)))
 

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from enum import Enum
 from functools import cache
+from importlib import import_module
 from itertools import islice
 from typing import Any
 
 import attrs
 
-import agentpost
 from agentpost._core import errors
 from agentpost._core.errors import AgentPostError, InvalidInput, UnsupportedFormat
 from agentpost._core.ids import MAX_SERIES
@@ -111,7 +111,7 @@ def _build(name: str, content: Any, localise: Localise) -> object:
 
 @cache
 def _value_type(name: str) -> tuple[Any, frozenset[str]]:
-    kind = getattr(agentpost, name)
+    kind = getattr(import_module("agentpost"), name)  # Every value has a public name.
     if attrs.has(kind):
         return kind, frozenset(each.alias for each in attrs.fields(kind))
     if not issubclass(kind, Enum | tuple):

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from agentpost import Directory, Throttled
+from tests.cli.hub.rig import RunningHub
+
 
 @pytest.mark.timeout(300)
 def test_nothing_is_lost_or_doubled(tmp_path):
@@ -18,3 +21,12 @@ def test_nothing_is_lost_or_doubled(tmp_path):
         text=True,
     )
     assert (done.returncode, done.stdout) == (0, "Nothing was lost or doubled.\n"), done.stderr
+
+
+def test_a_token_past_its_rate_is_throttled_and_others_are_not(tmp_path):
+    with RunningHub(tmp_path, "--rate-limit", "2") as hub:
+        ann, bob = hub.agent("ann"), hub.agent("bob")
+        statuses = [each.get("/inbox/count").status_code for each in (ann, ann, ann, bob)]
+        with pytest.raises(Throttled, match="2 requests a minute"):
+            Directory(hub.url, token=ann.token).groups()
+    assert statuses == [200, 200, 429, 200]
