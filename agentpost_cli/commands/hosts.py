@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,13 +52,6 @@ class Result(NamedTuple):
 )
 def join(call: Call) -> None:
     """A folder's first agent is its default. Start a later one with `agentpost HOST --agent NAME`."""
-    if call.options.hub is not None:
-        from agentpost_cli.hub import joining as hub_joining
-
-        if call.options.cli not in (None, PYTHON):
-            raise UsageError("a host cannot be set up for a hub; leave out --cli, and use `agentpost mcp`")
-        hub_joining.join(call, call.options.hub, joining.project_folder(call.options.project))
-        return
     session = hosts.calling_session(call.root)
     cli = call.options.cli or (session.host if session else None)
     if session and call.options.trust:  # A host's sandbox may let a model run `join` unasked.
@@ -66,6 +59,9 @@ def join(call: Call) -> None:
             f"Leave out --trust. Only the user grants that, with `agentpost install {cli} --trust`."
         )
     folder = joining.project_folder(call.options.project)
+    if call.options.hub is not None:
+        _join_hub(call, cli, folder)
+        return
     label, is_new = call.options.label, call.options.new
     if is_new and not (label or call.options.project):
         folder = joining.checkout_top(folder)
@@ -140,6 +136,10 @@ def disconnect(call: Call) -> None:
     if agentpost.hub_url(call.root) or call.options.project:
         from agentpost_cli.hub import joining as hub_joining
 
+        with chdir(folder):
+            url = agentpost.hub_url(call.root)
+        for session in _sessions_in(folder, hosts.NAMES, url) if url else ():
+            session.disconnect()
         if hub_joining.leave(call, folder):
             return
     agent, home = joining.leaver(call.directory, call.options.agent, folder)
@@ -283,6 +283,18 @@ def _user_agrees(call: Call, installations: list[Installation]) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
+def _join_hub(call: Call, cli: str | None, folder: Path) -> None:
+    """Sessions in the folder connect at their next hook."""
+    from agentpost_cli.hub import joining as hub_joining
+
+    url = call.options.hub
+    agent = hub_joining.join(call, url, folder)
+    joined = Result({"agent": agent, "hub": url, "folder": folder}, [("JOINED", agent, url, folder)])
+    with chdir(folder):  # The join applies there, as it will for the hooks.
+        installed = _install(call, hosts.load(cli), folder) if cli in hosts.NAMES else Result({}, [])
+    _show(call, joined, installed)
+
+
 def _join(call: Call, rules: Join, agent: str, cli: str | None, folder: Path) -> Result:
     if not call.options.project:
         folder = joining.home_folder(call.directory, agent, folder)
@@ -311,8 +323,7 @@ def _how_to_start(agent: str, cli: str | None, *, is_default: bool) -> str:
 def _leave(call: Call, agents: list[str], folder: Path, host_names: Sequence[str]) -> None:
     for agent in agents:
         call.directory.leave_folder(agent, folder)
-    sessions = [each for name in host_names for each in HostSession.all_open(name, root=call.root)]
-    leaving = [each for each in sessions if Path(each.folder or "/").resolve().is_relative_to(folder)]
+    leaving = _sessions_in(folder, host_names, call.root)
     if not call.options.project and (calling := hosts.calling_session(call.root)):
         leaving.append(calling)
     for session in leaving:
@@ -322,6 +333,11 @@ def _leave(call: Call, agents: list[str], folder: Path, host_names: Sequence[str
     if successors := connecting_agents(str(folder), root=call.root):
         rows.append(("NOTE", f"New sessions there connect as {successors[0]}. `agentpost whoami` says why."))
     call.show({"agents": agents, "project": str(folder)}, rows, empty=f"Nobody is joined to {folder}.")
+
+
+def _sessions_in(folder: Path, host_names: Sequence[str], root: str | None) -> list[HostSession]:
+    sessions = (each for name in host_names for each in HostSession.all_open(name, root=root))
+    return [each for each in sessions if Path(each.folder or "/").resolve().is_relative_to(folder)]
 
 
 def _show(call: Call, *results: Result) -> None:

@@ -5,6 +5,7 @@ import sys
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
+from agentpost import hub_url
 from agentpost_cli.frame import DONE, FAILED, Call, argument, command
 from agentpost_cli.output import Row, note
 
@@ -62,11 +63,14 @@ def migrate(call: Call) -> None:
 )
 def doctor(call: Call) -> int:
     """It exits with 1 if any check fails."""
-    with call.busy("Checking every file"):
-        findings = list(call.office.check(call.options.agent))
-    if findings[0].ok:  # The office opens.
-        from agentpost_cli.hosts.checks import host_findings
+    from agentpost_cli.hosts.checks import host_findings, hub_finding
 
+    if hub_url(call.root):
+        findings = [hub_finding(call.root, call.options.agent)]
+    else:
+        with call.busy("Checking every file"):
+            findings = list(call.office.check(call.options.agent))
+    if findings[0].ok:  # The office opens.
         findings += host_findings(call.directory, call.options.agent, call.options.cli, call.options.project)
     rows = [
         ("ok" if each.ok else "FAIL", each.check, f"{each.detail} {each.remedy}".strip()) for each in findings

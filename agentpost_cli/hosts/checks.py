@@ -25,7 +25,8 @@ def host_findings(
         raise InvalidInput(f"{cli!r} is not a host. Use {', '.join(NAMES)} or {PYTHON}.")
     folder = Path(absolute_path(project or ".")).resolve()
     findings = [_finding("", _check_folder(directory, agent, folder))] if project else []
-    findings += [_finding("", check) for check in _check_holders(directory, agent)]
+    if not agentpost.hub_url(directory.root):
+        findings += [_finding("", check) for check in _check_holders(directory, agent)]
     for name in [cli] if cli else _installed(directory.root):
         checks = [] if name == PYTHON else list(setup_checks(load(name), directory.root, folder))
         with suppress(AgentPostError):  # With no agent to speak of, there is no consumer to look for.
@@ -33,6 +34,17 @@ def host_findings(
                 checks.append(_check_consumer(directory, directory.identify(folder, agent=agent).name, name))
         findings += [_finding(name, check) for check in checks]
     return findings
+
+
+def hub_finding(root: str | None, agent: str | None) -> Finding:
+    """Check the way to a hub and the token. Only its own machine can check the office's files."""
+    try:
+        directory = Directory(root)
+        name = directory.identify(agent=agent).name
+        directory.check_caller(name)
+    except AgentPostError as error:
+        return _finding("", Check("hub", "The hub cannot be used.", str(error)))
+    return _finding("", Check("hub", f"{directory.root} answers, and takes the token for {name}."))
 
 
 def setup_checks(host: Host, root: Path, project: Path) -> Iterator[Check]:
@@ -87,6 +99,8 @@ def how_to_arm(agent: str, cli: str | None) -> str:
 
 
 def _is_default(root: Path) -> bool:
+    if agentpost.hub_url(root) or agentpost.hub_url():
+        return Directory().root == root
     return Directory().root.resolve() == root.resolve()
 
 

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from agentpost import hub_url
+
 from .edits import Changes, applied, outstanding, to_json
 
 
@@ -23,6 +25,8 @@ class Integration:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.hub = hub_url(root)
+        """The hub's URL, if the office is behind one. A sandbox then needs the network, and no folder."""
 
     def files(self) -> Changes:
         """The files that are wholly ours."""

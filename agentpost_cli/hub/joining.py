@@ -9,12 +9,13 @@ from agentpost_cli.frame import Call
 from agentpost_cli.output import note
 
 
-def join(call: Call, url: str, folder: Path) -> None:
+def join(call: Call, url: str, folder: Path) -> str:
+    """Return the agent's name."""
     options = call.options
     profile = agentpost.join_hub(url, _token(), options.label, folder=folder, plain_http=options.plain_http)
-    call.show({"agent": profile.name, "hub": url, "folder": folder}, [("JOINED", profile.name, url, folder)])
     if os.environ.get("AGENTPOST_ROOT", "").rstrip("/") not in ("", url.rstrip("/")):
         note("warning: AGENTPOST_ROOT names another office, and comes before this join. Unset it.")
+    return profile.name
 
 
 def leave(call: Call, folder: Path) -> bool:

@@ -26,6 +26,9 @@ _GUARDED_COMMANDS = ("Bash(*git *)", "Bash(*agentpost *join*)", "Bash(*agentpost
 
 _ALLOW = ("permissions", "allow")
 _ALLOW_WRITE = ("sandbox", "filesystem", "allowWrite")
+_EXCLUDED = ("sandbox", "excludedCommands")
+_HUB_COMMANDS = [f"agentpost {verb} *" for verb in EVERYDAY_VERBS]
+"""The sandbox reaches the network only through its proxy, and a token never goes through a proxy."""
 _ABOUT = {"description": "Mail between the coding agents on this machine"}
 
 
@@ -59,7 +62,10 @@ class ClaudeIntegration(Integration):
     def grants(self) -> Changes:
         settings = _user_settings()
         settings.add(*_ALLOW, entries=ALLOW_RULES)
-        settings.add(*_ALLOW_WRITE, entries=[str(self.root)])
+        if self.hub:
+            settings.add(*_EXCLUDED, entries=_HUB_COMMANDS)
+        else:
+            settings.add(*_ALLOW_WRITE, entries=[str(self.root)])
         return settings.changes()
 
     def withdrawal(self) -> Changes:
@@ -67,6 +73,7 @@ class ClaudeIntegration(Integration):
         settings.remove("extraKnownMarketplaces", MARKETPLACE)
         settings.remove("enabledPlugins", PLUGIN)
         settings.discard(*_ALLOW, entries=ALLOW_RULES)
+        settings.discard(*_EXCLUDED, entries=_HUB_COMMANDS)
         settings.discard(*_ALLOW_WRITE, entries=[str(self.root)])
         return settings.changes()
 
@@ -105,6 +112,8 @@ class ClaudeIntegration(Integration):
         layer = deciding(layers, "sandbox", "enabled")
         if not (layer and layer.find("sandbox", "enabled")):
             return Check("sandbox", "The sandbox is off.")
+        if self.hub:
+            return _check_way_to_hub(layers)
         if covers([folder for each in layers for folder in each.entries(*_ALLOW_WRITE)], self.root):
             return Check("sandbox", "The sandbox can write to the office.")
         step = f'In {layers[-1].path}, add "{self.root}" to sandbox.filesystem.allowWrite.'
@@ -122,6 +131,15 @@ def _check_rules(layers: list[Settings]) -> Check:
         return Check("trusted", "The everyday mail and task commands are allowed.")
     step = f"In {layers[-1].path}, add to permissions.allow: {json.dumps(missing)[1:-1]}"
     return Check("trusted", "A woken agent would stop to ask before some everyday commands.", step)
+
+
+def _check_way_to_hub(layers: list[Settings]) -> Check:
+    excluded = [pattern for layer in layers for pattern in layer.entries(*_EXCLUDED)]
+    missing = [pattern for pattern in _HUB_COMMANDS if pattern not in excluded]
+    if not missing or "agentpost *" in excluded:
+        return Check("sandbox", "The everyday commands run outside the sandbox, and so reach the hub.")
+    step = f"In {layers[-1].path}, add to sandbox.excludedCommands: {json.dumps(missing)[1:-1]}"
+    return Check("sandbox", "The sandbox keeps commands from the hub.", step)
 
 
 def _switched_off(layers: list[Settings]) -> Iterator[Check]:

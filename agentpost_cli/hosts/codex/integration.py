@@ -4,11 +4,13 @@ Codex trusts a hook by a hash of its entry, filed under its position. So our ent
 appended, and the trust of the entries behind it is moved along when it is taken out.
 """
 
+import json
 import re
 from contextlib import suppress
 from pathlib import Path
 
-from ..edits import Changes, Settings, Table
+from ..edits import Changes, Settings, Table, outstanding
+from ..everyday import EVERYDAY_VERBS
 from ..integration import Check, Integration, covers, skill
 from ..processes import HostFailed, on_path
 from .app_server import Message, any_server, connect
@@ -25,6 +27,8 @@ GROUPS = {
 }
 
 _WRITABLE_ROOTS = ("sandbox_workspace_write", "writable_roots")
+_HUB_RULE = f'prefix_rule(pattern=["agentpost", {json.dumps(EVERYDAY_VERBS)}], decision="allow")\n'
+"""Codex runs what a rule allows outside its sandbox. `network_access` would free every command."""
 
 
 class CodexIntegration(Integration):
@@ -44,6 +48,8 @@ class CodexIntegration(Integration):
         for hook in _hooks_as_codex_sees_them() if on_path("codex") else ():
             if hook["trustStatus"] != "trusted":
                 config.put("hooks", "state", hook["key"], "trusted_hash", value=hook["currentHash"])
+        if self.hub:
+            return config.changes() | outstanding({_rules_file(): _HUB_RULE})
         if profile := _own_profile(config):
             config.put(*profile, str(self.root), value="write")
         elif not covers(config.entries(*_WRITABLE_ROOTS), self.root):
@@ -59,7 +65,7 @@ class CodexIntegration(Integration):
         config.discard(*_WRITABLE_ROOTS, entries=[str(self.root)])
         if profile := _own_profile(config):
             config.remove(*profile, str(self.root))
-        return hooks.changes() | config.changes()
+        return hooks.changes() | config.changes() | outstanding({_rules_file(): None})
 
     def activate(self) -> None:
         with suppress(HostFailed), connect() as daemon:  # With no daemon, there is nobody to tell.
@@ -69,7 +75,7 @@ class CodexIntegration(Integration):
         self.activate()
 
     def consent_checks(self, project: Path) -> list[Check]:
-        return [_check_trust(), self._check_sandbox(_config())]
+        return [_check_trust(), (_check_way_to_hub if self.hub else self._check_sandbox)(_config())]
 
     def _check_sandbox(self, config: Settings) -> Check:
         if step := self._step_to_open_sandbox(config):
@@ -90,6 +96,21 @@ class CodexIntegration(Integration):
         if mode == "danger-full-access" or covers(config.entries(*_WRITABLE_ROOTS), self.root):
             return ""
         return f'add "{self.root}" to writable_roots under [sandbox_workspace_write]'
+
+
+def _check_way_to_hub(config: Settings) -> Check:
+    if not outstanding({_rules_file(): _HUB_RULE}):
+        return Check("sandbox", "The everyday commands run outside the sandbox, and so reach the hub.")
+    mode = config.find("default_permissions") or config.find("sandbox_mode") or "workspace-write"
+    has_network = mode == "workspace-write" and config.find("sandbox_workspace_write", "network_access")
+    if has_network or mode in ("danger-full-access", ":danger-full-access"):
+        return Check("sandbox", "The sandbox can reach the hub.")
+    step = f"Write `{_HUB_RULE.strip()}` to {_rules_file()}, then restart Codex."
+    return Check("sandbox", "The sandbox keeps commands from the hub.", step)
+
+
+def _rules_file() -> Path:
+    return Path(codex_home(), "rules", "agentpost.rules")
 
 
 def _hooks() -> Settings:
