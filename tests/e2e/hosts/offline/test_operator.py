@@ -68,3 +68,11 @@ def test_a_question_of_claude_codes_needs_the_human(stage):
     terminal.choose("Left")
     terminal.shows("Chosen.")
     assert not stage.directory.presence("worker").needs_human
+
+
+def test_a_dialog_that_esc_dismisses_needs_nobody(stage, host):
+    terminal = stage.arm(host)
+    open_dialog(stage, terminal, host, "touch made")
+    terminal.press("Escape")
+    stage.becomes("worker", "idle")
+    assert PostOffice(stage.office).needs_you() == ()
