@@ -77,7 +77,8 @@ class JobTaker:
         self._feed.put_back(self._contended, wake=False)
         self._contended = []
         job = self._take_next(synced)
-        if self._consumer.is_shared and self._feed.has_more:
+        # A member that may take nothing, as in a pause, would only ring itself or its like, without end.
+        if job and self._consumer.is_shared and self._feed.has_more:
             ring_one_member(self._box.adapter_folder)
         return job
 
