@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 MAX_DEPTH = 100
 
 _OPENING, _CLOSING = "```json\n", "\n```\n"
-_LITERALS = frozenset({int, bool, type(None)})
+_LITERALS = frozenset({bool, type(None)})
+_MAX_INT_BITS = 14_000  # Python neither writes nor reads a number of more than 4,300 digits.
 _PYDANTIC_MASK = "**********"
 
 
@@ -83,6 +84,10 @@ def _plain(value: Any, room: int) -> Any:
     kind = type(value)
     if kind is str:
         return value if value.isascii() else _checked_text(value)
+    if kind is int:
+        if value.bit_length() > _MAX_INT_BITS:
+            raise _Unfit("has too many digits. Use text")
+        return value
     if kind in _LITERALS:
         return value
     if kind is float:
@@ -95,7 +100,12 @@ def _plain(value: Any, room: int) -> Any:
         return _plain_dict(value, room - 1)
     if kind is list:
         return _plain_list(value, room - 1)
-    simpler = _simpler(value)
+    try:
+        simpler = _simpler(value)
+    except _Unfit:
+        raise
+    except Exception as error:  # The value's own code has run, and a worker must outlive its failure.
+        raise _Unfit(f"could not be read ({error!r:.200})") from error
     return _plain(simpler, room if type(simpler) in (dict, list) else room - 1)
 
 

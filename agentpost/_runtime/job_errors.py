@@ -1,5 +1,7 @@
 """What a handler's exception says. A task group wraps its tasks' exceptions, so these look inside."""
 
+from contextlib import suppress
+
 from agentpost._runtime.jobs import Retry
 
 
@@ -26,7 +28,10 @@ def asked_pause(error: BaseException) -> float | None:
 
 
 def _line(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    with suppress(Exception):  # The exception's own `__str__` may fail.
+        if text := str(error):
+            return f"{type(error).__name__}: {text}"
+    return type(error).__name__
 
 
 def _ungrouped(error: BaseException) -> list[BaseException]:
