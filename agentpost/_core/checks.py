@@ -17,6 +17,8 @@ MAX_RECIPIENTS = 1000
 MAX_ATTACHMENTS = 20
 MAX_FILE_BYTES = 100 * 1024 * 1024
 MAX_METADATA = 20
+OWN_METADATA_KEY = "agentpost"
+"""Marks a batch's jobs and a handler's results. It does not count towards the limit."""
 MAX_LIST = 100_000
 """Past any list's own limit. It only keeps a runaway one from being read whole."""
 
@@ -103,7 +105,7 @@ def check_metadata(given: Mapping[str, str] | None) -> dict[str, str]:
         return {}
     if not isinstance(given, Mapping):
         raise InvalidInput("The metadata must map strings to strings.")
-    if len(given) > MAX_METADATA:
+    if len(given) - (OWN_METADATA_KEY in given) > MAX_METADATA:
         raise TooLarge(f"A letter takes at most {MAX_METADATA} metadata entries. Put the rest in the body.")
     return {
         check_text(key, "metadata key", 100): check_text(value, "metadata value", 1000)

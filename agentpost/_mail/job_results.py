@@ -7,19 +7,19 @@ from typing import Any
 
 import attrs
 
-from agentpost._core.checks import check_metadata
+from agentpost._core.checks import OWN_METADATA_KEY, check_metadata
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, State
 from agentpost._mail.drafts import Attachments, Draft
 from agentpost._store.commits import commits_in
 from agentpost._store.letter_files import read_letter
-from agentpost._store.mail_folder import SENT
+from agentpost._store.mail_folder import SENT, SERVING
 from agentpost._store.store import Store
 
 Handler = Callable[[Letter], object]
 """What `serve` runs on each letter, sync or async. It returns text, a structured value, a `Reply` or None."""
 
-RESULT_METADATA = {"agentpost": "result"}
-BATCH_JOB_METADATA = {"agentpost": "job"}
+RESULT_METADATA = {OWN_METADATA_KEY: "result"}
+BATCH_JOB_METADATA = {OWN_METADATA_KEY: "job"}
 
 
 @attrs.frozen
@@ -61,8 +61,10 @@ def has_sent_result(store: Store, name: str, letter: Envelope, since: datetime |
 
 
 def leaves_batch_waiting(store: Store, name: str, letter: Letter) -> bool:
-    """Say whether a letter is a job of a batch, which its handler has not answered by a call of its own."""
+    """Say whether a letter is a job of a batch, which its handler has neither answered nor released."""
     if not (letter.awaited and BATCH_JOB_METADATA.items() <= letter.metadata.items()):
+        return False
+    if not store.box(name).has(SERVING, letter.token):
         return False
     return all(each.progress or is_result(each) for each in _own_replies(store, name, letter))
 

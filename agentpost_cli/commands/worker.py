@@ -63,7 +63,7 @@ async def _serve_until_signalled(call: Call) -> None:
                     asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
             note(f"serving {call.agent} with {given.words[0]}. Stop with Ctrl-C.")
             await runtime.serve(
-                partial(_handle, call),
+                partial(_handle, call, runtime.mailbox),
                 given.concurrency,
                 retries=given.retries,
                 timeout=given.timeout,
@@ -71,7 +71,7 @@ async def _serve_until_signalled(call: Call) -> None:
             )
 
 
-async def _handle(call: Call, letter: agentpost.Letter) -> object:
+async def _handle(call: Call, mailbox: agentpost.Mailbox, letter: agentpost.Letter) -> object:
     import anyio
 
     from agentpost_cli.command_run import run_command
@@ -79,7 +79,9 @@ async def _handle(call: Call, letter: agentpost.Letter) -> object:
     given, deadline = call.options, anyio.current_effective_deadline()
     try:
         output = await run_command(given.words, _input(letter, given.input), _environment(call, letter))
-        result = _reply(letter, output, given.output)
+        result = _reply(output, given.output)
+        if result is None and await _is_left_waiting(mailbox, letter):
+            result = "Done, with no output."
     except BaseException as error:
         if isinstance(error, Exception):
             end = "failed. " + str(error).partition("\n")[0]
@@ -114,10 +116,19 @@ def _environment(call: Call, letter: agentpost.Letter) -> dict[str, str]:
     }
 
 
-def _reply(letter: agentpost.Letter, output: str, form: str) -> object:
+def _reply(output: str, form: str) -> object:
     if output.strip() and form == "text":
         return output.removesuffix("\n")
     if output.strip() and (data := parse_data(output)) is not None:
         return agentpost.Reply(data=data)
-    # Whoever asked a question is waiting for something.
-    return "Done, with no output." if letter.kind == "question" else None
+    return None
+
+
+async def _is_left_waiting(mailbox: agentpost.Mailbox, letter: agentpost.Letter) -> bool:
+    """Say whether a letter is a question that the command has neither answered nor released."""
+    if letter.kind != "question":
+        return False
+    thread = await mailbox.thread_async(letter.message_id)
+    is_released = any(each.token == letter.token and each.state in ("unread", "delayed") for each in thread)
+    replies = (each for each in thread if each.in_reply_to == letter.message_id)
+    return not is_released and all(each.sender != mailbox.name or each.auto_submitted for each in replies)

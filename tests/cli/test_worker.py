@@ -115,3 +115,22 @@ def test_workers_form_a_pool(work):
 
 def test_a_missing_program_is_refused_at_once(directory, cli):
     assert "no program 'tr a-z A-Z'" in cli("work", "bob", "--", "tr a-z A-Z", status=1).stderr
+
+
+def test_a_silent_command_that_has_replied_or_released_is_not_called_done(work):
+    script = """
+import os, sys, agentpost
+asked, body = os.environ["AGENTPOST_MESSAGE_ID"], sys.stdin.read()
+if body == "reply":
+    agentpost.AgentChannel("bob").reply(asked, "My own.")
+elif body == "release":
+    agentpost.Mailbox("bob").release(asked, delay="1h")
+"""
+    for body in ("reply", "release"):
+        AgentChannel("alice").question("bob", body)
+    work("--", sys.executable, "-c", script)
+    assert ask("nothing").complete
+    assert [Mailbox("bob").read(each.message_id).body for each in Mailbox("bob").list("sent")] == [
+        "My own.",
+        "Done, with no output.",
+    ]
