@@ -56,6 +56,8 @@ class _Request:
     folder: ClientFolder | None = None
     handling: tuple[str, ...] | None = None
     serving: str | None = None
+    standby_of: str | None = None
+    """The agent for which the calling host session only stands by."""
     traceparent: str = ""
     abandon: bool = False
     """Ends the call with this id, whose caller was cancelled."""
@@ -137,6 +139,8 @@ class CallServer:
         client_folder.set(request.folder or ClientFolder(None))
         follow_trace(request.traceparent)
         root, caller = self._office.root, self._caller_for(agent or "")
+        if request.standby_of:
+            caller = attrs.evolve(caller, session_agent=request.standby_of, stands_by=True)
         if agent is None:
             if request.object == "Directory":
                 return Directory(root, caller=caller)

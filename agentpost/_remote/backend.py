@@ -75,6 +75,8 @@ class HubBackend:
             from agentpost._tasks.client_folder import describe_folder
 
             request["folder"] = describe_folder(self._caller.folder, declared.parameters, plain)
+        if self._caller.stands_by:
+            request["standby_of"] = self._caller.session_agent
         hub, handler, letters = handled_mail.get()
         if (hub, handler) == (self.root, agent):
             request |= {"handling": letters, "serving": being_served.get()}

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from agentpost import AgentChannel, Caller, Forbidden, TaskBoard, join_hub, token_of
+from agentpost import AgentChannel, Caller, Forbidden, IdentityMismatch, TaskBoard, join_hub, token_of
 from agentpost.hosting import HostSession, Watcher
+from tests.cli.hosts.test_bridge import Plugin
 from tests.cli.hub.rig import RunningHub
+from tests.cli.running import started
 from tests.repositories import git, repository, write
 
 
@@ -120,12 +122,41 @@ def test_one_watcher_wakes_the_agents_of_two_tokens(hub, me, peer, send, eventua
     eventually(lambda: not hub.directory.presence(me).is_live)
 
 
+def test_the_bridge_wakes_its_plugin(hub, me, send, eventually):
+    with started("bridge", "toy") as process:
+        plugin = Plugin(process)
+        plugin.ask("show")
+        eventually(lambda: hub.directory.presence(me).is_live)
+        token = send()
+        assert token in plugin.next_push()["text"]
+
+
+def test_the_grant_for_codexs_sandbox_is_checked_and_removed(me, cli):
+    cli("install", "codex")
+    assert "FAIL\tcodex sandbox" in cli("doctor", "--cli", "codex", status=1).stdout
+    cli("install", "codex", "--trust")
+    report = cli("doctor", "--cli", "codex", status=None).stdout
+    assert "ok\tcodex sandbox" in report
+    assert f"takes the token for {me}" in report
+    cli("uninstall", "codex")
+    assert not Path("~/.codex/rules/agentpost.rules").expanduser().exists()
+
+
+def test_leaving_the_hub_unbinds_the_sessions(hub, me, hook, cli):
+    hook("claude", "UserPromptSubmit", prompt="Work.")
+    cli("disconnect")
+    assert HostSession("claude", "one", root=hub.url).agent is None
+    assert hub.directory.presence(me).state == "offline"
+
+
 def test_a_second_session_stands_by(hub, me):
     opened("one", process=1234).begin_turn()
     second = opened("two", process=5678)
     assert "stands by" in second.begin_turn()
     assert second.stands_by
     assert HostSession.all_open("test", root=hub.root) == []
+    with pytest.raises(IdentityMismatch, match="stands by"):
+        TaskBoard(me, caller=Caller(session_agent=me, stands_by=True)).lock("notes")
 
 
 def test_a_token_reaches_only_its_own_agents_sessions(hub, me, peer, send):
