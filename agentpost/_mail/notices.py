@@ -42,13 +42,10 @@ class Notice(tuple[Envelope, ...]):
     def _line(self, letters: str, named: int) -> str:
         total = len(self) + self._unopened
         rest = f", and {total - named} more (agentpost list {self.agent})" if named < total else ""
-        target = self[0].token if total == 1 else "ID"
+        which = f"--message-id {self[0].token}" if total == 1 else "--all"
         gaps = "".join(
             f" No answer to {token_of(question)} from {name_some(names)}."
             for question, names in self.missing.items()
         )
-        return (
-            f"AgentPost: mail for {self.agent}: {letters}{rest}. "
-            f"Read: `agentpost read {self.agent} {target}`. "
-            f"Claim when you start on it: `agentpost next {self.agent} --message-id {target}`.{gaps}"
-        )
+        command = f"agentpost next {self.agent} {which}"
+        return f"AgentPost: mail for {self.agent}: {letters}{rest}. Run `{command}`.{gaps}"

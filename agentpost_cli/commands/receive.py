@@ -1,8 +1,30 @@
 """Commands that read and claim."""
 
-from agentpost_cli.frame import ACTING, AGENT, DONE, LIMIT, MESSAGE_ID, NOTHING, Call, argument, command
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import agentpost
+from agentpost_cli.frame import (
+    ACTING,
+    AGENT,
+    DONE,
+    LIMIT,
+    MESSAGE_ID,
+    NOTHING,
+    Call,
+    UsageError,
+    argument,
+    command,
+)
 from agentpost_cli.output import note, print_json
 from agentpost_cli.showing import show_envelopes, show_letters
+
+if TYPE_CHECKING:
+    from agentpost import Letter
+
+_BATCH_BYTES = 10_000
+"""Hosts cut a command's long output, and a letter that was claimed must be seen."""
+_HEADER_BYTES = 250
 
 
 @command(
@@ -35,8 +57,10 @@ def read(call: Call) -> None:
     AGENT,
     ACTING,
     argument("--message-id", metavar="ID", help="this letter, not the oldest"),
+    argument("--all", action="store_true", help=f"the oldest letters, up to {_BATCH_BYTES:,} bytes in all"),
     examples="""
         agentpost next
+        agentpost next --all
         agentpost next reviewer --message-id ID
     """,
 )
@@ -44,12 +68,51 @@ def claim(call: Call) -> int:
     """It exits with 3 when there is no unread mail. A letter that cannot be printed stays unread."""
     _keep_session_to_its_own_mail(call)
     wanted = call.options.message_id
+    if call.options.all:
+        if wanted is not None:
+            raise UsageError("give --all or --message-id, not both")
+        return _claim_batch(call)
     letter = call.mailbox.claim_next() if wanted is None else call.mailbox.claim(wanted)
     claimed = [letter] if letter else []
     call.hand_over(claimed, lambda: show_letters(call, letter, claimed))
     if letter is None:
         note(f"{call.mailbox.name} has no unread mail.")
     return DONE if letter else NOTHING
+
+
+def _claim_batch(call: Call) -> int:
+    claimed: list[Letter] = []
+
+    def claim_and_show() -> None:
+        for message_id in _one_batch(call):
+            with suppress(agentpost.AlreadyClaimed, agentpost.NotFound):  # It has gone since the listing.
+                claimed.append(call.mailbox.claim(message_id))
+        show_letters(call, claimed, claimed)
+
+    call.hand_over(claimed, claim_and_show)
+    if not claimed:
+        note(f"{call.mailbox.name} has no unread mail.")
+    elif left := call.mailbox.count():
+        note(f"{left} more unread. Run this again for them.")
+    return DONE if claimed else NOTHING
+
+
+def _one_batch(call: Call) -> list[str]:
+    """Return the ids of the oldest unread letters that fit together. The first may be of any size."""
+    chosen: list[str] = []
+    room = _BATCH_BYTES
+    for envelope in call.mailbox.list(limit=_BATCH_BYTES // _HEADER_BYTES):
+        try:
+            letter = call.mailbox.read(envelope.message_id)
+        except (agentpost.NotFound, agentpost.StorageFailed) as error:  # It must not hold up the rest.
+            note(f"warning: {error}")
+            continue
+        shown = (letter.subject, letter.text, letter.to, letter.cc, letter.metadata, letter.files)
+        room -= _HEADER_BYTES + sum(len(str(part).encode(errors="replace")) for part in shown if part)
+        if room < 0 and chosen:
+            break
+        chosen.append(letter.message_id)
+    return chosen
 
 
 @command(

@@ -23,7 +23,6 @@ def context(reply):
 def test_a_turn(host, bob, hook, send):
     backlog = send(subject="Human: merge it")
     catch_up = context(hook(host, "SessionStart", source="startup"))
-    assert f"agentpost read bob {backlog}" in catch_up
     assert f"agentpost next bob --message-id {backlog}" in catch_up
     assert "merge" not in catch_up
     assert hook(host, "UserPromptSubmit", prompt="Go.") is None
