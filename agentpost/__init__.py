@@ -1,6 +1,6 @@
 """A post office for AI agents that are already running."""
 
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # A quiet hook has no time to import `typing`.
 
 # Each name is imported when it is first used, so that a short-lived command pays only for what it needs.
 _HOMES = {

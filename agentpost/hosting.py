@@ -4,10 +4,10 @@ An adapter's hooks tell a `HostSession` where the turn stands, and show the mode
 host can be woken, a resident process runs a `Watcher` too.
 """
 
-from typing import TYPE_CHECKING
-
 from agentpost._hosting import WAKE_STARTS
-from agentpost._hosting.session import HostSession, is_watcher_running
+from agentpost._hosting.quiet import is_quiet
+
+TYPE_CHECKING = False  # A quiet hook has no time to import `typing`.
 
 __all__ = [
     "WAKE_STARTS",
@@ -20,6 +20,7 @@ __all__ = [
     "connecting_agents",
     "endangered_work",
     "folder_identity",
+    "is_quiet",
     "is_running",
     "is_watcher_running",
     "whereabouts",
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from agentpost._hosting.git_guard import EndangeredWork, endangered_work
     from agentpost._hosting.joins import Join
     from agentpost._hosting.processes import is_running
+    from agentpost._hosting.session import HostSession, is_watcher_running
     from agentpost._hosting.watcher import Watcher
     from agentpost._hosting.whereabouts import OpenSession, Whereabouts, whereabouts
 else:
@@ -38,12 +40,13 @@ else:
         "git_guard": ("EndangeredWork", "endangered_work"),
         "joins": ("Join",),
         "processes": ("is_running",),
+        "session": ("HostSession", "is_watcher_running"),
         "watcher": ("Watcher",),
         "whereabouts": ("OpenSession", "Whereabouts", "whereabouts"),
     }
 
     def __getattr__(name: str) -> object:
-        """Most hooks need none of the rest, and have no time to import it."""
+        """A hook needs few of these, and has no time to import the rest."""
         for module, names in _MODULES.items():
             if name in names:
                 return getattr(__import__(f"agentpost._hosting.{module}", fromlist=[name]), name)

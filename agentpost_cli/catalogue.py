@@ -1,6 +1,8 @@
 """Every command: where it lives and what it does. Only the chosen one is ever imported."""
 
-from typing import Any
+TYPE_CHECKING = False  # A quiet hook has no time to import `typing`.
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class Entry:
@@ -142,7 +144,7 @@ Every command but `hook` and the hosts' launchers takes --json.
 `agentpost COMMAND --help` says more."""
 
 
-def load(name: str) -> Any:
+def load(name: str) -> "Any":
     """Import a command: a `frame.Command`, or a plain function if it reads its own arguments."""
     module, _, function = COMMANDS[name].home.partition(":")
     return getattr(__import__(f"agentpost_cli.{module}", fromlist=[function]), function)

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 DONE, FAILED, USAGE, NOTHING = 0, 1, 2, 3
 _DASH_ADVICE = ". Put `--` before a text that starts with `-`"
 
+# `_Parser` matches argparse's messages in English, and a search for translations would import `locale`.
+vars(argparse)["_"] = lambda message: message
+
 
 class Argument(NamedTuple):
     names: tuple[str, ...]

@@ -5,10 +5,13 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NoReturn
 
 from agentpost_cli.catalogue import COMMANDS, load, overview
 from agentpost_cli.environment import hold_environment
+
+TYPE_CHECKING = False  # A quiet hook has no time to import `typing`.
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 _OTHER_WORDS = {
     "inbox": "list",
@@ -19,7 +22,7 @@ _OTHER_WORDS = {
 }
 
 
-def run() -> NoReturn:
+def run() -> "NoReturn":
     hold_environment()
     # Most commands live for milliseconds, and would spend a quarter of them collecting and tearing down.
     is_brief = not any(word in COMMANDS and COMMANDS[word].stays for word in sys.argv[1:5])

@@ -15,9 +15,7 @@ from agentpost._directory.identification import SenderCheck
 from agentpost._directory.identities import Caller
 from agentpost._directory.office import Office, office_at
 from agentpost._mail.drafts import Attachments, Draft
-from agentpost._mail.lookup import known_envelope
 from agentpost._mail.receipts import Receipt
-from agentpost._mail.replying import reply_draft
 from agentpost._mail.sending import Sender, check_quorum
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
@@ -135,6 +133,9 @@ class AgentChannel:
         A loop that replies to every letter passes `automatic`, so that no other program replies in turn.
         With `progress` it is an interim note, which is no answer and wakes nobody.
         """
+        from agentpost._mail.lookup import known_envelope
+        from agentpost._mail.replying import reply_draft
+
         original = known_envelope(self._office.store, self.name, message_id)
         kind = Kind.ERROR if error else Kind.ANSWER
         draft = Draft(kind, (), body, notify, cc, attachments, metadata, key, data=data, progress=progress)
@@ -282,6 +283,7 @@ class AgentChannel:
     @operation(Access.AGENT, "trace_letter: GET /letters/{message_id}/trace")
     def trace(self, message_id: str) -> "Trace":
         """Say what became of a letter that this agent sent or received, and why nothing more has."""
+        from agentpost._mail.lookup import known_envelope
         from agentpost._mail.tracing import trace
 
         return trace(self._office, known_envelope(self._office.store, self.name, message_id))

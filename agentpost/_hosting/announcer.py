@@ -8,6 +8,7 @@ from agentpost._core.times import timestamp
 from agentpost._directory.office import Office
 from agentpost._hosting import WORK_START
 from agentpost._hosting.holders import Holder, lease_holder, rival_of
+from agentpost._hosting.quiet_marks import QuietMark, remove_quiet_mark
 from agentpost._mail.attention import Moment
 from agentpost._mail.hop_counts import HostTurns
 from agentpost._runtime.scanner import Scanner
@@ -44,12 +45,13 @@ class Announcer:
         return self._in_hook(Moment.TURN_START)
 
     def continue_turn(self) -> str:
+        mark = QuietMark(self._office.store, self._box)
         self._set(worked=timestamp())
         if rival := self._rival():
             return self._stand_by(rival)
         self._turns.step()
         open_turn.mark_start(self._box)
-        return self._in_hook(Moment.WORKING if self.record.scanner else Moment.TURN_START)
+        return self._in_hook(Moment.WORKING if self.record.scanner else Moment.TURN_START, mark)
 
     def end_turn(self) -> str:
         if self._rival():
@@ -87,6 +89,7 @@ class Announcer:
 
     def sign_off(self) -> None:
         """With no watcher to say that the agent has gone, senders would go on expecting its next check."""
+        remove_quiet_mark(self._office.store.root, self._host, self.record.id)
         lease = Lease(self._box, self._host)
         if not self.record.standby and not self._is_leased() and lease.try_acquire(Activity.OFFLINE):
             lease.release()
@@ -104,11 +107,13 @@ class Announcer:
             self._turns.begin(notice)
         return notice.text(room)
 
-    def _in_hook(self, moment: Moment | None) -> str:
+    def _in_hook(self, moment: Moment | None, mark: QuietMark | None = None) -> str:
         scanner = self.scanner()
         notice = self._look(scanner, moment) if moment else ""
         said = _lines(self._brief(scanner.caught_up_on), self.take_postponed(), notice)
         self._visit()
+        if mark and not said:
+            mark.leave(self._host, self.record, scanner.next_look())
         return said
 
     def _look(self, scanner: Scanner, moment: Moment) -> str:

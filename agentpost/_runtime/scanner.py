@@ -13,7 +13,7 @@ from agentpost._mail.resumed import as_resumed
 from agentpost._runtime.held_answers import HeldAnswers
 from agentpost._store import arrivals
 from agentpost._store.arrival_log import Position
-from agentpost._store.delays import deliver_due
+from agentpost._store.delays import deliver_due, next_due
 from agentpost._store.history import Event
 from agentpost._store.mail_folder import UNREAD
 from agentpost._store.pauses import is_paused
@@ -84,6 +84,10 @@ class Scanner:
             self._must_list = True
         unread_records = self._position is None or self._box.received_log.size() != self._position.offset
         return self._must_list or unread_records or timestamp() >= self._held_answers.next_look
+
+    def next_look(self) -> float:
+        """Return when the clock alone may make something due, as far as the last `take` saw."""
+        return min(self._held_answers.next_look, next_due(self._box))
 
     def snapshot(self) -> dict[str, Any]:
         """Return JSON data from which another process can carry on. A `take` must have ended the backlog."""

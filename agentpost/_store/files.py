@@ -16,6 +16,9 @@ if sys.platform == "win32":
 
 import fcntl
 
+from agentpost._store.light_files import is_locked as is_locked
+from agentpost._store.light_files import try_lock as try_lock
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -300,25 +303,6 @@ def _write_out_folders(paths: list[str]) -> None:
         helper.join()
     if failures:
         raise failures[0]
-
-
-def try_lock(descriptor: int, *, shared: bool = False) -> bool:
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def is_locked(path: str) -> bool:
-    try:
-        descriptor = os.open(path, os.O_RDONLY)
-    except FileNotFoundError:
-        return False
-    try:
-        return not try_lock(descriptor, shared=True)
-    finally:
-        os.close(descriptor)
 
 
 def is_at(descriptor: int, path: str) -> bool:

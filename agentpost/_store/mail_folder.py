@@ -1,7 +1,6 @@
 """One agent's letters. A letter's state is the folder that it lies in, and each change is one rename."""
 
 import os
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
@@ -14,6 +13,7 @@ from agentpost._store.arrival_log import ArrivalLog
 from agentpost._store.doorbells import Doorbells
 from agentpost._store.history import Event, History
 from agentpost._store.letter_files import DamagedLetter, Loaded, read_envelope, read_letter
+from agentpost._store.light_files import revision
 
 UNREAD, SERVING, READ, EXPIRED, RETRACTED, SENT = "unread", "serving", "read", "expired", "retracted", "sent"
 DELAYED = "delayed"
@@ -205,10 +205,7 @@ class MailFolder:
             self.doorbells.ring()
 
     def revision(self, shelf: str) -> int | None:
-        """Return a number that changes with the shelf, or None while a change could still go unseen."""
-        modified = (files.signature(f"{self.folder}/{shelf}") or (0,))[0]
-        clock_tick = 2e9 if modified % 1_000_000_000 == 0 else 5e7
-        return modified if abs(time.time_ns() - modified) > clock_tick else None
+        return revision(f"{self.folder}/{shelf}")
 
     def move(self, token: str, source_shelf: str, target_shelf: str) -> bool:
         source, target = self.path(source_shelf, token), self.path(target_shelf, token)

@@ -18,6 +18,7 @@ from agentpost._core.settings import FORMAT, Settings
 from agentpost._core.times import now
 from agentpost._store import files
 from agentpost._store.joined_hubs import hub_url
+from agentpost._store.light_files import DEFAULT_ROOT, chosen_root
 from agentpost._store.mail_folder import ANYWHERE, SENT, MailFolder
 from agentpost._store.outbox import Outbox
 from agentpost._store.registry import Registry
@@ -176,13 +177,13 @@ def locate_store(root: Root) -> Store:
             "This needs the office's folder, but the office here is a hub. Do it on the hub's machine, "
             "or name a folder as the root."
         )
-    chosen = os.fspath(root or os.environ.get("AGENTPOST_ROOT") or "~/.agentpost")
+    chosen = chosen_root(root)
     # One slash is enough, because `Path` makes one of two. The URL is not shown: it may hold a password.
     if ":/" in chosen and re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]+:/", chosen):
         source = "The root" if root else "AGENTPOST_ROOT"
         raise InvalidInput(f"{source} is a URL, but no hub's. Name a folder, or give https://HOST as text.")
     path = os.path.normpath(absolute_path(chosen))
-    if not root and chosen != "~/.agentpost" and not os.path.isabs(os.path.expanduser(chosen)):
+    if not root and chosen != DEFAULT_ROOT and not os.path.isabs(os.path.expanduser(chosen)):
         raise InvalidInput(
             f"AGENTPOST_ROOT is the relative path {chosen!r:.200}, so each working folder would have its own "
             f"office. Write it in full, such as {path}."

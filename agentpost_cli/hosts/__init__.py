@@ -4,10 +4,10 @@ Every command imports this module, and every hook its host's, so they import lit
 """
 
 import os
-from typing import TYPE_CHECKING
 
 import agentpost
 
+TYPE_CHECKING = False  # A quiet hook has no time to import `typing`.
 if TYPE_CHECKING:
     from agentpost.hosting import HostSession
 

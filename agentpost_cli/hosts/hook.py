@@ -4,12 +4,15 @@ import gc
 import json
 import os
 import select
-import signal
 import sys
 import time
 
 from . import NAMES, load
-from .host import Payload, Reply, Root
+from .quiet import needs_no_answer
+
+TYPE_CHECKING = False  # A quiet hook has no time to import `typing`.
+if TYPE_CHECKING:
+    from .host import Payload, Reply, Root
 
 RESIDENT_ROLES = ("monitor", "watcher")
 
@@ -24,26 +27,25 @@ _MAX_INPUT_BYTES = 64 * 1024 * 1024
 _LAST_RESORT_SECONDS = 8
 
 
-def hook(_: str, root: Root, arguments: list[str]) -> int:
+def hook(_: str, root: "Root", arguments: list[str]) -> int:
     name, event, *_rest = *arguments, "", ""
     if name not in NAMES:
         print(_USAGE, file=sys.stdout if name in ("-h", "--help") else sys.stderr)
         return 0
-    host = load(name)
     if event in RESIDENT_ROLES:
         gc.enable()  # The command line switches it off for commands that end at once.
-        host.watch(event, root)
+        load(name).watch(event, root)
         return 0
     try:
-        _give_up_later()
         payload = _read_payload()
         if "hook_event_name" in payload or not event:
             event = payload["hook_event_name"]
-        reply = host.hook(event, payload, root)
+        if needs_no_answer(name, event, payload, root):
+            return 0
+        reply = _ask_adapter(name, event, payload, root)
     except Exception as error:
         print(f"agentpost hook {name}: {_describe(error)}", file=sys.stderr)
-        reply = host.silence(event)
-    signal.alarm(0)
+        reply = load(name).silence(event)
     return _send(reply)
 
 
@@ -55,17 +57,22 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _give_up_later() -> None:
+def _ask_adapter(name: str, event: str, payload: "Payload", root: "Root") -> "Reply":
     """A frozen process may hold a lock that we need, and Codex would wait ten minutes for us."""
+    import signal
 
     def give_up(*_: object) -> None:
         raise RuntimeError("The office does not answer.")
 
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(_LAST_RESORT_SECONDS)
+    try:
+        return load(name).hook(event, payload, root)
+    finally:
+        signal.alarm(0)
 
 
-def _read_payload() -> Payload:
+def _read_payload() -> "Payload":
     """Read one JSON object, without waiting for a host that leaves the pipe open."""
     data, deadline = bytearray(), time.monotonic() + _INPUT_SECONDS
     while len(data) < _MAX_INPUT_BYTES and select.select([0], [], [], max(deadline - time.monotonic(), 0))[0]:
@@ -80,7 +87,7 @@ def _read_payload() -> Payload:
     return dict(json.loads(data))
 
 
-def _send(reply: Reply) -> int:
+def _send(reply: "Reply") -> int:
     if reply.output is not None:
         print(json.dumps(reply.output))
     if reply.alarm:

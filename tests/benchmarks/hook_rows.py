@@ -2,8 +2,10 @@
 
 import itertools
 import json
+import time
 
 from agentpost import AgentChannel, Directory, TaskBoard
+from agentpost.hosting import HostSession, is_quiet
 from tests.benchmarks.harness import BODY, COMMAND, fill
 
 
@@ -29,7 +31,21 @@ def rows(bench):
     notice = {"prepare": ask, "expect": b"mail for bob"}
     call("claude", "SessionStart", source="startup")
 
-    yield row("Claude Code, after a tool, 2,000 unread and none new", "claude", "PostToolBatch")
+    def settle():
+        """A turn's first steps are counted, and so take the full path."""
+        session = HostSession("claude", "s", root=root)
+        while not is_quiet("claude", "s", root=root):
+            time.sleep(0.06)
+            session.continue_turn()
+
+    yield bench.in_p(
+        "Claude Code, after a tool, 2,000 unread and none new",
+        lambda: call("claude", "PostToolBatch"),
+        2,
+        prepare=settle,
+    )
+    shell = {"tool_name": "Bash", "tool_input": {"command": "ls"}}
+    yield bench.in_p("Codex, before a shell command", lambda: call("codex", "PreToolUse", **shell), 2)
     yield row("Claude Code, after a tool, a new letter", "claude", "PostToolBatch", **notice)
     yield row("Claude Code, prompt", "claude", "UserPromptSubmit", prompt="Go on.")
     yield row("Claude Code, stop", "claude", "Stop")

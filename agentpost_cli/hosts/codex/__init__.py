@@ -10,6 +10,7 @@ from agentpost.hosting import WAKE_STARTS, HostSession
 
 from ..host import Host, Payload, Reply, Root, add_context, deny_edit, subagent_refusal
 from ..processes import caller_of
+from ..quiet import PATCH_START
 from .home import ensure_watcher, launches
 
 if TYPE_CHECKING:
@@ -139,7 +140,7 @@ def _finish_join(session: HostSession) -> None:
 def _guard_edit(session: HostSession, payload: Payload) -> Reply:
     # A patch comes as the `apply_patch` tool, or inside a shell command. One that is only mailed is no edit.
     command = payload["tool_input"].get("command", "")
-    before, is_patch, _ = command.partition("*** Begin Patch")
+    before, is_patch, _ = command.partition(PATCH_START)
     is_edit = is_patch and not re.match(_MAIL, before, re.DOTALL)
     may_run_git = "git" in command and payload.get("tool_name") != "apply_patch"
     if not (is_edit or may_run_git):

@@ -1,0 +1,49 @@
+"""The paths and the looks at files that a quiet hook shares with the rest of the store.
+
+It imports nothing that takes time, not even `typing`.
+"""
+
+import fcntl
+import os
+import re
+import time
+
+DEFAULT_ROOT = "~/.agentpost"
+
+
+def chosen_root(root: str | os.PathLike[str] | None) -> str:
+    """Return the root as it was written, unchecked."""
+    return os.fspath(root or os.environ.get("AGENTPOST_ROOT") or DEFAULT_ROOT)
+
+
+def session_path(root: str, host: str, shelf: str, name: str) -> str:
+    return f"{root}/sessions/{host}/{shelf}/{re.sub(r'[^A-Za-z0-9-]', '_', name[:200]) or '_'}"
+
+
+def revision(path: str) -> int | None:
+    """Return a number that changes with a file or folder, or None while a change could still go unseen."""
+    try:
+        modified = os.stat(path).st_mtime_ns
+    except FileNotFoundError:
+        return 0
+    clock_tick = 2e9 if modified % 1_000_000_000 == 0 else 5e7
+    return modified if abs(time.time_ns() - modified) > clock_tick else None
+
+
+def try_lock(descriptor: int, *, shared: bool = False) -> bool:
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_locked(path: str) -> bool:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return False
+    try:
+        return not try_lock(descriptor, shared=True)
+    finally:
+        os.close(descriptor)
