@@ -65,7 +65,8 @@ def run_step(office: Office, agent: str, step: str, given: Frame) -> Frame:
             case "greet":
                 return announcer.greet(bool(given.get("with_mail")))
             case "set_dialog":
-                return back_end.set_dialog(announcer.record, bool(given.get("is_open")))
+                back_end.set_dialog(announcer.record, bool(given.get("is_open")))
+                return None
             case "leave":
                 announcer.record = announcer.record._replace(is_open=False, worked=None)
                 return None
@@ -87,17 +88,19 @@ class HeldLease(Held):
         self._lease = await in_thread(
             partial(SessionLease, office, self._back_end.host, agent), SessionLease.close
         )
-        self._loop, self._bell = asyncio.get_running_loop(), self._lease.doorbell
-        self._loop.add_reader(self._bell.descriptor, self._pass_ring_on)
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(self._lease.doorbell.descriptor, self._pass_ring_on)
         try:
             await self.keep()
         finally:
-            self._loop.remove_reader(self._bell.descriptor)
+            self._loop.remove_reader(self._lease.doorbell.descriptor)
             await despite_cancellation(self._close)
 
     async def do_beat(self, host: str, sent: Frame) -> Frame:
-        if not self._bell.is_intact() and self.task:  # The client comes back, and gets a new doorbell.
-            self.task.cancel()
+        if not self._lease.doorbell.is_intact():
+            self._loop.remove_reader(self._lease.doorbell.descriptor)
+            self._lease.mend_doorbell()
+            self._loop.add_reader(self._lease.doorbell.descriptor, self._pass_ring_on)
         return await self._run(sent, self._beat)
 
     async def do_notice(self, host: str, sent: Frame, room: int, mid_turn: bool) -> Frame:
@@ -105,6 +108,7 @@ class HeldLease(Held):
 
     async def _run(self, sent: Frame, step: Callable[[Announcer], object]) -> Frame:
         def run() -> Frame:
+            self._office.require(self._agent)
             with self._turn:  # A call may still be on its way as the lease is closed.
                 return _on_copy(self._back_end, self._agent, sent, (lambda _: "") if self._is_over else step)
 
@@ -116,7 +120,7 @@ class HeldLease(Held):
         return is_owner
 
     def _pass_ring_on(self) -> None:
-        self._bell.clear()
+        self._lease.doorbell.clear()
         self.emit({"ring": True})
 
     def _close(self) -> None:

@@ -35,10 +35,13 @@ class SessionLease:
         self.doorbell = self._box.doorbells.arm()
 
     def beat(self, session: HostSession) -> bool:
+        self.mend_doorbell()
+        return self.beat_for(session._record)
+
+    def mend_doorbell(self) -> None:
         if not self.doorbell.is_intact():
             stale, self.doorbell = self.doorbell, self._box.doorbells.arm()
             stale.close()
-        return self.beat_for(session._record)
 
     def beat_for(self, record: Record) -> bool:
         activity = activity_of(record)

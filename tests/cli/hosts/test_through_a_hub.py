@@ -119,6 +119,10 @@ def test_one_watcher_wakes_the_agents_of_two_tokens(hub, me, peer, send, eventua
         token = send()
         assert token in eventually(wake(watcher, sessions[0]))
         assert token not in sessions[0].continue_turn()
+
+        [doorbell] = (hub.root / "agents" / me).rglob("bell.mail.*")
+        doorbell.unlink()
+        eventually(lambda: watcher.hold(sessions) and list(doorbell.parent.glob("bell.mail.*")))
     eventually(lambda: not hub.directory.presence(me).is_live)
 
 
