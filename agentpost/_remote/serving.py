@@ -26,6 +26,7 @@ from agentpost._remote.backend import HubBackend, handled_mail
 from agentpost._remote.link import Frame
 from agentpost._remote.session import Session
 from agentpost._remote.values import decode, plain_argument
+from agentpost._runtime.job_errors import asked_pause, error_name, error_text
 from agentpost._runtime.jobs import Retry, RunningJob, StopReason, running_job
 from agentpost._runtime.serving import _is_handlers_failure
 
@@ -157,9 +158,10 @@ def _described(result: object) -> Frame:
     if result is None:
         return {}
     if isinstance(result, BaseException):
-        after = result.after if isinstance(result, Retry) else None
-        facts = {"name": type(result).__name__, "text": str(result)[:4000], "after": after}
-        return {"raised": {**facts, "is_retry": isinstance(result, Retry)}}
+        name, after = error_name(result), asked_pause(result)
+        text = error_text(result).removeprefix(f"{name}: ")  # The hub puts the name back.
+        facts = {"name": name, "text": "" if text == name else text[:4000], "after": after}
+        return {"raised": {**facts, "is_retry": after is not None or isinstance(result, Retry)}}
     draft = result_draft(result)
     return {
         "reply": {

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from agentpost import AgentRuntime, Mailbox, PostOffice, Reply
+from agentpost import AgentRuntime, Mailbox, PostOffice, Reply, Retry
 from agentpost._runtime.job_taking import JobTaker
 from tests.library.support import LONG
 
@@ -64,3 +64,14 @@ def test_a_paused_pool_with_a_backlog_sleeps(alice, monkeypatch, eventually):
         assert len(looks) < 30
         PostOffice().resume("bob")
         eventually(lambda: not Mailbox("bob").count())
+
+
+def test_a_task_group_does_not_hide_why_a_job_failed(alice):
+    def handler(letter):
+        retry = Retry("Busy.")
+        retry.__cause__ = OSError("429")
+        raise ExceptionGroup("tasks", [retry])
+
+    with AgentRuntime("bob").serve_in_background(handler):
+        error = alice.ask("bob", "Work", timeout=LONG).errors["bob"]
+    assert (error.metadata["exception"], error.body) == ("Retry", "Retry: Busy.\nCaused by OSError: 429")
