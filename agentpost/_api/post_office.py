@@ -154,7 +154,7 @@ class PostOffice:
     @operation(Access.LOCAL, changes=True)
     def pause(self, agent: str | None = None) -> None:
         """Hold the wakes of one agent, or of all. Mail is still stored, and running turns go on."""
-        from agentpost._admin.brake import pause
+        from agentpost._admin.pausing import pause
 
         pause(self._store, agent)
 
@@ -164,7 +164,7 @@ class PostOffice:
 
         This checks nobody. A program must make sure that the human asks, and never offer it to a model.
         """
-        from agentpost._admin.brake import resume
+        from agentpost._admin.pausing import resume
 
         return resume(self._store, agent)
 

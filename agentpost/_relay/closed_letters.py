@@ -5,7 +5,7 @@ They are remembered for good, because that office may be restored from a backup 
 
 from agentpost._core.letters import Envelope
 from agentpost._directory.other_offices import RemoteOffice
-from agentpost._store.digests import DigestSet
+from agentpost._store.digest_set import DigestSet
 
 _COMPACTED_AT_ONCE = 4096
 

@@ -26,7 +26,7 @@ from agentpost_cli.hub.api import (
     public,
     schema,
     streams,
-    work,
+    task_listings,
 )
 from agentpost_cli.hub.api.mcp import mcp_endpoint
 from agentpost_cli.hub.api.operations import declared_routes
@@ -35,7 +35,7 @@ from agentpost_cli.hub.console.rendering import failure_page
 from agentpost_cli.hub.errors import Failure, codes_of, status_of
 from agentpost_cli.hub.office import Hub
 
-_PARTS = (public, directory, mail, files, streams, work, observe, metrics, activitystreams)
+_PARTS = (public, directory, mail, files, streams, task_listings, observe, metrics, activitystreams)
 _log = logging.getLogger(__name__)
 
 

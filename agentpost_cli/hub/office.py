@@ -20,7 +20,7 @@ from agentpost_cli.hub.access.sessions import links_of, sessions_of
 from agentpost_cli.hub.access.tokens import Tokens
 from agentpost_cli.hub.access.vault import digest
 from agentpost_cli.hub.following import Followers
-from agentpost_cli.hub.short_memory import ShortMemory
+from agentpost_cli.hub.recent_texts import RecentTexts
 from agentpost_cli.hub.site import Site
 
 BUILT_IN_OPERATOR = "operator"
@@ -48,7 +48,7 @@ class Hub:
         self.links, self.sessions = links_of(self.root), sessions_of(self.root)
         self.calls, self.rate_limit = CallServer(self.root, self.caller_for), RateLimit(rate_limit)
         self.followers = Followers(office, self.caller)
-        self.results, self.notices = ShortMemory(), ShortMemory()
+        self.results, self.notices = RecentTexts(), RecentTexts()
         # Browsers share cookies among the ports of one host, and an office may come back on another port.
         self.cookie_name = f"agentpost-{digest(str(self.root.resolve()))[:12]}"
         self.is_stopping = False

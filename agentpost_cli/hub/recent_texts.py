@@ -10,7 +10,7 @@ import agentpost
 _LIFETIME = timedelta(minutes=1)
 
 
-class ShortMemory:
+class RecentTexts:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._texts: dict[str, tuple[datetime, str]] = {}
