@@ -114,7 +114,7 @@ JOBS = {
         "opencode": Entry("commands.hosts:launch", "Start OpenCode as an agent", is_raw=True),
         "pi": Entry("commands.hosts:launch", "Start Pi as an agent", is_raw=True),
         "hook": Entry("hosts.hook:hook", "What the hosts call", is_raw=True),
-        "bridge": Entry("hosts.bridge.command:bridge", "What a host's plugin talks to", stays=True),
+        "bridge": Entry("commands.bridge:bridge", "What a host's plugin talks to", stays=True),
     },
     "Servers": {
         "work": Entry("commands.worker:work", "Serve an agent's mail with any command", stays=True),

@@ -2,14 +2,11 @@
 
 import json
 import os
-import signal
-import sys
 import threading
 from contextlib import closing, suppress
 
 from agentpost import AgentPostError, InvalidInput
 from agentpost.hosting import Watcher
-from agentpost_cli.frame import Call, argument, command
 
 from ..dead_sessions import close_dead_sessions
 from ..host import Payload, Root
@@ -20,18 +17,6 @@ from .screen import Screen
 
 _LOOK_SECONDS = 1.0
 """Nothing rings when somebody makes the office, or joins the folder from another terminal."""
-
-
-@command(
-    argument("host", metavar="HOST", help="a name for the host, such as pi; any name will do"),
-    examples="agentpost bridge pi",
-)
-def bridge(call: Call) -> None:
-    """A host's plugin starts it, and exchanges JSON lines with it until standard input ends."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit())
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the host.
-    Bridge(call.options.host, call.root).run()
 
 
 class Bridge:
