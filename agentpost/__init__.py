@@ -51,7 +51,7 @@ _HOMES = {
     "_tasks.tasks": "Task TaskAction TaskStatus TaskStep",
     "_core.telemetry": "current_traceparent",
     "_core.times": "now describe_age",
-    "_mail.traces": "Progress Stage Trace",
+    "_mail.letter_traces": "Progress Stage Trace",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 
@@ -149,6 +149,9 @@ if TYPE_CHECKING:
     from agentpost._mail.failed_letters import FailedLetter as FailedLetter
     from agentpost._mail.job_results import Handler as Handler
     from agentpost._mail.job_results import Reply as Reply
+    from agentpost._mail.letter_traces import Progress as Progress
+    from agentpost._mail.letter_traces import Stage as Stage
+    from agentpost._mail.letter_traces import Trace as Trace
     from agentpost._mail.notices import Notice as Notice
     from agentpost._mail.panels import Panel as Panel
     from agentpost._mail.receipts import Delivery as Delivery
@@ -157,9 +160,6 @@ if TYPE_CHECKING:
     from agentpost._mail.search_results import Hit as Hit
     from agentpost._mail.search_results import Hits as Hits
     from agentpost._mail.search_results import ThreadSummary as ThreadSummary
-    from agentpost._mail.traces import Progress as Progress
-    from agentpost._mail.traces import Stage as Stage
-    from agentpost._mail.traces import Trace as Trace
     from agentpost._runtime.jobs import Retry as Retry
     from agentpost._runtime.jobs import RunningJob as RunningJob
     from agentpost._runtime.jobs import current_job as current_job

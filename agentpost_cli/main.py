@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from agentpost_cli.catalogue import COMMANDS, load, overview
-from agentpost_cli.environment import hold_environment
+from agentpost_cli.virtual_environment import hold_environment
 
 TYPE_CHECKING = False  # A quiet hook has no time to import `typing`.
 if TYPE_CHECKING:

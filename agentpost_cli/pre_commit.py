@@ -7,7 +7,7 @@ import sysconfig
 from pathlib import Path
 
 import agentpost
-from agentpost_cli.environment import is_replaced_by_upgrades
+from agentpost_cli.virtual_environment import is_replaced_by_upgrades
 
 _HEADER = "#!/bin/sh\n# Written by `agentpost lock-check --install`. Delete this file to remove the check.\n"
 

@@ -6,7 +6,7 @@ from agentpost._core.letters import Envelope
 from agentpost._core.names import OPERATOR_NAME
 from agentpost._directory.office import Office
 from agentpost._mail.hop_rules import why_held
-from agentpost._mail.resumed import as_resumed
+from agentpost._mail.resumed_letters import as_resumed
 from agentpost._store import arrivals
 from agentpost._store.delays import deliver_due
 from agentpost._store.mail_folder import ANYWHERE, UNREAD, MailFolder

@@ -23,8 +23,8 @@ from agentpost._store.store import Root
 if TYPE_CHECKING:
     from agentpost._directory.colleagues import Colleague
     from agentpost._mail.batches import Batch
+    from agentpost._mail.letter_traces import Trace
     from agentpost._mail.panels import Panel
-    from agentpost._mail.traces import Trace
 
 
 def _abandon_batch(channel: "AgentChannel", batch: "Batch") -> None:
@@ -283,8 +283,8 @@ class AgentChannel:
     @operation(Access.AGENT, "trace_letter: GET /letters/{message_id}/trace")
     def trace(self, message_id: str) -> "Trace":
         """Say what became of a letter that this agent sent or received, and why nothing more has."""
+        from agentpost._mail.letter_tracing import trace
         from agentpost._mail.lookup import known_envelope
-        from agentpost._mail.tracing import trace
 
         return trace(self._office, known_envelope(self._office.store, self.name, message_id))
 

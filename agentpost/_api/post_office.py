@@ -36,8 +36,8 @@ if TYPE_CHECKING:
         Retention,
     )
     from agentpost._core.findings import Finding
+    from agentpost._mail.letter_traces import Trace
     from agentpost._mail.search_results import Hits
-    from agentpost._mail.traces import Trace
 
 
 class SettingChanges(TypedDict, total=False):
@@ -247,7 +247,7 @@ class PostOffice:
 
     @operation(Access.OBSERVER, "observe_trace: GET /letters/{message_id}/trace")
     def trace(self, message_id: str) -> "Trace":
-        from agentpost._mail.tracing import trace
+        from agentpost._mail.letter_tracing import trace
 
         return trace(self._office, self.read(message_id))
 

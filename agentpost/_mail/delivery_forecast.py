@@ -12,7 +12,7 @@ from agentpost._directory.office import Office
 from agentpost._mail import delivery_forecast_rules
 from agentpost._mail.hop_rules import why_held
 from agentpost._mail.receipts import Delivery, DeliveryState
-from agentpost._mail.resumed import as_resumed
+from agentpost._mail.resumed_letters import as_resumed
 
 
 def forecast(office: Office, letter: Envelope, name: str, settings: Settings) -> Delivery:

@@ -13,7 +13,7 @@ from agentpost._core.presence import Activity
 from agentpost._core.times import timestamp
 from agentpost._mail import hop_rules
 from agentpost._mail.hop_rules import Count
-from agentpost._mail.resumed import as_resumed
+from agentpost._mail.resumed_letters import as_resumed
 from agentpost._store.lease import read_heartbeat
 from agentpost._store.mail_folder import MailFolder
 from agentpost._store.store import Store

@@ -9,7 +9,7 @@ from agentpost._directory.office import Office
 from agentpost._mail import attention, hop_rules
 from agentpost._mail.attention import Moment
 from agentpost._mail.notices import Notice
-from agentpost._mail.resumed import as_resumed
+from agentpost._mail.resumed_letters import as_resumed
 from agentpost._runtime.held_answers import HeldAnswers
 from agentpost._store import arrivals
 from agentpost._store.arrival_log import Position

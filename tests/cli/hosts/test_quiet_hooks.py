@@ -48,7 +48,7 @@ def test_what_a_quiet_hook_loads(host, is_edit, bob, cli):
         "agentpost.hosting",
         "agentpost_cli",
         "agentpost_cli.catalogue",
-        "agentpost_cli.environment",
+        "agentpost_cli.virtual_environment",
         "agentpost_cli.hosts",
         "agentpost_cli.hosts.hook",
         "agentpost_cli.hosts.quiet",

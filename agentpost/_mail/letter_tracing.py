@@ -10,10 +10,10 @@ from agentpost._mail.attempt_counts import failed_attempts
 from agentpost._mail.delivery_forecast import forecast
 from agentpost._mail.delivery_forecast_rules import describe_presence, why_delayed
 from agentpost._mail.hop_rules import why_held
+from agentpost._mail.letter_traces import Progress, Stage, Trace
 from agentpost._mail.remote_copies import reported_shelf, why_queued
 from agentpost._mail.responses import Responses
-from agentpost._mail.resumed import as_resumed
-from agentpost._mail.traces import Progress, Stage, Trace
+from agentpost._mail.resumed_letters import as_resumed
 from agentpost._store.delays import due_at
 from agentpost._store.history import Event
 from agentpost._store.mail_folder import CLAIMED, DELAYED, EXPIRED, RETRACTED, UNREAD, MailFolder
