@@ -38,7 +38,7 @@ def acts_as_an_agent(path):
 
 def statuses(client, routes, name="nobody", **options):
     def address(path):
-        return re.sub(r"{\w+}", "x", path.replace("{name}", name))
+        return re.sub(r"{\w+}", "1", path.replace("{name}", name))
 
     return {client.request(method, address(path), **options).status_code for method, path in routes}
 
