@@ -227,7 +227,8 @@ def _install_all(call: Call, folder: Path) -> int:
     if not (found := [host for host in known if on_path(host.program)]):
         programs = ", ".join(host.program for host in known)
         raise HostFailed(f"None of {programs} is on PATH. Install one, or name it: `agentpost install HOST`.")
-    begun, failures = [], {}
+    begun = []
+    failures: dict[str, str] = {}
     for host in found:
         with _noting_failure(host, failures):
             begun.append(_begin(call, host, folder))

@@ -28,12 +28,14 @@ class Gemini(Host):
 
     def hook(self, event: str, payload: Payload, root: Root) -> Reply:
         session = HostSession(self.name, payload["session_id"], root=root)
+        if event == "SessionEnd":  # The host's process may have gone already.
+            if payload.get("reason") != "clear":  # After /clear the terminal goes on.
+                session.close()
+            return Reply()
         notes = ProcessNotes(self.name, caller_of("hook gemini"))
         match event:
             case "SessionStart":
                 _start(session, notes, payload)
-            case "SessionEnd" if payload.get("reason") != "clear":  # After /clear the terminal goes on.
-                session.close()
             case "Notification":
                 session.set_needs_human(True)
             case "PreCompress" if payload.get("trigger") == "manual":  # "auto" comes before every request.
