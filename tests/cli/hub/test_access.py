@@ -62,6 +62,7 @@ def test_another_agents_token_opens_nothing_but_the_shared_lists(hub, routes, an
     assert {path for _, path in set(routes) - {*private, *console}} == {
         *("/call", "/me", "/agents", "/agents/{name}", "/groups", "/tasks", "/tasks/{task_id}", "/locks"),
         *("/activitystreams/agents/{name}", "/activitystreams/letters/{message_id}"),
+        *("/files/{message_id}/{number}", "/uploads"),
     }
     assert intruder.refusal("POST", "/agents", {"name": bob.name, "summary": "Mine."}) == (403, "forbidden")
     assert bob.ok("POST", "/inbox/claim")["message_id"] == sent
