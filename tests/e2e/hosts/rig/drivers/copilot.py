@@ -7,6 +7,7 @@ class Copilot(Driver):
     id = name = "copilot"
     ready = "commands"
     fresh_starts = ("/clear", "/new")
+    compact = "/compact"
 
     def prepare(self):
         self.link("copilot", programs.find("copilot", ".bin/copilot"))

@@ -26,6 +26,7 @@ class Gemini(Driver):
     id = name = "gemini"
     ready = "Type your message"
     fresh_starts = ("/clear",)
+    compact = "/compress"
 
     def prepare(self):
         self.link("gemini", programs.find("gemini", ".bin/gemini"))

@@ -1,0 +1,81 @@
+"""The two hosts whose shells are known by their process. The conformance suite has the rest."""
+
+import json
+import re
+
+import pytest
+
+from agentpost import Mailbox
+from agentpost.hosting import HostSession, is_running
+from tests.e2e.hosts.rig.drivers import DRIVERS
+from tests.e2e.hosts.rig.model import Run, Say
+from tests.e2e.hosts.rig.stage import Gate
+from tests.e2e.hosts.rig.waiting import until
+
+BODY = "- It's `not` $(expanded) > here\n"
+
+
+def has_heard_its_name(model, since=0):
+    """Gemini CLI turns the tab into spaces."""
+    return any(re.search(r"worker\s+host session", request.news) for request in model.requests[since:])
+
+
+@pytest.mark.parametrize("name", ["gemini", "copilot"])
+def test_a_plain_session_joins_writes_delegates_and_starts_afresh(stage, name):
+    driver = DRIVERS[name](stage)
+    driver.prepare()
+    stage.set_up(name, "bystander")
+    terminal = driver.start()
+    model = terminal.model
+
+    def rests():
+        until(lambda: not any(each.worked for each in HostSession.all_open(name, root=stage.office)))
+
+    model.will(Run("agentpost join worker --new"), Say("Joined."))
+    terminal.enter("Add yourself.")
+    terminal.shows("agentpost join")
+    driver.grant(terminal)
+    terminal.shows("Joined.")
+
+    terminal.turn(Run(f"agentpost message sender --subject 'A list' <<'EOF'\n{BODY}EOF"))
+    letter = Mailbox("sender", root=stage.office).claim_next()
+    assert (letter.sender, letter.body) == ("worker", BODY)
+
+    gate = Gate(stage)
+    helping = (gate.step, Run("agentpost whoami"), Run("agentpost join other --new"), *driver.subagents_end())
+    model.will(driver.subagent(), *helping, Say("Delegated."))
+    terminal.enter("Delegate.")
+    gate.reached()
+    urgent = stage.send(notify="immediate")
+    gate.open()
+    terminal.shows("Delegated.")
+    assert has_heard_its_name(model)
+    assert model.told("a subagent has no mailbox")
+    assert "Delegate." in str(model.hears(urgent).body)  # Only the parent's history has the prompt.
+
+    for command in driver.fresh_starts:
+        rests()
+        since = len(model.requests)
+        terminal.enter(command)
+        until(lambda: "Delegated." not in terminal.screen(), terminal.screen)
+        if name == "gemini":
+            terminal.enter("Go on.")
+        assert "Delegated." not in str(model.hears(urgent, since).body)
+        terminal.shows("Nothing to do.")
+        model.will(Run("agentpost whoami"), Say("Delegated."))
+        terminal.enter("Say who you are.")
+        terminal.shows("Delegated.")
+        assert has_heard_its_name(model, since)
+
+    rests()
+    (session,) = [each for each in HostSession.all_open(name, root=stage.office) if each.agent]
+    record = stage.office / "sessions" / name / "records" / session.id
+    terminal.enter(driver.compact)
+    until(lambda: json.loads(record.read_text())["owes_brief"], terminal.screen)
+
+    terminal.close()
+    until(lambda: not is_running(session.process))
+    resumed = driver.start("--resume", session.id)
+    if name == "gemini":
+        resumed.enter("Carry on.")
+    assert "You are worker" in resumed.model.hears(urgent).news
