@@ -47,7 +47,7 @@ def calling_session(root: "Root" = None) -> "HostSession | None":
         if session_id:
             from agentpost.hosting import HostSession
 
-            return None if agentpost.hub_url(root) else HostSession(host, session_id, root=root)
+            return HostSession(host, session_id, root=root)
     return None
 
 
