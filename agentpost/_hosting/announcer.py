@@ -15,6 +15,7 @@ from agentpost._runtime.scanner import Scanner
 from agentpost._store import open_turn
 from agentpost._store.lease import Lease, read_heartbeat, record_visit
 from agentpost._store.session_files import Record
+from agentpost._store.wake_mark import read_wake_mark, remove_wake_mark, write_wake_mark
 
 ROOM = 2000
 _MOST_NAMED = ROOM // 44  # An id with its kind and sender takes about 44 characters or more.
@@ -42,7 +43,9 @@ class Announcer:
             return self._stand_by(rival)
         self._turns.begin(started_by=())
         open_turn.mark_start(self._box)
-        return self._in_hook(Moment.TURN_START)
+        said = self._in_hook(Moment.TURN_START)
+        remove_wake_mark(self._box)  # The user is here, and has seen this session's earlier turns.
+        return said
 
     def continue_turn(self) -> str:
         mark = QuietMark(self._office.store, self._box)
@@ -105,12 +108,14 @@ class Announcer:
         self._set(scanner=json.loads(json.dumps(scanner.snapshot())))  # This equals what is read back.
         if notice and moment is not Moment.TURN_START:
             self._turns.begin(notice)
+            if self.record.is_followed and not read_wake_mark(self._box):
+                write_wake_mark(self._box, self.record.id)
         return notice.text(room)
 
     def _in_hook(self, moment: Moment | None, mark: QuietMark | None = None) -> str:
         scanner = self.scanner()
         notice = self._look(scanner, moment) if moment else ""
-        said = _lines(self._brief(scanner.caught_up_on), self.take_postponed(), notice)
+        said = _lines(self._brief(scanner.caught_up_on), self._unseen_work(), self.take_postponed(), notice)
         self._visit()
         if mark and not said:
             mark.leave(self._host, self.record, scanner.next_look())
@@ -128,6 +133,19 @@ class Announcer:
 
         self._set(owes_brief=False, standby="")
         return introduction(self._office, self.record, unread)
+
+    def _unseen_work(self) -> str:
+        mark = read_wake_mark(self._box)
+        if not mark or mark.session == self.record.id:
+            return ""
+        from agentpost._hosting.unseen_turns import unseen_work
+
+        said = unseen_work(self._box, mark)
+        if self.record.is_followed:  # This turn may itself be a wake.
+            write_wake_mark(self._box, self.record.id)
+        else:
+            remove_wake_mark(self._box)
+        return said
 
     def _rival(self) -> Holder | None:
         return rival_of(self._office.store.root, self._box, self._host, self.record)

@@ -59,6 +59,9 @@ class ArrivalLog:
         """Return what arrived after a letter. If that one is unknown, return all: repeat, never skip."""
         return list(dict.fromkeys(_arrivals(self._text_after(token))))
 
+    def arrivals_past(self, offset: int) -> list[str]:
+        return _arrivals(self._read(offset, self.size()))
+
     def questions_after(self, token: str | None) -> tuple[list[str], str | None]:
         """Return the questions among `arrivals_after`, and the last arrival of any kind."""
         text = self._text_after(token)

@@ -65,6 +65,20 @@ def test_mail_announced_to_a_closed_thread_is_announced_to_the_next(stage):
     assert not closed.model.told(later)
 
 
+def test_what_a_closed_thread_claims_is_told_to_the_next(stage):
+    config = stage.home / ".codex" / "config.toml"
+    config.write_text(config.read_text().replace("unload_delay_secs = 2", "unload_delay_secs = 600"))
+    closed = stage.arm("codex")
+    closed.quit()
+    closed.model.will(Run("agentpost next"), Say("Done."))
+    token = stage.send()
+    closed.model.hears("Please have a look.")
+    stage.becomes("worker", "idle")
+
+    news = stage.start("codex").turn()[0].news
+    assert f"your last session claimed {token}" in news
+
+
 def test_identity_is_never_the_daemons(stage):
     stage.directory.register("stranger")
     stage.daemon = stage.start_codex_daemon({"AGENTPOST_AGENT": "stranger"})
