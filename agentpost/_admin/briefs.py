@@ -4,10 +4,11 @@ import attrs
 
 from agentpost._core.checks import name_some
 from agentpost._core.ids import token_of
+from agentpost._core.value import Value
 
 
-@attrs.frozen(slots=False)
-class OpenQuestion:
+@attrs.frozen(eq=False, repr=False, slots=False)
+class OpenQuestion(Value):
     """A question in a brief."""
 
     message_id: str
@@ -15,8 +16,8 @@ class OpenQuestion:
     """The other side: who asked, or who has yet to answer."""
 
 
-@attrs.frozen(slots=False)
-class Brief:
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Brief(Value):
     """What an agent holds and owes. It is false when there is nothing to say."""
 
     name: str

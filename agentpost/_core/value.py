@@ -1,4 +1,4 @@
-"""Equality and `repr` for the nine values that a command loads to send a letter. Others use plain attrs.
+"""Equality and `repr` for the values that a send or a session's start loads. Others use plain attrs.
 
 attrs would compile these methods anew for each class. That adds about 5% to the instructions that
 `agentpost message` runs, and takes it past five times a bare Python start.

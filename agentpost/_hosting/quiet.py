@@ -4,7 +4,14 @@ import json
 import os
 import time
 
-from agentpost._store.light_files import chosen_root, is_locked, revision, session_path
+from agentpost._store.light_files import (
+    DEFAULT_ROOT,
+    chosen_root,
+    is_locked,
+    joined_hubs_path,
+    revision,
+    session_path,
+)
 
 
 def is_quiet(
@@ -14,6 +21,8 @@ def is_quiet(
 
     With `for_edit`, also say that no lock exists. This imports almost nothing, and writes nothing.
     """
+    if chosen_root(root) == DEFAULT_ROOT and os.path.exists(joined_hubs_path()):
+        return False  # The working folder may have joined a hub.
     office = os.path.expanduser(chosen_root(root))
     try:
         with open(session_path(office, host, "quiet", session_id), "rb") as file:

@@ -2,9 +2,11 @@
 
 import attrs
 
+from agentpost._core.value import Value
 
-@attrs.frozen(slots=False)
-class FailedLetter:
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class FailedLetter(Value):
     """A letter that `serve` could not finish. `Mailbox.release` has it served again."""
 
     message_id: str

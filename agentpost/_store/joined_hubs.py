@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from agentpost._core.errors import InvalidInput
 from agentpost._store import files
+from agentpost._store.light_files import joined_hubs_path
 
 
 class JoinedHub(NamedTuple):
@@ -52,27 +53,24 @@ def save_join(folder: str, joined: JoinedHub | None) -> None:
     """None forgets the folder's hub, and its token."""
     import json
 
-    os.makedirs(os.path.dirname(_path()), 0o700, exist_ok=True)
-    with files.locked(f"{_path()}.lock"):
+    os.makedirs(os.path.dirname(joined_hubs_path()), 0o700, exist_ok=True)
+    with files.locked(f"{joined_hubs_path()}.lock"):
         joins = {**_read(), folder: joined}
         files.replace(
-            _path(), json.dumps([each._asdict() for each in joins.values() if each], indent=1).encode()
+            joined_hubs_path(),
+            json.dumps([each._asdict() for each in joins.values() if each], indent=1).encode(),
         )
 
 
-def _path() -> str:
-    named = os.environ.get("XDG_CONFIG_HOME", "")
-    return f"{named if os.path.isabs(named) else os.path.expanduser('~/.config')}/agentpost/hubs.json"
-
-
 def _read() -> dict[str, JoinedHub]:
-    if not os.path.exists(_path()):
+    if not os.path.exists(joined_hubs_path()):
         return {}
     import json
 
     try:
-        return {each["folder"]: JoinedHub(**each) for each in json.loads(files.read(_path()))}
+        return {each["folder"]: JoinedHub(**each) for each in json.loads(files.read(joined_hubs_path()))}
     except (OSError, ValueError, TypeError, KeyError) as error:
         raise InvalidInput(
-            f"Cannot read {_path()} ({type(error).__name__}). Mend it, or delete it and join the hubs again."
+            f"Cannot read {joined_hubs_path()} ({type(error).__name__}). "
+            "Mend it, or delete it and join the hubs again."
         ) from None

@@ -16,6 +16,11 @@ def chosen_root(root: str | os.PathLike[str] | None) -> str:
     return os.fspath(root or os.environ.get("AGENTPOST_ROOT") or DEFAULT_ROOT)
 
 
+def joined_hubs_path() -> str:
+    named = os.environ.get("XDG_CONFIG_HOME", "")
+    return f"{named if os.path.isabs(named) else os.path.expanduser('~/.config')}/agentpost/hubs.json"
+
+
 def session_path(root: str, host: str, shelf: str, name: str) -> str:
     return f"{root}/sessions/{host}/{shelf}/{re.sub(r'[^A-Za-z0-9-]', '_', name[:200]) or '_'}"
 

@@ -2,13 +2,13 @@
 
 sessions/HOST/records/ID     the session's mailbox and state, kept so that it can be resumed
 sessions/HOST/open/ID        there while the session is open, and the lock for changing its record
+sessions/HOST/quiet/ID       the state in which its last step found nothing to say
 sessions/HOST/watchers/      each watcher's lock and doorbell
 agents/NAME/adapter/session  the session for which a watcher last took that mailbox's lease
 """
 
 import json
 import os
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from agentpost._store import files
 from agentpost._store.doorbells import Doorbells
+from agentpost._store.light_files import session_path
 from agentpost._store.mail_folder import MailFolder
 
 _LOCK_ATTEMPTS = 5
@@ -52,7 +53,7 @@ class Sessions:
     """The sessions of one host."""
 
     def __init__(self, root: str, host: str, *, makes_root: bool = False) -> None:
-        self._root, self._makes_root = root, makes_root
+        self._root, self._host, self._makes_root = root, host, makes_root
         self._folder = f"{root}/sessions/{host}"
         self.doorbells = Doorbells(f"{self._folder}/watchers")
 
@@ -108,7 +109,7 @@ class Sessions:
         return WatcherLock(self._path("watchers", name))
 
     def _path(self, shelf: str, name: str) -> str:
-        return f"{self._folder}/{shelf}/{re.sub(r'[^A-Za-z0-9-]', '_', name[:200]) or '_'}"
+        return session_path(self._root, self._host, shelf, name)
 
 
 def hosts_in(root: str) -> list[str]:

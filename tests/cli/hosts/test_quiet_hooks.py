@@ -72,12 +72,14 @@ def test_a_quiet_session_hears_of_mail_and_locks(host, bob, hook, send):
 
 
 def test_a_letter_that_is_copied_in(bob, root, send, tmp_path):
+    token = send(notify="immediate")
     unread = Path(root, "agents", "bob", "unread")
-    token = AgentChannel("bob").question("alice", "Hello?").token
-    letter = shutil.copy(Mailbox("alice").read(token).path, tmp_path)
+    letter = shutil.move(unread / f"{token}.md", tmp_path)
+    Path(root, "agents", "bob", "received.log").write_text("")
     quiet_session()
     shutil.copy(letter, unread)
     assert not is_quiet("claude", "one")
+    assert token in step()
 
 
 def test_a_released_letter_and_a_resumed_agent(bob, send):

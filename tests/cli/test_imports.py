@@ -1,0 +1,35 @@
+"""What a send loads. Imports are most of a command's time, so add to these lists only what a send needs."""
+
+import os
+
+MAY_LOAD = {
+    "agentpost": "_client",
+    "agentpost._api": "back_ends channel",
+    "agentpost._core": (
+        "async_calls checks errors ids letters names operations presence profiles settings telemetry "
+        "times value"
+    ),
+    "agentpost._directory": "addressing folder_markers identification identities office",
+    "agentpost._mail": (
+        "attention delivery_forecast delivery_forecast_rules drafts hop_counts hop_rules receipts "
+        "resumed_letters screening secrets sending withdrawn_letters"
+    ),
+    "agentpost._store": (
+        "activity_marks arrival_log arrivals awaited_list commits dialog_mark doorbells files git_layout "
+        "history joined_hubs lease letter_files letter_format life_locks light_files mail_folder outbox "
+        "pauses placing pool_doorbells registry server_mark store thread_index toml_files turn_file"
+    ),
+    "agentpost_cli": "catalogue frame hosts main output showing text_input virtual_environment",
+    "agentpost_cli.commands": "send",
+}
+
+
+def test_what_a_send_loads(cli, directory):
+    send = ("message", "bob", "Hello.", "--from", "alice")
+    cli(*send)  # The first command leaves the settings and profiles parsed.
+    done = cli(*send, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines() if "|" in line}
+    allowed = {f"{package}.{name}" for package, names in MAY_LOAD.items() for name in names.split()}
+    assert "agentpost._mail.sending" in loaded
+    assert {name for name in loaded if name.startswith("agentpost")} - allowed <= {*MAY_LOAD}
+    assert not loaded & {"asyncio", "cattrs", "inspect", "locale", "logging", "pathlib", "shutil", "tomllib"}
