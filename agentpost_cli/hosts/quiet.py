@@ -11,8 +11,9 @@ PATCH_START = "*** Begin Patch"
 
 def needs_no_answer(host: str, event: str, payload: "Payload", root: "Root") -> bool:
     """Say that the host's adapter would print nothing, and may be skipped."""
-    session, given = payload.get("session_id"), payload.get("tool_input")
-    if not isinstance(session, str) or "agent_id" in payload:
+    session = payload.get("session_id", payload.get("sessionId"))  # Copilot has the second names.
+    given = payload.get("tool_input", payload.get("toolArgs"))
+    if not isinstance(session, str) or "agent_id" in payload or "agentId" in payload:
         return False
     match host, event, given:
         case "codex", "PreToolUse", {"command": str(command)} if not may_touch_locked_work(command):
@@ -23,6 +24,10 @@ def needs_no_answer(host: str, event: str, payload: "Payload", root: "Root") -> 
             return is_quiet(host, session, root=root)
         case "codex", "PostToolUse", _:  # The adapter finishes a `join` that ran in the sandbox.
             return "agentpost " not in str(given) and is_quiet(host, session, root=root)
+        case "gemini" | "copilot", "BeforeTool" | "preToolUse", {"command": str(command)}:
+            return "agentpost" not in command and not may_touch_locked_work(command)
+        case "gemini" | "copilot", "AfterTool" | "postToolUse", _:  # Gemini's adapter counts the subagents.
+            return payload.get("tool_name") != "invoke_agent" and is_quiet(host, session, root=root)
     return False
 
 

@@ -153,3 +153,17 @@ def test_gemini_hears_again_what_esc_discarded(bob, hook, send):
     assert urgent in str(hook("gemini", "BeforeAgent", prompt="Go on"))
     assert hook("gemini", "AfterAgent") is None
     assert hook("gemini", "BeforeAgent", prompt="More") is None
+
+
+@pytest.mark.parametrize(("host", "event"), [("gemini", "BeforeTool"), ("copilot", "preToolUse")])
+def test_a_plain_shell_command_loads_no_adapter(cli, host, event):
+    payload = json.dumps(
+        {"session_id": "one", "tool_input": {"command": "make"}}
+        if host == "gemini"
+        else {"sessionId": "one", "toolArgs": {"command": "make"}}
+    )
+    imports = cli(
+        "hook", host, event, stdin=payload, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    ).stderr
+    assert "agentpost_cli.hosts.quiet" in imports
+    assert "agentpost_cli.hosts.locks" not in imports

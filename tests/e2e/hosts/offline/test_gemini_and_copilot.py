@@ -7,9 +7,10 @@ import pytest
 
 from agentpost import Mailbox
 from agentpost.hosting import HostSession, is_running
+from tests.cli.hub.rig import RunningHub
 from tests.e2e.hosts.rig.drivers import DRIVERS
-from tests.e2e.hosts.rig.model import Run, Say
-from tests.e2e.hosts.rig.stage import Gate
+from tests.e2e.hosts.rig.model import Model, Run, Say
+from tests.e2e.hosts.rig.stage import Gate, first_id
 from tests.e2e.hosts.rig.waiting import until
 
 BODY = "- It's `not` $(expanded) > here\n"
@@ -79,3 +80,22 @@ def test_a_plain_session_joins_writes_delegates_and_starts_afresh(stage, name):
     if name == "gemini":
         resumed.enter("Carry on.")
     assert "You are worker" in resumed.model.hears(urgent).news
+
+
+@pytest.mark.parametrize("name", ["gemini", "copilot"])
+def test_its_office_may_be_a_hub(stage, name, tmp_path):
+    driver = DRIVERS[name](stage)
+    driver.prepare()
+    with RunningHub(tmp_path) as hub:
+        stage.office = hub.root
+        stage.environment["AGENTPOST_HUB_TIMEOUT"] = "60s"
+        _, worker = (hub.client_of(hub.directory.register(each).name) for each in ("sender", "worker"))
+        join = ("agentpost", "join", "--hub", hub.url, "--cli", name, "--trust")
+        stage.run(*join, variables={"AGENTPOST_HUB_TOKEN": worker.token})
+        stage.send()
+        model = Model()
+        model.will(lambda request: Run(f"agentpost reply {first_id(request)} Done"))
+        terminal = driver.start(model=model)
+        if name == "gemini":
+            terminal.enter("Go on.")
+        assert until(stage.mailbox("sender").claim_next, terminal.screen).sender == "worker"
