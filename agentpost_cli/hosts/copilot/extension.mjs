@@ -10,10 +10,10 @@ const { sessionId } = session;
 const input = JSON.stringify({ sessionId, cwd: process.cwd() });
 spawnSync("agentpost", ["hook", "copilot", "sessionStart"], { input, timeout: 15_000 });
 
-let unseen;
+let lastWake;
 const bridge = connect("copilot", {
   async wake({ text }) {
-    unseen = text;
+    lastWake = text;
     // Without this source, Copilot would push a running command into the background. With it, it shows nothing.
     await session.send({ prompt: text, mode: "immediate", source: "system" });
     await harmless(() => session.log(text))();
@@ -22,8 +22,7 @@ const bridge = connect("copilot", {
 const tell = (event, fields) => bridge.ask(event, { session: sessionId, ...fields });
 const on = (type, handler) => session.on(type, harmless((event) => event.agentId || handler(event.data)));
 
-on("user.message", ({ content }) => content.includes(unseen) && (unseen = undefined));
-on("assistant.message", () => unseen || tell("seen"));
+on("user.message", ({ content }) => content.includes(lastWake) && tell("seen"));
 on("session.idle", ({ aborted }) => tell("stop", { interrupted: aborted }));
 session.on("permission.completed", () => tell("dialog", { open: false }));
 await tell("show", { process: Number(process.env.COPILOT_LOADER_PID) || undefined });

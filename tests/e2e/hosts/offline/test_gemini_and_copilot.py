@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 
 import pytest
 
@@ -99,3 +100,21 @@ def test_its_office_may_be_a_hub(stage, name, tmp_path):
         if name == "gemini":
             terminal.enter("Go on.")
         assert until(stage.mailbox("sender").claim_next, terminal.screen).sender == "worker"
+
+
+def test_esc_ends_a_wake_that_copilots_model_has_been_sent(stage):
+    driver = DRIVERS["copilot"](stage)
+    driver.prepare()
+    stage.set_up("copilot", "worker")
+    terminal, never = driver.start(), threading.Event()
+    terminal.model.will(Say("Too late.", after=never))
+    token = stage.send()
+    terminal.model.hears(token)
+
+    driver.interrupt(terminal)
+
+    stage.becomes("worker", "idle")
+    (request,) = terminal.turn()
+    assert token in str(request.body)
+    assert terminal.model.requests[1:] == [request]
+    never.set()
