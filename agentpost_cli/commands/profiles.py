@@ -173,7 +173,7 @@ def find(call: Call) -> None:
 
 @command(ACTING, examples="agentpost whoami")
 def whoami(call: Call) -> None:
-    identity = call.directory.identify(agent=call.named_agent)
+    identity = call.directory.identify(agent=call.named_agent, or_operator=True)
     call.show(identity, [(identity.name, identity.how)], ["Agent", "Chosen by"])
 
 
