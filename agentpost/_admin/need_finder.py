@@ -177,8 +177,9 @@ def _gone_since(presence: Presence | None, acted: datetime) -> datetime | None:
 
 
 def _pauses(office: Office) -> Iterator[Need]:
-    for name, since in read_pauses(office.store.root).items():
+    pauses = read_pauses(office.store.root)
+    resumed = sorted(name for name, since in pauses.items() if not since and office.has_agent(name))
+    for name, since in pauses.items():
         if since and (name == EVERYONE or office.has_agent(name)):
-            yield Need(
-                f"paused:{name}", NeedKind.PAUSED, name, since, f"{name} is paused, so mail wakes nobody"
-            )
+            whom = f"{name} but {', '.join(resumed)}" if name == EVERYONE and resumed else name
+            yield Need(f"paused:{name}", NeedKind.PAUSED, name, since, f"{whom} is paused, and gets no wakes")
