@@ -7,6 +7,7 @@ from datetime import datetime
 
 import agentpost
 from agentpost_cli.frame import LIMIT, Call, argument, command, duration
+from agentpost_cli.headlines import headline
 from agentpost_cli.output import Row, note
 
 _WHOM = argument("whom", nargs="?", metavar="AGENT", help="only this agent (default: all)")
@@ -61,7 +62,7 @@ def resume(call: Call) -> None:
 def _start(text: str) -> float | datetime:
     try:
         return datetime.fromisoformat(text) if "-" in text[1:] else duration(text)
-    except ValueError:
+    except (ValueError, argparse.ArgumentTypeError):
         raise argparse.ArgumentTypeError(f"{text!r:.80} is no duration such as 2h, and no ISO date") from None
 
 
@@ -85,12 +86,14 @@ def log(call: Call) -> None:
     agent = given.whom and call.directory.get(given.whom).name
     # The feed begins before the listing, so that no letter falls between the two.
     events = call.office.events() if given.follow else None
-    letters = call.office.log(since=given.since, agent=agent, limit=call.limit)
+    # One letter more than the limit shows whether any are left out.
+    found = call.office.log(since=given.since, agent=agent, limit=call.limit and call.limit + 1)
+    letters = found[-given.limit :]
     if events is None:
         columns = ["Sent", "Id", "From", "To", "Kind", "Subject"]
         call.show(letters, [_row(call, each) for each in letters], columns, "No mail.")
-        if len(letters) == call.limit:
-            note(f"showing the latest {call.limit}. Pass --since WHEN, or --limit 0 for all.")
+        if len(letters) < len(found):
+            note(f"showing the latest {call.limit}. Pass --limit 0 for all.")
         return
     for letter in _followed(letters, events):
         if not agent or agent in (letter.sender, *letter.recipients):
@@ -112,7 +115,9 @@ def _followed(
 
 def _row(call: Call, letter: "agentpost.Envelope") -> Row:
     sent, short_id = call.time(letter.date), call.id(letter.message_id)
-    return sent, short_id, letter.sender, letter.recipients, letter.kind, letter.subject
+    # Only the human reads everybody's mail.
+    subject = headline(call.office, letter) if call.caller.at_terminal else letter.subject
+    return sent, short_id, letter.sender, letter.recipients, letter.kind, subject
 
 
 @command(
@@ -127,7 +132,8 @@ def _row(call: Call, letter: "agentpost.Envelope") -> Row:
 )
 def prune(call: Call) -> None:
     """It shows the agents that it would remove, and asks. Without a terminal or --yes it removes nothing.
-    An agent that is live, or holds a task or a lock, stays. Registering a name again brings its mail back.
+    An agent that is live, is in a turn, or holds a task or a lock, stays. Registering a name again brings
+    its mail back.
     """
     call.expect_office()
     idle = call.office.idle_agents(call.options.idle)

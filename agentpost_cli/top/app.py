@@ -1,6 +1,7 @@
 """The operator's place to work. Whoever runs it has made sure that a human is at the keys."""
 
 import asyncio
+from functools import lru_cache, partial
 from typing import ClassVar
 
 from rich.layout import Layout
@@ -11,6 +12,7 @@ from textual.widget import Widget
 from textual.widgets import Footer
 
 from agentpost import AgentPostError, Need, OfficeBoard, PostOffice
+from agentpost_cli.headlines import first_line
 from agentpost_cli.top.item_screen import ItemScreen
 from agentpost_cli.top.items import OpenedItem
 from agentpost_cli.top.keys import EVERYONE, StatusLine, key, set_paused
@@ -50,6 +52,7 @@ class _OfficeScreen(Screen[None]):
         self._panels, self._status = _Panels(), StatusLine()
         self._drafts: dict[str, str] = {}
         self._has_failed = False
+        self._first_line = lru_cache(maxsize=4096)(partial(first_line, office))
 
     def compose(self) -> ComposeResult:
         yield from (self._needs, self._agents, self._panels, self._status, Footer())
@@ -97,7 +100,7 @@ class _OfficeScreen(Screen[None]):
 
     async def _refresh_sections(self) -> None:
         try:
-            look = await asyncio.to_thread(self._attend_and_look)
+            look, shown = await asyncio.to_thread(self._attend_and_look)
         except AgentPostError as error:
             self._has_failed = True
             self._status.say(f"This view is out of date. {error}", "red")
@@ -105,15 +108,16 @@ class _OfficeScreen(Screen[None]):
         if self._has_failed:
             self._has_failed = False
             self._status.say("")
-        needs, agents, *self._panels.sections = sections(look)
+        needs, agents, *self._panels.sections = shown
         self._needs.show(needs, {need.id: need for need in look.needs})
         self._agents.show(agents, {str(row[0]): str(row[0]) for row in agents.rows})
         self._panels.refresh()
 
-    def _attend_and_look(self) -> Look:
+    def _attend_and_look(self) -> tuple[Look, list[Section]]:
         if self._office.exists:
             self._office.attend("top")
-        return look_at(self._office, self._board)
+        look = look_at(self._office, self._board)
+        return look, sections(look, lambda letter: letter.subject or self._first_line(letter.message_id))
 
 
 class TopApp(App[None]):

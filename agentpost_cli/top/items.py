@@ -9,6 +9,12 @@ _ADVICE = {
     NeedKind.HELD_WAKE: "Resuming the agent lets the letter wake it.",
     NeedKind.PAUSED: "Resume it to let mail wake it again.",
 }
+# No key settles these.
+_COMMANDS = {
+    NeedKind.BLOCKED_TASK: "agentpost task-reopen {task}, or task-assign, or task-cancel",
+    NeedKind.FAILED_JOB: "agentpost release {agent} {letter}, which tries it again",
+    NeedKind.OVERDUE_QUESTION: "agentpost trace {letter}, which says why it waits",
+}
 
 
 class OpenedItem:
@@ -35,9 +41,10 @@ class OpenedItem:
     def content(self) -> tuple[list[Row], str]:
         """Return the headers, and the text below them."""
         if self._letter:
-            return _letter_headers(self._letter), self._letter.text
+            return [*_letter_headers(self._letter), *self._next_step()], self._letter.text
         if self._task:
-            return _task_headers(self._task), f"{self._task.body}\n\nResult:\n{self._task.result}".strip()
+            text = f"{self._task.body}\n\nResult:\n{self._task.result}".strip()
+            return [*_task_headers(self._task), *self._next_step()], text
         if self._need:
             return [("SINCE", self._need.since)], _ADVICE.get(self._need.kind, "")
         backlog = self._office.backlog(self.agent)
@@ -66,6 +73,12 @@ class OpenedItem:
         assert self._task
         self._board.request_changes(self._task.id, reason, version=self._task.version)
         return f"Sent task {self._task.id} back to {self._task.owner}."
+
+    def _next_step(self) -> list[Row]:
+        if not (self._need and (command := _COMMANDS.get(self._need.kind))):
+            return []
+        letter = self._letter and self._letter.token
+        return [("NEXT", command.format(agent=self.agent, task=self._need.task_id, letter=letter))]
 
     def _channel(self) -> AgentChannel:
         caller = Caller(at_terminal=True, is_human=True)

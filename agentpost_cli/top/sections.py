@@ -1,9 +1,9 @@
 """What `top` shows, as rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from agentpost import Backlog, Lock, Need, OfficeBoard, Overview, PostOffice, Task, TaskStatus
+from agentpost import Backlog, Envelope, Lock, Need, OfficeBoard, Overview, PostOffice, Task, TaskStatus
 from agentpost_cli.output import NOBODY, Row, age
 
 
@@ -27,17 +27,19 @@ def look_at(office: PostOffice, board: OfficeBoard) -> Look:
     return Look(office.needs_you(), office.overview(recent=40), tasks, board.locks())
 
 
-def sections(look: Look) -> list[Section]:
+def sections(
+    look: Look, headline: Callable[[Envelope], str] = lambda letter: letter.subject
+) -> list[Section]:
     needs, overview, tasks, locks = look
     agents = sorted(overview.agents, key=lambda each: (not each.presence.is_live, -each.unread))
-    titles = {each.question.message_id: each.question.subject for each in overview.questions}
+    titles = {each.question.message_id: headline(each.question) for each in overview.questions}
     titles |= {each.id: each.title for each in tasks}
     questions = [
         (
             age(each.question.date),
             each.question.sender,
             each.pending,
-            each.question.subject or each.question.token,
+            titles[each.question.message_id] or each.question.token,
         )
         for each in overview.questions
     ]
@@ -71,7 +73,7 @@ def sections(look: Look) -> list[Section]:
             "Mail",
             ["Age", "From", "To", "Kind", "Subject"],
             [
-                (age(each.date), each.sender, each.recipients, each.kind, each.subject)
+                (age(each.date), each.sender, each.recipients, each.kind, headline(each))
                 for each in overview.recent
             ],
             "No mail yet.",

@@ -15,16 +15,14 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 import agentpost
-from agentpost import Envelope, NotFound
+from agentpost_cli.headlines import first_line, headline
 from agentpost_cli.hub.access.guard import Access, WebRequest, form_in, hub_of, session_in
 from agentpost_cli.hub.access.sessions import form_key
 from agentpost_cli.hub.console.forms import see
-from agentpost_cli.hub.office import Hub
 
 Html = Response[str]
 
 _HUES = 12
-_LONGEST_HEADLINE = 120
 # Markdown that is made to be slow costs seconds for each megabyte.
 _LONGEST_MARKDOWN = 100_000
 
@@ -53,20 +51,6 @@ def _marked(text: str, words: Sequence[str]) -> Markup:
     pieces = re.split(f"({pattern})", text, flags=re.IGNORECASE) if words else [text]
     mark = Markup("<mark>{}</mark>").format
     return Markup().join(mark(piece) if index % 2 else piece for index, piece in enumerate(pieces))
-
-
-def _first_line(hub: Hub, message_id: str) -> str:
-    try:
-        text = hub.office.read(message_id).text
-    except NotFound:  # A thread can outlive its first letter.
-        return "An earlier conversation"
-    lines = (line.strip() for line in text.splitlines() if not line.startswith("```"))
-    line = next(filter(None, lines), "An empty letter")
-    return line if len(line) <= _LONGEST_HEADLINE else f"{line[:_LONGEST_HEADLINE]}…"
-
-
-def _headline(hub: Hub, letter: Envelope) -> str:
-    return letter.subject or _first_line(hub, letter.message_id)
 
 
 def _age(moment: datetime) -> str:
@@ -101,8 +85,8 @@ def render(request: WebRequest, template: str, *, status: int = 200, **values: A
         operator=hub.operator,
         notice=hub.notices.take(request.query_params.get("done", "")),
         query={name: text for name, text in request.query_params.items() if name != "done"},
-        headline=partial(_headline, hub),
-        first_line=partial(_first_line, hub),
+        headline=partial(headline, hub.office),
+        first_line=partial(first_line, hub.office),
         presence_of=cache(hub.presence_of),
         **values,
     )
