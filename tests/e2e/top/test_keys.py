@@ -64,13 +64,13 @@ def test_a_withdrawn_question_takes_no_answer_and_the_draft_is_kept(top):
     top.shows("Needs you (1)")
     top.press("Enter", "r", "my draft")
     top.shows("my draft")
-    new = AgentChannel("alice").question("operator", "Drop the real one?", replaces=old.message_id)
+    AgentChannel("alice").question("operator", "Drop the real one?", replaces=old.message_id)
     top.press("Enter")
     top.shows("was withdrawn")
     top.press("Escape")
     top.shows("Answer  m Write")
     top.press("Escape")
-    top.shows(f"asks you question {Mailbox('operator').read(new.message_id).token}")
+    top.shows("Drop the real one? (alice asks you")
     top.press("Down", "Enter", "r")
     top.shows("Drop the real one?")
     top.shows("my draft")
@@ -119,3 +119,9 @@ def test_in_an_agents_session_it_only_watches(top, directory, monkeypatch):
     top.shows("may not act as the operator")
     top.shows("No mail yet.")
     assert not directory.presence("operator").is_live
+
+
+def test_a_question_without_a_subject_is_listed_by_its_first_line(top):
+    AgentChannel("alice").question("operator", "Ship on Friday?\nAll tests pass.")
+    top.start()
+    top.shows("Ship on Friday? (alice asks you")
