@@ -283,7 +283,7 @@ class TaskBoard:
 
     def _head(self) -> Head:
         if client := client_folder.get():
-            return Head(client.branch, client.commit, client.uncommitted)
+            return Head(client.branch, client.commit, client.uncommitted, client.base)
         return head_of(self._working_folder or ".") if self._checkout() else Head()
 
     def _places(self, paths: Paths, *, this_checkout: bool = False) -> tuple[Place, ...]:

@@ -1,5 +1,6 @@
 """A hub cannot look at its client's folder, so the client describes what a call needs of it."""
 
+import re
 from collections.abc import Container, Mapping
 from contextvars import ContextVar
 from typing import Any
@@ -22,16 +23,27 @@ class ClientFolder:
     branch: str | None = None
     commit: str | None = None
     uncommitted: bool = False
+    base: str | None = None
     review: tuple[str, str, dict[str, str]] | None = None
 
-    def located(self, *, this_checkout: bool) -> tuple[Place, ...]:
+    def __attrs_post_init__(self) -> None:
+        """A hub trusts no client, because the board's letters quote all this, also inside commands."""
         if len(self.places) > MAX_PATHS:
             raise TooLarge(f"At most {MAX_PATHS:,} paths can be locked at once. Name their folder instead.")
-        for place in self.places:  # The client has checked them, but a hub trusts no client.
+        for checkout in filter(None, {self.checkout, *(place.checkout for place in self.places)}):
+            for name, value in vars(checkout).items():
+                check_line(value, f"checkout's {name}", MAX_PATH)
+        check_line(self.branch or "", "branch", MAX_PATH)
+        for commit in filter(None, (self.commit, self.base)):
+            if not re.fullmatch("[0-9a-f]{40,64}", commit):
+                raise InvalidInput(f"{commit!r:.80} is not the id of a commit.")
+        for place in self.places:
             check_line(place.label, "path", MAX_PATH)
             check_line(place.path, "path", MAX_PATH)
             if not place.path.startswith("/") or bool(place.checkout) != bool(place.relative_path):
                 raise InvalidInput(f"{place.path!r:.80} is not a resolved path.")
+
+    def located(self, *, this_checkout: bool) -> tuple[Place, ...]:
         return tuple(
             attrs.evolve(each, this_checkout=this_checkout and bool(each.checkout)) for each in self.places
         )

@@ -48,15 +48,17 @@ class Place:
         seen = self.seen_from(viewer)
         return self if seen is self else attrs.evolve(seen, checkout=viewer)
 
-    def located_again(self, viewer: Checkout | None) -> "Place":
+    def located_again(self, viewer: Checkout | None, *, is_remote: bool = False) -> "Place":
         """Return it in the repository at its path now, if it had none or the viewer's has replaced it.
 
         Release 2.0.0 knew no repositories, and a restore can make one with no remote look like another.
+        For a viewer on another machine, this disk counts only where it holds that viewer's repository.
         """
         if self.checkout and (viewer is None or self._reaches(viewer)):
             return self
         present = _locate(self.path, self.this_checkout)
-        return present if not self.checkout or (viewer and present._reaches(viewer)) else self
+        is_viewers = viewer and present._reaches(viewer)
+        return present if is_viewers or not (self.checkout or is_remote) else self
 
     def is_worktree_removed(self) -> bool:
         """Look whether the worktree that it was named in is gone."""

@@ -23,6 +23,7 @@ from agentpost._tasks import letter_wording, lock_rules, shown_results, transiti
 from agentpost._tasks.absence import silent_among, with_closed_sessions
 from agentpost._tasks.board_letters import LetterQueue, Request
 from agentpost._tasks.board_state import BoardStateFile, Waiter
+from agentpost._tasks.client_folder import client_folder
 from agentpost._tasks.git import Head
 from agentpost._tasks.lock_table import LockTable
 from agentpost._tasks.locks import Lock
@@ -130,7 +131,8 @@ class Transaction:
             return task
         if action is TaskAction.CLAIM:
             transitions.require_done(task, map(self.require, task.after))
-            places = (each.located_again(self._checkout) for each in task.places)
+            is_remote = client_folder.get() is not None
+            places = (each.located_again(self._checkout, is_remote=is_remote) for each in task.places)
             task = in_checkout(with_places(task, places), self._checkout)
             self._require_free(task.places, before, notify=notify)
         if head:
