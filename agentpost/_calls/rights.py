@@ -41,7 +41,7 @@ class Rights(NamedTuple):
         )
         if agent is not None and not only_reads_mail:
             self.check_agent(agent, what)
-        if given.get("project_roots"):
+        if given.get("project_roots") is not None:
             raise Forbidden("A token may not set project_roots: they decide who acts on the hub's machine.")
 
     def check_observer(self, what: str) -> None:

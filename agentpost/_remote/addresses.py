@@ -49,17 +49,29 @@ def token_for(address: HubAddress, token: str | None, *, plain_http: bool = Fals
     variable = os.environ.get("AGENTPOST_HUB_TOKEN")
     if token is None and named and parse_address(named) == address:
         token = variable or (joined.token if joined else None)
-    elif token is None:
-        token = joined.token if joined else None if named else variable
+    elif token is None and joined:
+        token = joined.token
+    elif token is None and variable and not named and _may_go_to(address, variable):
+        token = variable
     if not token:
         raise TokenRequired(
             f"There is no token for {address}. Set AGENTPOST_HUB_TOKEN, which goes only to the hub in "
             "AGENTPOST_ROOT if that names one, or run `agentpost join --hub URL`."
         )
-    token = token.strip().removeprefix("\ufeff") if isinstance(token, str) else ""
+    token = _trimmed(token) if isinstance(token, str) else ""
     if not (token and token.isascii() and token.isprintable()):
         raise InvalidToken("The token is not one line of ASCII text. Copy it again.")
     return token
+
+
+def _may_go_to(address: HubAddress, token: str) -> bool:
+    """The variable often outlasts the join that it was set for, and then belongs to that hub."""
+    hubs = {each.url for each in all_joins() if each.token == _trimmed(token)}
+    return not hubs or str(address) in hubs
+
+
+def _trimmed(token: str) -> str:
+    return token.strip().removeprefix("\ufeff")
 
 
 def _is_loopback(host: str) -> bool:
