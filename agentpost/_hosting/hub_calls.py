@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from agentpost._core.errors import AgentPostError, HubUnreachable
-from agentpost._core.times import seconds_until
 from agentpost._remote.addresses import parse_address, token_for
 from agentpost._store import files
 from agentpost._store.joined_hubs import all_joins, joined_hub
@@ -51,7 +50,7 @@ class HubCalls:
         """The call runs in a thread, because no timeout of a socket covers the lookup of a name."""
         if self._is_resting():
             raise self._silence()
-        from agentpost._remote.link import Hangup, link_to
+        from agentpost._remote.link import Hangup, link_to, longest_wait
         from agentpost._remote.values import PROTOCOL, decode
 
         link, hangup = link_to(self.address, self.token_of(agent)), Hangup()
@@ -64,8 +63,7 @@ class HubCalls:
             except (AgentPostError, TimeoutError) as error:
                 outcome.append(error)
 
-        limit = os.environ.get("AGENTPOST_HUB_TIMEOUT")
-        patience = seconds_until(limit, "AGENTPOST_HUB_TIMEOUT") if limit else _PATIENCE_SECONDS
+        patience = longest_wait(_PATIENCE_SECONDS)
         started, thread = time.monotonic(), threading.Thread(target=run, name="agentpost-hub", daemon=True)
         thread.start()
         thread.join(patience)

@@ -63,7 +63,7 @@ class HubBackend:
             given = {**given, "attachments": self.upload(given["attachments"])}
         plain = {name: plain_argument(name, value) for name, value in given.items() if name not in callbacks}
         if "key" in declared.parameters and plain.get("key") is None:
-            plain["key"] = f"agentpost:call:{os.urandom(12).hex()}"
+            plain["key"] = new_key()
         request: Frame = {
             "object": owner,
             "method": method,
@@ -136,6 +136,11 @@ class HubBackend:
     def _unclaim(self, request: Frame, result: object) -> None:
         for message_id in getattr(result, "claimed", ()):
             self.release(request["agent"], message_id)
+
+
+def new_key() -> str:
+    """Make the key by which a hub knows a repeated send or claim, also after a restart."""
+    return f"agentpost:call:{os.urandom(12).hex()}"
 
 
 def repeatable(request: Frame) -> Callable[[], Frame]:

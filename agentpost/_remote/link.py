@@ -80,8 +80,7 @@ class Link:
     ) -> Generator[Frame, None, None]:
         """Yield a call's frames. A broken one is repeated, with a fresh `request()`, so that must be safe."""
         hangup, pause, heard, may_have_run = hangup or Hangup(), 0.02, time.monotonic(), False
-        limit = os.environ.get("AGENTPOST_HUB_TIMEOUT")
-        longest = seconds_until(limit, "AGENTPOST_HUB_TIMEOUT") if limit else _IN_DOUBT_SECONDS
+        longest = longest_wait()
         while not hangup.requested.is_set():
             body = _body(request())
             try:
@@ -104,8 +103,7 @@ class Link:
                     "Name its authority's file in SSL_CERT_FILE."
                 ) from None
             except (OSError, UnicodeError, http.client.HTTPException, _TryAgain) as error:
-                usual = _RESTART_SECONDS if self._was_reached else 0
-                patience = longest if may_have_run else min(usual, longest)
+                patience = self._patience(longest, has_begun=may_have_run)
                 if time.monotonic() + pause - heard > patience and not hangup.requested.is_set():
                     raise self._unreachable(error, may_have_run) from None
             hangup.requested.wait(pause)
@@ -121,11 +119,14 @@ class Link:
         blocks: Callable[[], Iterable[bytes]] | None = None,
     ) -> Any:
         """Post `blocks()`, or without them get a file. A transfer that breaks begins again."""
-        headers, failures = {**self._headers, "Content-Type": "application/octet-stream"}, 0
+        headers = {**self._headers, "Content-Type": "application/octet-stream"}
+        # A download belongs to a call that has begun, and that may have claimed the file's letter.
+        longest, pause, broke_at, has_begun = longest_wait(), 0.02, 0.0, not blocks
         while True:
             try:
-                with closing(self._connection(_SILENCE_SECONDS)) as connection:
-                    connection.sock.settimeout(_IN_DOUBT_SECONDS)
+                with closing(self._connection(min(_SILENCE_SECONDS, longest))) as connection:
+                    has_begun = True
+                    connection.sock.settimeout(longest)
                     connection.request("POST" if blocks else "GET", path, blocks and blocks(), headers)
                     with connection.getresponse() as response:
                         if response.status == 404 and not blocks:
@@ -135,10 +136,14 @@ class Link:
                         self._was_reached = True
                         return read(response)
             except (OSError, http.client.HTTPException, _TryAgain) as error:
-                failures += 1
-                if failures > _RESTART_SECONDS or not self._was_reached or isinstance(error, TimeoutError):
+                broke_at = broke_at or time.monotonic()
+                if time.monotonic() + pause - broke_at > self._patience(longest, has_begun=has_begun):
                     raise self._unreachable(error, may_have_run=False) from None
-            time.sleep(1)
+            time.sleep(pause)
+            pause = min(2 * pause, 0.5)
+
+    def _patience(self, longest: float, *, has_begun: bool) -> float:
+        return longest if has_begun else min(_RESTART_SECONDS if self._was_reached else 0, longest)
 
     def _exchange(
         self, connection: http.client.HTTPConnection, path: str, body: bytes, hangup: Hangup
@@ -203,6 +208,11 @@ class Link:
         return HubUnreachable(
             f"Cannot reach the hub at {self.address}: {why:.200}. {outcome} Check that the hub is running."
         )
+
+
+def longest_wait(usual: float = _IN_DOUBT_SECONDS) -> float:
+    limit = os.environ.get("AGENTPOST_HUB_TIMEOUT")
+    return seconds_until(limit, "AGENTPOST_HUB_TIMEOUT") if limit else usual
 
 
 def _raised_for(problem: Frame) -> Exception:

@@ -22,7 +22,7 @@ from agentpost._core.telemetry import handling
 from agentpost._core.wake_flag import WakeFlag
 from agentpost._mail.job_results import Handler, Reply, result_draft
 from agentpost._mail.replying import being_served
-from agentpost._remote.backend import HubBackend, handled_mail
+from agentpost._remote.backend import HubBackend, handled_mail, new_key
 from agentpost._remote.link import Frame
 from agentpost._remote.session import Session
 from agentpost._remote.values import decode, plain_argument
@@ -148,6 +148,7 @@ class HubServer:
 
         if letter.expects_reply_from(self._name):
             given = {"message_id": letter.token, "body": plain_argument("text", text), "progress": True}
+            given["key"] = new_key()
             with suppress(HubUnreachable, UnknownRecipient):  # A lost note must not fail the job.
                 self._hub.call(
                     {"object": "AgentChannel", "method": "reply", "agent": self._name, "with": given}
