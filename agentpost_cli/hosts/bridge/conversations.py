@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 
 from agentpost import InvalidInput
-from agentpost.hosting import HostSession, is_running
+from agentpost.hosting import WAKE_STARTS, HostSession, is_running
 
 from ..host import Root, launched_agent
 from ..locks import tool_refusal
@@ -74,8 +74,11 @@ class Conversations:
         return self._unseen.pop(session.id, [])
 
     def stop(self, session: HostSession, *, interrupted: bool) -> None:
-        if (unseen := self.forget_unseen(session)) and interrupted:
-            session.postpone("\n".join(unseen))
+        if (unseen := "\n".join(self.forget_unseen(session))) and interrupted:
+            if any(start in unseen for start in WAKE_STARTS):
+                session.postpone(unseen)
+            else:  # A brief alone must not start again the turn that the user has just stopped.
+                session.lose_context(restarted=False)
         session.set_working(False)
 
     def close(self) -> None:
@@ -86,7 +89,7 @@ class Conversations:
                 session.close(forget=True)
 
     def _follow_turn(self, request: Request) -> str:
-        if request.event == "prompt":
+        if request.event == "prompt" and request.session not in self._met:
             self._await_terminal(request)
         session = self.session(request.session)
         if not self.connect(session, request.folder):
@@ -97,9 +100,10 @@ class Conversations:
 
     def _await_terminal(self, request: Request) -> None:
         """A server may hear a first prompt before the terminal has reported the new conversation."""
-        deadline = time.monotonic() + _HANDOVER_SECONDS
+        deadline, folder = time.monotonic() + _HANDOVER_SECONDS, os.path.realpath(request.folder)
         while not self.session(request.session).is_open and time.monotonic() < deadline:
             others = HostSession.all_open(self.host, root=self._root)
-            if not any(each.id.startswith(BLANK_SCREEN) and each.is_watched for each in others):
+            blanks = (each for each in others if each.id.startswith(BLANK_SCREEN) and each.is_watched)
+            if not any(os.path.realpath(each.folder) == folder for each in blanks):
                 return
             time.sleep(0.02)

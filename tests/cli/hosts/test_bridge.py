@@ -10,6 +10,8 @@ import pytest
 
 from agentpost import Directory, TaskBoard
 from agentpost.hosting import HostSession
+from agentpost_cli.hosts.bridge.conversations import Conversations
+from agentpost_cli.hosts.bridge.requests import Request
 from tests.cli.running import started
 from tests.repositories import repository, write
 
@@ -176,3 +178,21 @@ def test_the_session_closes_with_the_bridge(plugin, directory, end):
     assert plugin.process.wait(30) == 0
     assert directory.presence("bob").state == "offline"
     assert HostSession.all_open("toy") == []
+
+
+def test_esc_starts_no_turn_for_a_brief_alone(plugin, send):
+    assert "You are bob" in plugin.ask("prompt")
+    plugin.ask("stop", interrupted=True)
+    token = send()
+    wake = plugin.next_push()["text"]
+    assert wake.startswith(f"AgentPost: mail for bob: {token}")
+    assert "You are bob" in wake
+
+
+def test_a_blank_screen_holds_up_no_prompt_in_another_folder(bob, start, becomes, tmp_path, monkeypatch):
+    start().ask("show", None)
+    becomes("idle")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr("time.sleep", lambda _: pytest.fail("The prompt was held up."))
+        assert Conversations("toy", None).answer(Request("prompt", "two", str(elsewhere))) == ""
