@@ -54,9 +54,9 @@ def join(call: Call) -> None:
     """A folder's first agent is its default. Start a later one with `agentpost HOST --agent NAME`."""
     session = hosts.calling_session(call.root)
     cli = call.options.cli or (session.host if session else None)
-    if session and call.options.trust:  # A host's sandbox may let a model run `join` unasked.
+    if call.options.trust and hosts.is_in_host():  # A host's sandbox may let a model run `join` unasked.
         raise agentpost.InvalidInput(
-            f"Leave out --trust. Only the user grants that, with `agentpost install {cli} --trust`."
+            f"Leave out --trust. Only the user grants that, with `agentpost install {cli or 'HOST'} --trust`."
         )
     folder = joining.project_folder(call.options.project)
     if call.options.hub is not None:
@@ -275,7 +275,7 @@ def _user_agrees(call: Call, installations: list[Installation]) -> bool:
     if call.options.trust or not wanting:
         return False
     # A host may give its model's commands a terminal too, and a model's yes is not the user's.
-    if not (call.on_terminal and sys.stdin.isatty()) or hosts.calling_session(call.root):
+    if not (call.on_terminal and sys.stdin.isatty()) or hosts.is_in_host():
         return False
     for each in wanting:
         steps = (check.fix for check in each.missing_grants)

@@ -62,8 +62,13 @@ def current_caller(root: "Root" = None) -> "agentpost.Caller":
 
 def is_in_agent() -> bool:
     """Say whether a host's session or an agent's launcher runs this command, with a mailbox or without."""
+    return bool(os.environ.get("AGENTPOST_AGENT")) or is_in_host()
+
+
+def is_in_host() -> bool:
+    """Say whether a host's shell runs this command, even if no hook has told which session's it is."""
     variables = (name for names in SESSION_VARIABLES.values() for name in names)
-    return any(map(os.environ.get, ("AGENTPOST_AGENT", BRIDGED_SESSION, *variables)))
+    return any(map(os.environ.get, (BRIDGED_SESSION, *variables)))
 
 
 def is_human_at_terminal() -> bool:

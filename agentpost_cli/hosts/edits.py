@@ -15,6 +15,8 @@ Changes = dict[Path, str | None]
 
 Table = dict[str, Any]
 
+_COMMENT = r"//[^\n]*|/\*.*?\*/"
+
 
 class Settings:
     """A host's settings file. Edit `data`, then ask for the `changes()`. This class reads JSON."""
@@ -94,22 +96,31 @@ class Settings:
 
 
 class CommentedSettings(Settings):
-    """JSON that may have comments. Such a file is read, but never rewritten."""
+    """JSON that may have trailing commas and comments. A file with comments is read, but never rewritten."""
 
     def _parse(self, text: str) -> Table:
-        return super()._parse(_without_comments(text))
+        return super()._parse(_without(r",(?=\s*[]}])", _without(_COMMENT, text)))
 
     def _render(self) -> str:
-        if _without_comments(self._text) != self._text:
+        if _without(_COMMENT, self._text) != self._text:
             raise InvalidInput(
                 f"{self.path} has comments, which an edit would lose. It was left untouched. "
-                "Make the change by hand, as `agentpost doctor` describes it, or take the comments out."
+                f"Take the comments out, or {' and '.join(self._steps_by_hand())} yourself. Then try again."
             )
         return super()._render()
 
+    def _steps_by_hand(self) -> Iterator[str]:
+        before = self._parse(self._text)
+        for key in before | self.data:
+            if key not in self.data:
+                yield f"remove `{key}`"
+            elif self.data[key] != before.get(key):
+                yield f"set `{key}` to {json.dumps(self.data[key], ensure_ascii=False)}"
 
-def _without_comments(text: str) -> str:
-    return re.sub(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', r"\1", text, flags=re.DOTALL)
+
+def _without(pattern: str, text: str) -> str:
+    """Remove what matches outside JSON's strings."""
+    return re.sub(rf'("(?:\\.|[^"\\])*")|{pattern}', r"\1", text, flags=re.DOTALL)
 
 
 def deciding(layers: Sequence[Settings], *keys: str) -> Settings | None:
@@ -133,7 +144,8 @@ def applied(changes: Changes) -> Iterator[None]:
         for path, text in changes.items():
             before = _contents(path)
             _replace(path, _encoded(text))
-            undo.callback(_replace, path, before)
+            # A link that led nowhere is the user's. Only the file that was made at its end is ours.
+            undo.callback(_replace, path.resolve() if path.is_symlink() else path, before)
         yield
         undo.pop_all()
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..bridge.plugin import client, version_of
-from ..edits import Changes, Settings
+from ..edits import Changes, CommentedSettings
 from ..integration import Check, Integration, skill
 
 _PLUGIN = "plugins/agentpost"
@@ -33,7 +33,9 @@ class OpenCodeIntegration(Integration):
 
     @property
     def _major(self) -> int:
-        return 1 if self._version and self._version[0] < 2 else 2
+        if not self._version:  # It may only be slow, or off this PATH, so the plugins that it has must stay.
+            return 1 if (self._home / _TUI_ENTRY).exists() else 2
+        return 1 if self._version[0] < 2 else 2
 
     def files(self) -> Changes:
         texts: dict[str, str | None] = {
@@ -53,20 +55,21 @@ class OpenCodeIntegration(Integration):
         """Version 1 loads only those terminal plugins that its settings list."""
         if self._major != 1:
             return self.withdrawal()
-        settings = Settings(self._home / "tui.json")
+        settings = CommentedSettings(self._home / "tui.json")
         settings.add("plugin", entries=[_TUI_ENTRY])
         return settings.changes()
 
     def withdrawal(self) -> Changes:
         if not (self._home / _TUI_ENTRY).exists():  # Then the file has no entry of ours, and need not parse.
             return {}
-        settings = Settings(self._home / "tui.json")
+        settings = CommentedSettings(self._home / "tui.json")
         settings.discard("plugin", entries=[_TUI_ENTRY])
         return settings.changes()
 
     def program_checks(self) -> list[Check]:
         if not self._version:
-            return [Check("version", "`opencode --version` gave no version. The plugins are for version 2.")]
+            detail = f"`opencode --version` gave no version. The plugins are for version {self._major}."
+            return [Check("version", detail)]
         version = ".".join(map(str, self._version))
         return [Check("version", f"OpenCode {version} gets the plugins for version {self._major}.")]
 
