@@ -30,6 +30,9 @@ class Held:
         self.calls: dict[str, asyncio.Task[Any]] = {}
         """By the id of its request. The latest that have ended are kept, for a repeat."""
         self.is_open = asyncio.Event()
+        self.opened_by: tuple[str, str] | None = None
+        self.is_excused = False
+        """Whether its end has another cause than the client's death, or may have."""
 
     async def keep(self, value: object = None) -> None:
         """Tell the client that this is open, and return when it has been silent for too long."""
@@ -40,6 +43,7 @@ class Held:
             while time.monotonic() - self.renewed < LEASE_SECONDS:
                 await asyncio.sleep(_RENEW_SECONDS)
                 self.emit({"renew": True})
+            self.is_excused = True  # A dying process closes its connections, so this is a cut link.
         finally:
             self.holder = ""  # No further call finds it.
             await end(*self.calls.values())

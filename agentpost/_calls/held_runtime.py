@@ -7,13 +7,15 @@ import asyncio
 import itertools
 import logging
 import math
+import time
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 from agentpost._api.runtime import AgentRuntime
-from agentpost._calls.held import Held
+from agentpost._calls.held import Emit, Held
+from agentpost._calls.job_groups import GroupServer
 from agentpost._calls.uploads import Uploads, remove_uploads
 from agentpost._core.async_calls import despite_cancellation
 from agentpost._core.errors import RuntimeClosed
@@ -27,6 +29,11 @@ from agentpost._mail.notices import Notice
 from agentpost._remote.link import Frame
 from agentpost._remote.values import encode
 from agentpost._runtime.jobs import Retry, current_job
+from agentpost._runtime.serving import checked_options
+
+_RETURN_SECONDS = 2
+"""A client whose connection has closed is taken for dead unless it is heard from within this time."""
+_CHECK_SECONDS = 0.02
 
 
 class _ClientsError(Exception):
@@ -34,6 +41,11 @@ class _ClientsError(Exception):
 
 
 class HeldRuntime(Held):
+    def __init__(self, holder: str, emit: Emit, is_welcome: Callable[[], bool]) -> None:
+        super().__init__(holder, emit)
+        self._is_welcome, self._renewals = is_welcome, 0
+        self._listening: asyncio.Task[bool] | None = None
+
     async def hold(self, agent: str, root: str, caller: Caller, given: Frame) -> None:
         self._numbers = itertools.count()
         self._running: dict[int, asyncio.Future[Frame]] = {}
@@ -70,7 +82,11 @@ class HeldRuntime(Held):
         return Notice([envelope] if envelope else [], self._runtime.name)
 
     async def do_serve(self, server: int, concurrency: int, options: Frame) -> None:
-        await self._runtime.serve(partial(self._work, server), concurrency, **options)
+        runtime, checked = self._runtime, checked_options(partial(self._work, server), concurrency, **options)
+        await GroupServer(runtime._consumer, runtime._feed, runtime._sender, checked, self._has_died).run()
+
+    async def do_renew(self) -> None:
+        self._renewals += 1
 
     async def do_finish(self, outcomes: list[Frame]) -> None:
         for outcome in outcomes:
@@ -79,11 +95,28 @@ class HeldRuntime(Held):
 
     async def do_close(self, timeout: float | None, waits: bool) -> None:
         """A client that closes from inside `on_mail` cannot wait for that to end."""
+        self.is_excused = True
         if waits:
             await despite_cancellation(partial(self._runtime.close, timeout))
         else:
             seconds = math.inf if timeout is None else seconds_until(timeout)
             await despite_cancellation(partial(self._runtime._consumer.close, seconds))
+
+    async def _has_died(self) -> bool:
+        """The jobs that are cut off together share one answer."""
+        if not self._listening or self._listening.done():
+            self._listening = asyncio.create_task(self._stays_silent())
+        return await self._listening
+
+    async def _stays_silent(self) -> bool:
+        """A living client renews its session when it is asked to, or opens a new one if that has broken."""
+        renewals, ends = self._renewals, time.monotonic() + _RETURN_SECONDS
+        self.emit({"renew": True})
+        while not self.is_excused and self._renewals == renewals and self._is_welcome():
+            if time.monotonic() >= ends:
+                return True
+            await asyncio.sleep(_CHECK_SECONDS)
+        return False
 
     async def _announce(self, notice: Notice) -> None:
         await self._have_run({"notice": encode(notice)})

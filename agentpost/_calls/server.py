@@ -79,10 +79,13 @@ class CallServer:
         self._opened_by: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._results: OrderedDict[tuple[str, str], tuple[float, asyncio.Future[Any]]] = OrderedDict()
 
-    async def answer(self, data: object, rights: Rights, emit: Emit) -> object:
+    async def answer(
+        self, data: object, rights: Rights, emit: Emit, is_welcome: Callable[[], bool] = lambda: True
+    ) -> object:
         """Return a call's result as JSON data. `emit` takes the frames that come before it.
 
         Cancel this when the client has gone. A change then still runs to its end, and a wait claims nothing.
+        `is_welcome` is false once the hub itself turns the client away, which is then not taken for dead.
         """
         if not isinstance(data, dict) or not isinstance(given := data.get("with", {}), dict):
             raise InvalidInput("This route is for AgentPost's own client.")
@@ -102,7 +105,7 @@ class CallServer:
             return await self._hold(request, held, partial(self._tell_events, held, request.agent))
         if (request.object, request.method) == ("AgentRuntime", "start"):
             rights.check_agent(name := self._office.require(request.agent or ""), "AgentRuntime.start")
-            runtime = HeldRuntime(rights.holder, emit)
+            runtime = HeldRuntime(rights.holder, emit, is_welcome)
             hold = partial(runtime.hold, name, self._office.root, self._caller_for(name), given)
             return await self._hold(request, runtime, hold)
         if request.object in ("HostSession", "Watcher"):
@@ -227,7 +230,9 @@ class CallServer:
         self, request: _Request, held: Held, hold: Callable[[], Coroutine[Any, Any, None]]
     ) -> object:
         """A client may come back before its old connection is seen to be dead. The old session then ends."""
-        key = held.holder, request.id
+        key = held.opened_by = held.holder, request.id
+        for each in self._held.values():
+            each.is_excused |= each.opened_by == key
         while (earlier := self._opened_by.get(key)) and not earlier.done():
             await end(earlier)
         self._held[held.id] = held

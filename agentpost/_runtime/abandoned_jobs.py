@@ -19,7 +19,7 @@ def recover_abandoned(office: Office, name: str, still_serving: Container[str] =
     box = office.store.box(name)
     for token in sorted(box.tokens(SERVING)):
         if token not in still_serving and (letter := arrivals.envelope_if_sound(box, token, (SERVING,))):
-            _recover(office, box, letter)
+            recover_letter(office, box, letter)
 
 
 def job_lock(box: MailFolder, token: str) -> LifeLock | None:
@@ -34,14 +34,15 @@ def recover_from_dead_members(office: Office, name: str, still_serving: Set[str]
         if token not in still_serving and (lock := job_lock(box, token)):
             try:
                 if letter := arrivals.envelope_if_sound(box, token, (SERVING,)):
-                    _recover(office, box, letter)
+                    recover_letter(office, box, letter)
             finally:
                 lock.release()
             if box.has(UNREAD, token):  # Its last holder may have died before it could ring.
                 box.ring_again(token)
 
 
-def _recover(office: Office, box: MailFolder, letter: Envelope) -> None:
+def recover_letter(office: Office, box: MailFolder, letter: Envelope) -> None:
+    """Count its worker's death, and make the letter unread again or set it aside."""
     from agentpost._mail.failure_marks import clear_failed, mark_failed
     from agentpost._mail.job_results import has_sent_result
 

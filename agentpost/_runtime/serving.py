@@ -195,14 +195,15 @@ class Server:
         if not jobs.close_if_empty():
             await self._outlive_faults(f"finishing {jobs.job.letter.token}", jobs.send, jobs.give_back)
 
-    async def _finish(self, job: RunningJob, outcome: Outcome) -> None:
+    async def _finish(self, job: RunningJob, outcome: Outcome, tried_since: datetime | None = None) -> None:
+        """With `tried_since`, an earlier try may have sent the reply."""
         if job._stop_reason is StopReason.SHUT_DOWN:
-            await despite_cancellation(partial(self._give_back, job))
+            await despite_cancellation(partial(self._give_back, job, tried_since))
             return
-        since, tries = now(), itertools.count()
+        since, tries = tried_since or now(), itertools.count()
 
         def finish() -> None:
-            self._finisher.finish(job, outcome, since if next(tries) else None)
+            self._finisher.finish(job, outcome, since if next(tries) else tried_since)
 
         await self._outlive_faults(
             f"finishing {job.letter.token}", finish, lambda: self._give_back(job, since)

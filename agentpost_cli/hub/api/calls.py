@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from functools import partial
 
 from litestar import post
 from litestar.types import ASGIApp, Receive, Scope, Send
@@ -67,16 +68,27 @@ class _Lines:
                 return
 
     def _drop_if_revoked(self) -> None:
-        try:
-            admit(self._request)
-        except AgentPostError:  # The call itself is about to end with this error.
+        if not _is_admitted(self._request):  # The call itself is about to end with that error.
             self._unwritten = []
+
+
+def _is_admitted(request: WebRequest) -> bool:
+    try:
+        admit(request)
+    except AgentPostError:
+        return False
+    return True
+
+
+def _is_welcome(request: WebRequest) -> bool:
+    return _is_admitted(request) and not hub_of(request).is_stopping
 
 
 async def _answer(request: WebRequest, data: object, lines: _Lines) -> None:
     try:
         grant = grant_of(request)
-        work = hub_of(request).calls.answer(data, Rights(grant.id, grant.agents), lines.add)
+        rights = Rights(grant.id, grant.agents)
+        work = hub_of(request).calls.answer(data, rights, lines.add, partial(_is_welcome, request))
         lines.add({"result": await while_wanted(request, work)}, is_last=True)
     except Exception as error:
         code, message = "timeout" if isinstance(error, TimeoutError) else "error", str(error)
