@@ -1,15 +1,22 @@
 """A batch that a hub holds. Its key lets it go on after any break."""
 
+import math
 import threading
+import time
 import weakref
 from collections.abc import AsyncIterator, Iterator
 from typing import Any, Self
 
+from agentpost._core.errors import HubUnreachable
+from agentpost._core.log import log
+from agentpost._core.times import seconds_until
 from agentpost._mail.batches import Batch
 from agentpost._mail.panels import Panel
 from agentpost._remote.backend import HubBackend, HubWait
 from agentpost._remote.link import Frame, Hangup
 from agentpost._remote.session import Session
+
+_PAUSE_SECONDS = 0.5
 
 
 class HubBatch(Batch):
@@ -18,6 +25,8 @@ class HubBatch(Batch):
         self._panels, self._order, self._answered, self._bar = {}, [], 0, None
         self._lock, self._is_waiting, self._is_closed = threading.RLock(), True, False
         self._position: tuple[str | None, int] = None, 0
+        timeout = request["with"].get("timeout")
+        self._ends_at = math.inf if timeout is None else time.monotonic() + seconds_until(timeout)
         ids: list[str] = []
 
         def take_ids(frame: Frame) -> None:
@@ -84,7 +93,7 @@ class HubBatch(Batch):
     def _fetch(self, hangup: Hangup) -> None:
         if not self._is_waiting:
             ended = [(index, self._read(index)) for index in range(len(self)) if index not in self._panels]
-        elif found := self._session.call("collect", {"after": self._position}, hangup):
+        elif found := self._collect(hangup):
             self._position, ended = found
         else:
             return
@@ -98,6 +107,17 @@ class HubBatch(Batch):
                 self._bar.show(len(self._order), len(self._order) - self._answered)
             if self._answered == len(self):
                 self._stop_waiting()
+
+    def _collect(self, hangup: Hangup) -> Any:
+        """Return nothing while the hub is away and the batch has time, because its jobs go on meanwhile."""
+        try:
+            return self._session.call("collect", {"after": self._position}, hangup)
+        except HubUnreachable as error:
+            if time.monotonic() >= self._ends_at:
+                raise
+            log.warning("%s The batch waits for it.", error)
+            hangup.requested.wait(_PAUSE_SECONDS)
+            return None
 
     def _stop_waiting(self) -> None:
         self._is_waiting = False
