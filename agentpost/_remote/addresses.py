@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from agentpost._core.errors import InvalidInput, InvalidToken, TokenRequired
-from agentpost._store.joined_hubs import all_joins, hub_url, joined_hub
+from agentpost._store.joined_hubs import JoinedHub, all_joins, hub_url, joined_hub
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 
@@ -29,13 +29,15 @@ def parse_address(url: str) -> HubAddress:
     except (ValueError, KeyError):
         pass
     # The URL is not shown, because it may hold a password.
-    raise InvalidInput("A hub's URL has no path and no password. Write it like https://post.example.org.")
+    raise InvalidInput(
+        "A hub's URL is https:// or http://, a host and perhaps a port number. It has no path and no "
+        "password. Write it like https://post.example.org."
+    )
 
 
 def token_for(address: HubAddress, token: str | None, *, plain_http: bool = False) -> str:
     """Return the token that is meant for this hub, if the way to the hub is safe for it."""
-    joined = joined_hub()
-    joined = joined if joined and joined.url == str(address) else None
+    joined = _join_for(address)
     is_allowed = plain_http or (joined and joined.plain_http) or os.environ.get("AGENTPOST_PLAIN_HTTP") == "1"
     is_allowed = is_allowed or any(
         each.plain_http and (each.url, each.token) == (str(address), token) for each in all_joins()
@@ -62,6 +64,16 @@ def token_for(address: HubAddress, token: str | None, *, plain_http: bool = Fals
     if not (token and token.isascii() and token.isprintable()):
         raise InvalidToken("The token is not one line of ASCII text. Copy it again.")
     return token
+
+
+def _join_for(address: HubAddress) -> JoinedHub | None:
+    """A launcher or a worker names the hub and the agent, so its program keeps their join after a `cd`."""
+    here = joined_hub()
+    here = here if here and here.url == str(address) else None
+    agent = os.environ.get("AGENTPOST_AGENT")
+    if not (agent and os.environ.get("AGENTPOST_ROOT")) or (here and here.agent == agent):
+        return here
+    return next((each for each in all_joins() if (each.url, each.agent) == (str(address), agent)), here)
 
 
 def _may_go_to(address: HubAddress, token: str) -> bool:

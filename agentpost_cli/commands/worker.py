@@ -105,9 +105,15 @@ def _input(letter: agentpost.Letter, form: str) -> str:
 
 def _environment(call: Call, letter: agentpost.Letter) -> dict[str, str]:
     """With these, the command's own `agentpost` calls act as the agent, and stay in the letter's trace."""
+    inherited = dict(os.environ)
+    if call.root:
+        inherited["AGENTPOST_ROOT"] = call.root
+    elif not inherited.get("AGENTPOST_ROOT") and (joined := agentpost.hub_url()):
+        # The command may leave the joined folder. A token in the environment is not this join's.
+        inherited["AGENTPOST_ROOT"] = joined
+        inherited.pop("AGENTPOST_HUB_TOKEN", None)
     return {
-        **os.environ,
-        **({"AGENTPOST_ROOT": call.root} if call.root else {}),
+        **inherited,
         "AGENTPOST_AGENT": call.agent,
         "AGENTPOST_MESSAGE_ID": letter.token,
         "AGENTPOST_SENDER": letter.sender,
