@@ -13,14 +13,17 @@ from agentpost._store.joined_hubs import JoinedHub, joined_hub, save_join
 
 
 def join_hub(
-    url: str, token: str, name: str | None = None, *, folder: Folder = ".", plain_http: bool = False
+    url: str, token: str | None, name: str | None = None, *, folder: Folder = ".", plain_http: bool = False
 ) -> Profile:
     """Join as the token's agent, or with an invitation as a new one. It is safe to repeat.
 
     The hub, the token and the name are remembered for `folder` and all below it, in the user's own
-    configuration. `plain_http` lets the token travel without TLS beyond loopback.
+    configuration. `plain_http` lets the token travel without TLS beyond loopback. A `token` of None is the
+    one that the working folder already uses for this hub.
     """
     address, path = parse_address(url), os.path.realpath(checked_path(folder))
+    if token is None and (earlier := joined_hub()) and earlier.url == str(address):
+        plain_http = plain_http or earlier.plain_http
     token = token_for(address, token, plain_http=plain_http)
     link = link_to(address, token)
     *_, joined = link.frames(lambda: {"name": plain_argument("name", name)}, changes=False, path="/agents")

@@ -186,7 +186,7 @@ def locate_store(root: Root) -> Store:
     if not root and chosen != DEFAULT_ROOT and not os.path.isabs(os.path.expanduser(chosen)):
         raise InvalidInput(
             f"AGENTPOST_ROOT is the relative path {chosen!r:.200}, so each working folder would have its own "
-            f"office. Write it in full, such as {path}."
+            f"office. Write it in full, such as {path}. A hub's URL starts with https:// or http://."
         )
     return _store_at(path)
 

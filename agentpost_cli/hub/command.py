@@ -7,7 +7,7 @@ from pathlib import Path
 
 import attrs
 
-from agentpost import IdentityMismatch, InvalidInput, NotFound
+from agentpost import IdentityMismatch, InvalidInput, NotFound, hub_url
 from agentpost.inputs import absolute_path
 from agentpost_cli.extras import require_extra
 from agentpost_cli.frame import Call, UsageError, argument, command
@@ -48,6 +48,7 @@ def serve(call: Call) -> None:
     """On loopback it prints a one-time sign-in link. Anywhere else it needs `agentpost hub-login` first.
     Port 0 picks a free port. The office is made if it is not there.
     """
+    _refuse_clients(call)
     require_extra("hub")
     options = call.options
     if options.rate_limit < 1:
@@ -106,6 +107,7 @@ def login(call: Call) -> None:
     """It asks for a new password, shows a key for your authenticator app, and asks for a code from it.
     That replaces any earlier login, and signs everybody out. Agents' tokens stay valid.
     """
+    _refuse_clients(call)
     require_extra("hub")
     from agentpost_cli.hub.access.login import MIN_PASSWORD, Login, check_password, new_seed
 
@@ -149,6 +151,7 @@ def token(call: Call) -> None:
 
 @command(examples="agentpost hub-tokens")
 def tokens(call: Call) -> None:
+    _refuse_clients(call)
     _show_grants(call, Tokens(call.office.root).grants())
 
 
@@ -158,6 +161,14 @@ def tokens(call: Call) -> None:
 def revoke(call: Call) -> None:
     """A running hub refuses it from the next request on."""
     _show_grants(call, [Tokens(_root(call)).revoke(call.options.id)])
+
+
+def _refuse_clients(call: Call) -> None:
+    if hub_url(call.root):
+        raise InvalidInput(
+            "This needs the office's folder, but the office here is a hub. Do it on the hub's machine, "
+            "with the office's folder as --root."
+        )
 
 
 def _refuse_agents() -> None:
@@ -173,6 +184,7 @@ def _show_grants(call: Call, grants: list[Grant]) -> None:
 
 
 def _root(call: Call) -> Path:
+    _refuse_clients(call)
     if not call.office.exists:
         raise NotFound(f"There is no office at {call.office.root}. Run `agentpost init`.")
     return call.directory.root

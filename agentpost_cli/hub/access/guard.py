@@ -105,4 +105,6 @@ def _allows(grant: Grant, access: Access | None, name: str | None) -> bool:
 def _purpose(grant: Grant) -> str:
     if grant.role is Role.AGENT:
         return f"acts only as {', '.join(grant.agents)}"
-    return "only observes" if grant.role is Role.OBSERVER else "is an invitation for `POST /agents`"
+    if grant.role is Role.OBSERVER:
+        return "only observes"
+    return "is an invitation for `agentpost join NAME --hub URL` or `POST /agents`"

@@ -27,7 +27,10 @@ def join(request: WebRequest, hub: TheHub, data: JSONBody[Joining]) -> Response[
     grant = hub.tokens.redeem(token_in(request), lambda: _register_new(hub, data))
     name = hub.directory.name_for(data.name) if data.name else next(iter(grant.agents), "")
     if name not in grant.agents:
-        raise Forbidden("This token is not for that agent. Ask the hub's owner for an invitation.")
+        purpose = f"acts only as {', '.join(grant.agents)}" if grant.agents else "only observes"
+        raise Forbidden(
+            f"This token {purpose}. To join as a new agent, ask the hub's owner for an invitation."
+        )
     return Response(_change_profile(hub, name, data), headers=_warning(takeover))
 
 
