@@ -93,7 +93,7 @@ class HubBatch(Batch):
     def _fetch(self, hangup: Hangup) -> None:
         if not self._is_waiting:
             ended = [(index, self._read(index)) for index in range(len(self)) if index not in self._panels]
-        elif found := self._collect(hangup):
+        elif found := self._next_results(hangup):
             self._position, ended = found
         else:
             return
@@ -108,7 +108,7 @@ class HubBatch(Batch):
             if self._answered == len(self):
                 self._stop_waiting()
 
-    def _collect(self, hangup: Hangup) -> Any:
+    def _next_results(self, hangup: Hangup) -> Any:
         """Return nothing while the hub is away and the batch has time, because its jobs go on meanwhile."""
         try:
             return self._session.call("collect", {"after": self._position}, hangup)
