@@ -117,7 +117,7 @@ class Announcer:
         notice = self._look(scanner, moment) if moment else ""
         said = _lines(self._brief(scanner.caught_up_on), self._unseen_work(), self.take_postponed(), notice)
         self._visit()
-        if mark and not said:
+        if mark and not (said or self.record.is_remote):
             mark.leave(self._host, self.record, scanner.next_look())
         return said
 

@@ -5,6 +5,7 @@ Only the end of a turn removes the file, so it outlasts a session that is killed
 
 from contextlib import suppress
 
+from agentpost._core.ids import is_token
 from agentpost._store import files
 from agentpost._store.history import Event
 from agentpost._store.mail_folder import MailFolder
@@ -33,8 +34,8 @@ def claimed_in(box: MailFolder) -> tuple[str, ...]:
     # A program that takes the mailbox drops the host's turn, and its own claims are no turn's.
     if not (offset.isdigit() and (turn := read_turn(box)) and turn.session):
         return ()
-    records, _ = box.history.since(min(int(offset), box.history.size()))
-    tokens = dict.fromkeys(token for token, event, _ in records if event is Event.CLAIMED)
+    claims, _ = box.history.tokens_with(Event.CLAIMED, min(int(offset), box.history.size()))
+    tokens = dict.fromkeys(filter(is_token, claims))
     return tuple(token for token in tokens if box.is_claimed(token) and not box.is_withdrawn(token))
 
 
