@@ -1,4 +1,8 @@
-"""The questions that only Git itself can answer. Nothing here changes a repository."""
+"""The questions that only Git itself can answer. Nothing here changes a repository.
+
+A sandboxed model can write a repository that Git then reads outside the sandbox. So Git is kept from
+starting the programs that a repository's own configuration names.
+"""
 
 import os
 import re
@@ -10,6 +14,8 @@ from agentpost._store.git_layout import git_folders
 
 # Git sets these for its hooks, and they would win over the folder that is asked about.
 _REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_WITHOUT_PROGRAMS = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
+_FILTER_SETTINGS = r"^(filter|lfs\.extension)\..*\.(clean|process|required)$"
 _MAIN_LINES = ("main", "master", "origin/HEAD", "origin/main", "origin/master")
 
 
@@ -33,11 +39,15 @@ class Head(NamedTuple):
     """Where the commit left the main line."""
 
 
-def run(folder: str, *arguments: str) -> str:
+def run(folder: str, *arguments: str, emptied: Sequence[str] = ()) -> str:
+    """`emptied` names settings that are to have no value."""
     import subprocess
 
     environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
-    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", folder, *arguments]
+    # A partial clone would fetch what it lacks, through a program of its choice.
+    environment |= {"GIT_ALLOW_PROTOCOL": "", "AGENTPOST_EMPTY": ""}
+    settings = (f"--config-env={name}=AGENTPOST_EMPTY" for name in emptied)  # `-c` cuts a name at its `=`.
+    command = ["git", "--no-optional-locks", *_WITHOUT_PROGRAMS, *settings, "-C", folder, *arguments]
     try:
         done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=environment)
     except OSError as error:
@@ -48,12 +58,19 @@ def run(folder: str, *arguments: str) -> str:
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
-def attempt(folder: str, *arguments: str) -> str:
+def attempt(folder: str, *arguments: str, emptied: Sequence[str] = ()) -> str:
     """Return what Git prints, or nothing if it fails."""
     try:
-        return run(folder, *arguments)
+        return run(folder, *arguments, emptied=emptied)
     except GitFailed:
         return ""
+
+
+def attempt_on_files(folder: str, verb: str, *arguments: str) -> str:
+    """`attempt`, for a verb that reads the working files, and so would start filters, also in submodules."""
+    listed = attempt(folder, "config", "-z", "--show-scope", "--name-only", "--get-regexp", _FILTER_SETTINGS)
+    filters = re.findall(r"(?:^|\0)(?:local|worktree)\0([^\0]+)", listed)
+    return attempt(folder, verb, "--ignore-submodules=dirty", *arguments, emptied=filters)
 
 
 def printable(name: str) -> str:
@@ -63,7 +80,7 @@ def printable(name: str) -> str:
 
 def changes(folder: str, pathspecs: Sequence[str] = (), *, untracked: str = "all") -> list[Change]:
     options = ("--porcelain", "-z", "--no-renames", f"--untracked-files={untracked}")
-    entries = attempt(folder, "status", *options, "--", *pathspecs).split("\0")
+    entries = attempt_on_files(folder, "status", *options, "--", *pathspecs).split("\0")
     return [Change(each[3:], each[0] not in " ?", each[0] != "?") for each in entries if each]
 
 
@@ -86,7 +103,7 @@ def head_of(folder: str) -> Head:
     """Say where a checkout stands. What Git cannot tell is left empty."""
     options = ("--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=normal")
     # A join inside a sandbox cannot hide its marker from Git, and the marker is nobody's work.
-    status = attempt(folder, "status", *options, "--", ":/", ":(top,exclude,glob)**/.agentpost.toml")
+    status = attempt_on_files(folder, "status", *options, "--", ":/", ":(top,exclude,glob)**/.agentpost.toml")
     facts = dict(re.findall(r"(?m)^# branch\.(\w+) (?!\((?:initial|detached)\)$)(.+)$", printable(status)))
     commit = facts.get("oid")
     base = commit and default_base(run(folder, "rev-parse", "--show-toplevel"), commit)

@@ -16,7 +16,7 @@ def files_being_merged(top: str) -> set[str]:
     marks = (f"{folders[0]}/{name}" for name in _MARKS) if folders else ()
     if not (mark := next(filter(os.path.exists, marks), None)):
         return set()
-    from agentpost._tasks.git import attempt
+    from agentpost._tasks.git import attempt, attempt_on_files
 
     match os.path.basename(mark):
         case "MERGE_HEAD":
@@ -33,5 +33,5 @@ def files_being_merged(top: str) -> set[str]:
     incoming = attempt(top, "log", "--format=", "--no-show-signature", *_NAMES, *commits, "--")
     # A file that this side has renamed comes in under its new name, which only the merge's result shows.
     merged = attempt(top, "diff", *_NAMES, "HEAD", "AUTO_MERGE", "--")
-    in_conflict = attempt(top, "diff", "--diff-filter=U", *_NAMES)
+    in_conflict = attempt_on_files(top, "diff", "--diff-filter=U", *_NAMES)
     return set(filter(None, f"{incoming}\0{merged}\0{in_conflict}".split("\0")))
