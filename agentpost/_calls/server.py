@@ -27,6 +27,7 @@ from agentpost._calls.uploads import Uploads
 from agentpost._core.async_calls import despite_cancellation
 from agentpost._core.conversion import from_data
 from agentpost._core.errors import InvalidInput, UnsupportedFormat
+from agentpost._core.ids import token_of
 from agentpost._core.operations import Operation, async_twin, operation_of
 from agentpost._core.telemetry import follow_trace
 from agentpost._directory.identities import Caller
@@ -150,7 +151,7 @@ class CallServer:
             return OfficeBoard(root) if request.object == "OfficeBoard" else self._post_office
         if request.handling is not None:
             box = self._office.store.box(agent)
-            enter_handler(box, filter(None, map(box.envelope, request.handling)))
+            enter_handler(box, filter(None, (box.envelope(token_of(each)) for each in request.handling)))
             being_served.set(request.serving)
         if request.object == "Mailbox":
             return Mailbox(agent, root=root)
