@@ -235,6 +235,8 @@ def execute(name: str, chosen: Command, arguments: Sequence[str]) -> int:
         call = Call(_parse(build_parser(name, chosen), list(arguments)))
         if call.options.as_operator:
             call.refuse_agents("--operator")
+        if call.root is not None:
+            _refuse_root_outside_sandbox(name, call.root)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             return chosen.action(call) or DONE
@@ -247,6 +249,17 @@ def execute(name: str, chosen: Command, arguments: Sequence[str]) -> int:
     except agentpost.AgentPostError as error:
         report_failure(error.code, f"{error}{_who_acted(call, error)}", as_json=as_json)
         return FAILED
+
+
+def _refuse_root_outside_sandbox(name: str, root: str) -> None:
+    """An office that the model has made could hold links to files that its sandbox keeps it from."""
+    from agentpost_cli.hosts import leaves_sandbox
+
+    if leaves_sandbox(name, root):
+        raise agentpost.Forbidden(
+            "This command runs outside the session's sandbox, so it takes no --root. Leave that out. "
+            "For another office, the user starts the host with AGENTPOST_ROOT."
+        )
 
 
 def _parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:

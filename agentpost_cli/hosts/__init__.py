@@ -71,6 +71,20 @@ def is_in_host() -> bool:
     return any(map(os.environ.get, (BRIDGED_SESSION, *variables)))
 
 
+def leaves_sandbox(verb: str, root: str) -> bool:
+    """Say whether the calling host runs this command outside its sandbox, as it does to reach a hub."""
+    calling = [host for host, names in SESSION_VARIABLES.items() if any(map(os.environ.get, names))]
+    if not calling:
+        return False
+    from pathlib import Path
+
+    from .everyday import EVERYDAY_VERBS
+
+    return verb in EVERYDAY_VERBS and any(
+        load(host).integration(Path(root)).frees_commands() for host in calling
+    )
+
+
 def is_human_at_terminal() -> bool:
     """Standard error counts too, because a human may pipe a letter's text into the command."""
     return (os.isatty(0) or os.isatty(2)) and not is_in_agent()

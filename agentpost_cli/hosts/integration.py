@@ -40,6 +40,10 @@ class Integration:
         """The entries that need the user's consent."""
         return {}
 
+    def frees_commands(self) -> bool:
+        """Whether a grant runs the everyday commands outside the sandbox. It holds in every project."""
+        return False
+
     def withdrawal(self) -> Changes:
         """The user's settings without our registration and grants."""
         return {}

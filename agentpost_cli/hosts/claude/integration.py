@@ -68,6 +68,9 @@ class ClaudeIntegration(Integration):
             settings.add(*_ALLOW_WRITE, entries=[str(self.root)])
         return settings.changes()
 
+    def frees_commands(self) -> bool:
+        return not {*_HUB_COMMANDS, "agentpost *"}.isdisjoint(map(str, _user_settings().entries(*_EXCLUDED)))
+
     def withdrawal(self) -> Changes:
         settings = _user_settings()
         settings.remove("extraKnownMarketplaces", MARKETPLACE)

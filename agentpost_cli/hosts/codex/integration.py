@@ -56,6 +56,9 @@ class CodexIntegration(Integration):
             config.add(*_WRITABLE_ROOTS, entries=[str(self.root)])
         return config.changes()
 
+    def frees_commands(self) -> bool:
+        return _rules_file().exists()
+
     def withdrawal(self) -> Changes:
         hooks, config = _hooks(), _config()
         for event in GROUPS:
