@@ -1,6 +1,7 @@
 """Claude Code's hooks. They speak during a turn; between turns the watcher does."""
 
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agentpost.hosting import WAKE_STARTS, HostSession, is_watcher_running
@@ -41,6 +42,9 @@ class Claude(Host):
     how_to_arm = "Start `claude` in its project, or run `agentpost claude --agent {agent}`."
 
     def hook(self, event: str, payload: Payload, root: Root) -> Reply:
+        if root is None:  # A hook runs wherever the model has gone, but the project's join decides the hub.
+            with suppress(OSError):
+                os.chdir(os.environ.get("CLAUDE_PROJECT_DIR", "."))
         session = HostSession(self.name, payload["session_id"], root=root)
         if event == "PreToolUse":
             return (

@@ -204,3 +204,16 @@ def test_a_hanging_hub_holds_up_one_hook_at_most(hub, me, send, hook, cli, monke
     assert done.stdout == ""
     assert f"The hub at {hub.url} does not answer" in done.stderr
     assert HostSession("claude", "one").worked
+
+
+def test_claude_keeps_its_hub_outside_the_joined_folder(hub, me, peer, send, hook, monkeypatch):
+    project = os.getcwd()
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", project)
+    TaskBoard(peer.name, root=hub.url, token=peer.token).lock("src")
+    hook("claude", "SessionStart", source="startup")
+    hook("claude", "UserPromptSubmit", prompt="Work.")
+    monkeypatch.chdir("/")
+
+    edit = hook("claude", "PreToolUse", tool_name="Write", tool_input={"file_path": f"{project}/src/x.py"})
+    assert f"locked by {peer.name}" in str(edit)
+    assert send(notify="immediate") in str(hook("claude", "PostToolUse"))
