@@ -1,7 +1,6 @@
 """Changes to files that belong to the user: all of them or none, and nothing else disturbed."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -10,12 +9,12 @@ from typing import Any
 from agentpost import InvalidInput, StorageFailed
 from agentpost.files import replace
 
+from . import json_text
+
 Changes = dict[Path, str | None]
 """The new text of each file, or None to remove it."""
 
 Table = dict[str, Any]
-
-_COMMENT = r"//[^\n]*|/\*.*?\*/"
 
 
 class Settings:
@@ -83,8 +82,7 @@ class Settings:
         return json.loads(text) if text.strip() else {}
 
     def _render(self) -> str:
-        indent = re.search(r"^[ \t]+", self._text, re.MULTILINE)
-        return to_json(self.data, indent[0] if indent else "  ")
+        return json_text.edited(self._text, self.data)
 
     def _checked(self, value: Any, kind: type, key: str) -> Any:
         if not isinstance(value, kind):
@@ -96,31 +94,11 @@ class Settings:
 
 
 class CommentedSettings(Settings):
-    """JSON that may have trailing commas and comments. A file with comments is read, but never rewritten."""
+    """JSON that may have comments and trailing commas."""
 
     def _parse(self, text: str) -> Table:
-        return super()._parse(_without(r",(?=\s*[]}])", _without(_COMMENT, text)))
-
-    def _render(self) -> str:
-        if _without(_COMMENT, self._text) != self._text:
-            raise InvalidInput(
-                f"{self.path} has comments, which an edit would lose. It was left untouched. "
-                f"Take the comments out, or {' and '.join(self._steps_by_hand())} yourself. Then try again."
-            )
-        return super()._render()
-
-    def _steps_by_hand(self) -> Iterator[str]:
-        before = self._parse(self._text)
-        for key in before | self.data:
-            if key not in self.data:
-                yield f"remove `{key}`"
-            elif self.data[key] != before.get(key):
-                yield f"set `{key}` to {json.dumps(self.data[key], ensure_ascii=False)}"
-
-
-def _without(pattern: str, text: str) -> str:
-    """Remove what matches outside JSON's strings."""
-    return re.sub(rf'("(?:\\.|[^"\\])*")|{pattern}', r"\1", text, flags=re.DOTALL)
+        table: Table = json_text.parse(text)
+        return table
 
 
 def deciding(layers: Sequence[Settings], *keys: str) -> Settings | None:
@@ -128,8 +106,8 @@ def deciding(layers: Sequence[Settings], *keys: str) -> Settings | None:
     return next((layer for layer in layers if layer.find(*keys) is not None), None)
 
 
-def to_json(value: object, indent: str = "  ") -> str:
-    return json.dumps(value, indent=indent, ensure_ascii=False) + "\n"
+def to_json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 
 def outstanding(changes: Changes) -> Changes:

@@ -51,12 +51,14 @@ def test_uninstall_leaves_copilots_settings_as_they_were(cli, theirs):
 
 
 @pytest.mark.usefixtures("directory")
-def test_settings_with_comments_are_read_and_never_rewritten(cli):
-    write(".copilot/settings.json", '\ufeff// Mine\r\n{"url": "http://x" /* kept */}\r\n')
+def test_settings_keep_their_comments_and_line_ends(cli):
+    settings = write(".copilot/settings.json", '// Mine\r\n{"url": "http://x" /* kept */}\r\n')
     before = home_files()
-    assert "has comments" in cli("install", "copilot", "--trust", status=1).stderr
+    assert "TO-DO" not in cli("install", "copilot", "--trust").stdout
+    assert b'/* kept */ "enabledFeatureFlags": {"EXTENSIONS": true}}\r\n' in settings.read_bytes()
+    cli("uninstall", "copilot")
     assert home_files() == before
-    write(".copilot/settings.json", f"// Mine\n{json.dumps(ON)}")
+    write(".copilot/settings.json", f"\ufeff// Mine\n{json.dumps(ON)}")
     assert "TO-DO" not in cli("install", "copilot", "--trust").stdout
 
 

@@ -1,6 +1,5 @@
 """What an installer or the bridge must not do to a host, its settings or its user."""
 
-import json
 import os
 import shlex
 from pathlib import Path
@@ -32,21 +31,19 @@ def test_an_opencode_that_names_no_version_keeps_its_plugins(cli, programs, tui)
     assert home_files() == before
 
 
-def test_a_commented_tui_file_is_kept_and_the_entry_can_be_added_by_hand(cli, tui):
+def test_a_commented_tui_file_gets_the_entry_and_keeps_the_rest(cli, tui):
     tui.write_text('{"plugin": ["a,]"], // Mine\n}')
     before = home_files()
-    assert f'set `plugin` to ["a,]", "{ENTRY}"]' in cli("install", "opencode", status=1).stderr
-    assert home_files() == before
-    tui.write_text(mended := f'{{"plugin": ["{ENTRY}",], // Mine\n}}')
     cli("install", "opencode")
-    assert "remove `plugin`" in cli("uninstall", "opencode", status=1).stderr
-    assert tui.read_text() == mended
+    assert tui.read_text() == f'{{"plugin": ["a,]", "{ENTRY}"], // Mine\n}}'
+    cli("uninstall", "opencode")
+    assert home_files() == before
 
 
 def test_a_trailing_comma_stops_no_install(cli, tui):
     tui.write_text('{"plugin": ["a,]",],}')
     cli("install", "opencode")
-    assert json.loads(tui.read_text()) == {"plugin": ["a,]", ENTRY]}
+    assert tui.read_text() == f'{{"plugin": ["a,]", "{ENTRY}",],}}'
 
 
 def test_a_rollback_keeps_a_link_to_settings_that_do_not_exist_yet(cli, directory, tmp_path):

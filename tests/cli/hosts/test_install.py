@@ -64,7 +64,7 @@ def test_claude_is_granted_nothing_without_consent(cli, root):
     assert "claude wakes" in cli("doctor").stdout
 
     cli("uninstall", "claude")
-    assert path.read_text() == json.dumps(theirs, indent=4, ensure_ascii=False) + "\n"
+    assert path.read_text() == json.dumps(theirs, indent=4)
 
 
 @pytest.mark.parametrize(("answer", "granted"), [(b"y\n", True), (b"\n", False)])
