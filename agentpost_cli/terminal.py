@@ -45,8 +45,20 @@ def table(rows: Sequence[Row], columns: Sequence[str] = ()) -> Table:
     return grid
 
 
+def _report(rows: Sequence[Row]) -> Table:
+    """Rows of several shapes share only their first column, so that no row squeezes another."""
+    grid = table([], ())
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, *rest in rows:
+        grid.add_row(styled(label), Text("  ").join(map(styled, rest)))
+    return grid
+
+
 def print_table(rows: Sequence[Row], columns: Sequence[str], empty: str) -> None:
-    if rows:
+    if rows and not columns and len(set(map(len, rows))) > 1:
+        console().print(_report(rows))
+    elif rows:
         console().print(table(rows, columns))
     elif empty:
         console().print(Text(empty, style="dim"))
