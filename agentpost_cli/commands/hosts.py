@@ -11,7 +11,7 @@ from typing import NamedTuple
 import agentpost
 from agentpost.hosting import HostSession, Join, connecting_agents
 from agentpost_cli import hosts
-from agentpost_cli.frame import DONE, FAILED, USAGE, Call, UsageError, argument, command
+from agentpost_cli.frame import DONE, FAILED, USAGE, Argument, Call, UsageError, argument, command
 from agentpost_cli.hosts import joining
 from agentpost_cli.hosts.checks import PYTHON, how_to_arm
 from agentpost_cli.hosts.host import Host
@@ -21,7 +21,6 @@ from agentpost_cli.hosts.processes import HostFailed, on_path
 from agentpost_cli.hosts.shell_environment import variables_of_others
 from agentpost_cli.output import Row, note, report_failure
 
-HOST = argument("host", choices=hosts.NAMES, metavar="HOST", help=", ".join(hosts.NAMES))
 PROJECT = argument("--project", metavar="DIR", help="the project's folder (default: the working folder)")
 TRUST = argument(
     "--trust", action="store_true", help="grant hook trust, allow rules and the sandbox's writable root"
@@ -31,6 +30,11 @@ TRUST = argument(
 class Result(NamedTuple):
     value: dict[str, object]
     rows: list[Row]
+
+
+def _host_argument(default: str) -> Argument:
+    help_text = f"{', '.join(hosts.NAMES)} (default: {default})"
+    return argument("host", nargs="?", choices=hosts.NAMES, metavar="HOST", help=help_text)
 
 
 @command(
@@ -86,13 +90,7 @@ def join(call: Call) -> None:
 
 
 @command(
-    argument(
-        "host",
-        nargs="?",
-        choices=hosts.NAMES,
-        metavar="HOST",
-        help=f"{', '.join(hosts.NAMES)} (default: all on PATH)",
-    ),
+    _host_argument("all on PATH"),
     argument("--agent", metavar="AGENT", help="also join the project to this agent"),
     PROJECT,
     TRUST,
@@ -148,22 +146,23 @@ def disconnect(call: Call) -> None:
 
 
 @command(
-    HOST,
+    _host_argument("all that are set up"),
     argument("--project", metavar="DIR", help="only unbind this project, and leave the host set up"),
     examples="agentpost uninstall codex",
 )
-def uninstall(call: Call) -> None:
+def uninstall(call: Call) -> int:
     """Only AgentPost's own files and entries go."""
     name = call.options.host
     if call.options.project:
         folder = joining.project_folder(call.options.project)
         owners = call.directory.folder_owners(folder)
-        _leave(call, sorted({each.name for each in owners if each.folder == str(folder)}), folder, [name])
-        return
-    removed = hosts.load(name).integration(call.directory.root).uninstall()
-    for session in HostSession.all_open(name, root=call.root):
-        session.disconnect()
-    call.show({"host": name, "removed": removed}, [("UNINSTALLED" if removed else "NOT-INSTALLED", name)])
+        agents = sorted({each.name for each in owners if each.folder == str(folder)})
+        _leave(call, agents, folder, [name] if name else hosts.NAMES)
+        return DONE
+    if name is None:
+        return _uninstall_all(call)
+    _show(call, _uninstall(call, hosts.load(name)))
+    return DONE
 
 
 def launch(name: str, root: str | None, arguments: list[str]) -> int:
@@ -242,6 +241,28 @@ def _install_all(call: Call, folder: Path) -> int:
     if begun:
         rows.append(("NEXT", 'Start an agent, and tell it "Add yourself to AgentPost as Agent One".'))
     call.show({"hosts": [result.value for result in results], "failures": failures}, rows)
+    return FAILED if failures else DONE
+
+
+def _uninstall(call: Call, host: Host) -> Result:
+    removed = host.integration(call.directory.root).uninstall()
+    for session in HostSession.all_open(host.name, root=call.root):
+        session.disconnect()
+    row = ("UNINSTALLED" if removed else "NOT-INSTALLED", host.name)
+    return Result({"host": host.name, "removed": removed}, [row])
+
+
+def _uninstall_all(call: Call) -> int:
+    results = []
+    failures: dict[str, str] = {}
+    for host in map(hosts.load, hosts.NAMES):
+        with _noting_failure(host, failures):
+            if host.integration(call.directory.root).is_installed():
+                results.append(_uninstall(call, host))
+    rows = [row for result in results for row in result.rows]
+    rows += [("FAILED", name, problem) for name, problem in failures.items()]
+    value = {"hosts": [result.value for result in results], "failures": failures}
+    call.show(value, rows, empty="AgentPost is installed in no host.")
     return FAILED if failures else DONE
 
 

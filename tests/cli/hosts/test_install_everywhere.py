@@ -49,3 +49,23 @@ def test_a_machine_without_hosts_is_told_what_was_looked_for(cli):
     assert "gemini" in cli("install", status=1).stderr
     assert "need a HOST" in cli("install", "--agent", "bob", status=2).stderr
     assert not list(Path.home().iterdir())
+
+
+def test_a_step_on_a_terminal_is_not_squeezed_by_another_rows_columns(two_hosts):
+    (settings := Path.home() / ".copilot/settings.json").parent.mkdir()
+    settings.write_text("{")
+    assert "can grant all that with `agentpost install gemini" in on_terminal("install", typed="\n", status=1)
+
+
+def test_uninstall_with_no_host_undoes_the_install(cli, two_hosts):
+    cli("install", "--trust")
+    assert rows(cli("uninstall")) == [["UNINSTALLED", "copilot"], ["UNINSTALLED", "gemini"]]
+    assert granted() == [False, False]
+    assert data(cli("uninstall", "--json")) == {"hosts": [], "failures": {}}
+
+
+def test_broken_settings_hold_up_no_other_uninstall(cli, two_hosts):
+    cli("install", "--trust")
+    (Path.home() / ".copilot/settings.json").write_text("{")
+    report = rows(cli("uninstall", status=1))
+    assert [row[:2] for row in report] == [["UNINSTALLED", "gemini"], ["FAILED", "copilot"]]
