@@ -7,14 +7,14 @@ const RESTART_MS = 5_000;
 const SILENCE = { text: "" };
 
 /** Returns `ask(event, fields)`, which resolves to the reply, and `close()`. */
-export function connect(host, { wake, open, env } = {}) {
+export function connect(host, { wake, open, env, cwd } = {}) {
   const waiting = new Map();
   const lostStops = new Map(); // Without its `stop`, a session would count as working, and never be woken.
   let child, shown, restart, lastId = 0;
 
   function start() {
     try {
-      child = spawn("agentpost", ["bridge", host], { env: { ...process.env, ...env }, stdio: ["pipe", "pipe", "ignore"] });
+      child = spawn("agentpost", ["bridge", host], { cwd, env: { ...process.env, ...env }, stdio: ["pipe", "pipe", "ignore"] });
       child.once("error", ended).once("close", ended);
       child.stdin.on("error", () => {});
       createInterface({ input: child.stdout }).on("line", (line) => receive(line).catch(() => {}));

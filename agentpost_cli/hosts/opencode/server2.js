@@ -20,7 +20,8 @@ async function setup(ctx) {
     return { parentID, folder: location.directory };
   };
   // The service keeps the environment of the first terminal, whose agent is not every terminal's.
-  const { ask, about, guard, close } = serve(lookUp, { AGENTPOST_AGENT: "" });
+  // Nor does it run in the project, whose folder decides which hub the bridge talks to.
+  const { ask, about, guard, close } = serve(lookUp, { env: { AGENTPOST_AGENT: "" }, cwd: ctx.location.directory });
   const tell = (event) => harmless(async ({ sessionID }) => {
     const { text } = await ask(event, sessionID);
     if (text) await ctx.session.synthetic({ sessionID, text, description: text, delivery: "steer", resume: false });

@@ -6,8 +6,8 @@ const ROUTE_POLL_MS = 100;
 const GUARDED_TOOLS = ["edit", "write", "patch", "apply_patch", "bash", "shell"];
 
 /** The server's bridge. `lookUp(id)` resolves to a session's `{ parentID, folder }`. */
-export function serve(lookUp, env) {
-  const bridge = connect("opencode", { env });
+export function serve(lookUp, options) {
+  const bridge = connect("opencode", options);
   const known = new Map();
   const describe = async (session) => {
     const { parentID, folder } = await lookUp(session);
