@@ -54,7 +54,12 @@ export function connect(host, { wake, open, env, cwd } = {}) {
     if (!child) return Promise.resolve(SILENCE);
     return new Promise((resolve) => {
       const id = ++lastId;
-      const timer = setTimeout(() => settle(SILENCE), REPLY_MS);
+      const timer = setTimeout(() => (settle(SILENCE), waiting.set(id, handBack)), REPLY_MS);
+      // The bridge counts a late text as told, unless it gets it back.
+      const handBack = ({ text }) => {
+        waiting.delete(id);
+        if (text && event !== "tool") ask("missed", { session: fields.session, text, mid_turn: true });
+      };
       const settle = (reply) => (clearTimeout(timer), waiting.delete(id), resolve(reply));
       waiting.set(id, settle);
       child.stdin.write(JSON.stringify({ ...fields, event, id }) + "\n");

@@ -75,10 +75,7 @@ class Conversations:
 
     def stop(self, session: HostSession, *, interrupted: bool) -> None:
         if (unseen := "\n".join(self.forget_unseen(session))) and interrupted:
-            if any(start in unseen for start in WAKE_STARTS):
-                session.postpone(unseen)
-            else:  # A brief alone must not start again the turn that the user has just stopped.
-                session.lose_context(restarted=False)
+            keep_for_later(session, unseen)
         session.set_working(False)
 
     def close(self) -> None:
@@ -107,3 +104,11 @@ class Conversations:
             if not any(os.path.realpath(each.folder) == folder for each in blanks):
                 return
             time.sleep(0.02)
+
+
+def keep_for_later(session: HostSession, text: str) -> None:
+    """A postponed text wakes an idle session, which a brief alone must not. So a brief is only owed again."""
+    if any(start in text for start in WAKE_STARTS):
+        session.postpone(text)
+    else:
+        session.lose_context(restarted=False)

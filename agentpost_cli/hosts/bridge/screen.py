@@ -6,7 +6,7 @@ import time
 from agentpost.hosting import HostSession, Watcher
 
 from ..host import Payload
-from .conversations import BLANK_SCREEN, Conversations
+from .conversations import BLANK_SCREEN, Conversations, keep_for_later
 from .requests import Request
 
 _REST_SECONDS = 5.0
@@ -32,8 +32,11 @@ class Screen:
         self._follow()
 
     def miss(self, request: Request) -> None:
-        """The host could not take a wake, which is kept for the next prompt or attempt."""
+        """The host could not take a wake or a reply, which is kept for the next step, prompt or attempt."""
         session = self._conversations.session(request.session)
+        if request.mid_turn:
+            keep_for_later(session, request.text)
+            return
         self._conversations.forget_unseen(session)
         session.postpone(request.text)
         session.set_working(False)
