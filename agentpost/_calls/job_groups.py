@@ -100,12 +100,13 @@ class GroupServer(Server):
     async def _finish(self, job: RunningJob, outcome: Outcome, tried_since: datetime | None = None) -> None:
         """A failure goes out alone. So does a reply with files, whose copying would hold the others up."""
         has_files = isinstance(outcome, Reply) and outcome.attachments
-        if not (job.cancelled or has_files or isinstance(outcome, BaseException)):
+        is_only_job = len(self._consumer.lease.serving) == 1
+        if not (is_only_job or job.cancelled or has_files or isinstance(outcome, BaseException)):
             with anyio.CancelScope(shield=True):
                 results = await self._send_with_others(job, outcome)
             if job not in results.unsent:
                 return
-            tried_since = results.began
+            outcome, tried_since = results.unsent[job][0], results.began
         await super()._finish(job, outcome, tried_since)
 
     async def _send_with_others(self, job: RunningJob, outcome: Outcome) -> _Results:
@@ -128,9 +129,11 @@ class GroupServer(Server):
     def _send(self, results: _Results) -> None:
         replies: dict[RunningJob, Letter | None] = {}
         try:
-            for job, (outcome, context) in results.unsent.items():
+            for job, (outcome, context) in list(results.unsent.items()):
                 if isinstance(made := context.run(self._finisher.compose_ahead, job, outcome), Composed):
                     replies[job] = made.reply
+                else:  # A refusal is kept, so that it is not audited twice.
+                    results.unsent[job] = made, context
             self._finisher.finish_together(replies, is_repeat=False)
         except Exception:  # Each job is then finished alone, which outlives the failure or reports it.
             return

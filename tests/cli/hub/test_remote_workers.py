@@ -142,6 +142,21 @@ def test_a_cut_link_is_no_death(hub, ann, bob):
         assert batch.results()[0].answer.body == "Done."
 
 
+def test_an_orderly_stop_of_the_hub_is_no_death(tmp_path):
+    runs, may_end = queue.SimpleQueue(), threading.Event()
+    with RunningHub(tmp_path) as hub:
+        ann, bob = hub.agent("ann"), hub.agent("bob")
+        ann.write(bob, "job")
+        runtime = AgentRuntime(bob.name, root=hub.url, token=bob.token)
+        with closing(runtime.serve_in_background(lambda job: runs.put(job) or may_end.wait(LONG))):
+            for _ in range(3):
+                runs.get(timeout=LONG)
+                hub.stop()
+                assert bodies(bob.name, root=hub.root) == ["job"]
+                hub.start()
+            may_end.set()
+
+
 def test_a_cancelled_serve_is_no_death(hub, ann, bob):
     ann.write(bob, "job")
 
