@@ -66,6 +66,11 @@ def join(call: Call) -> None:
     if call.options.hub is not None:
         _join_hub(call, cli, folder)
         return
+    if agentpost.hub_url(call.root) and not call.options.new:
+        raise agentpost.InvalidInput(
+            "The office here is a hub, so add `--hub URL` to join it. To join a local office instead, run "
+            "`agentpost disconnect` or unset AGENTPOST_ROOT."
+        )
     label, is_new = call.options.label, call.options.new
     if is_new and not (label or call.options.project):
         folder = joining.checkout_top(folder)

@@ -39,6 +39,7 @@ def test_a_workers_command_keeps_its_hub_in_another_folder(joined, hub, ann, bob
 def test_a_second_join_keeps_the_folders_token(joined, hub, ann, cli):
     assert ann.name in cli("join", "--hub", f"{hub.url}/", cwd="ann").stdout
     assert "token_required" in cli("join", "--hub", hub.url, status=1).stderr
+    assert "add `--hub URL`" in cli("join", ann.name, cwd="ann", status=1).stderr
 
 
 @pytest.mark.parametrize(
