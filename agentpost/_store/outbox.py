@@ -27,6 +27,8 @@ from agentpost._store.toml_files import warn_of_damage
 LETTERS_A_ROUND = 32
 """The most letters to give `deliver` at once. Each holds a descriptor, and more would gain little."""
 
+_EARLIER_TRY_SECONDS = 10
+
 
 class Outbox:
     def __init__(self, root: str, box: Callable[[str], MailFolder], threads: Threads) -> None:
@@ -100,10 +102,23 @@ class Outbox:
     def _clear_the_way(self, letters: Sequence[Letter]) -> None:
         if entries := entries_in(self.folder):
             self.recover()
-            # The relay and a resumed batch try a token twice. Clearing the first try would take this one too.
+            # The relay, the board and a resumed batch try a token twice. Clearing the first try would take
+            # this one too.
             for token in entries.keys() & {letter.token for letter in letters}:
-                if token in entries_in(self.folder):
-                    raise StorageFailed(f"An earlier try at {token} is still in the outbox. Try again.")
+                self._outwait_earlier_try(token)
+
+    def _outwait_earlier_try(self, token: str) -> None:
+        """Another process may be clearing that try away just now, which takes it a moment."""
+        limit = time.monotonic() + _EARLIER_TRY_SECONDS
+        while (
+            (path := entries_in(self.folder).get(token))
+            and files.is_locked(path)
+            and time.monotonic() < limit
+        ):
+            time.sleep(0.02)
+        self.recover()
+        if token in entries_in(self.folder):
+            raise StorageFailed(f"An earlier try at {token} is still in the outbox. Try again.")
 
     def _commit(self, shipments: list[Shipment], texts: list[bytes], locks: ExitStack) -> None:
         descriptors: dict[str, int] = {}

@@ -14,6 +14,7 @@ from agentpost._store.outbox import Outbox
 from agentpost._store.send_keys import Key
 from tests.e2e.soak.interruptions import cut_power, fail_each_call
 from tests.e2e.soak.operations import OPERATIONS
+from tests.e2e.soak.storm import roles
 from tests.e2e.soak.storm.checker import examine
 from tests.e2e.soak.storm.weather import Storm
 
@@ -73,7 +74,12 @@ def test_disk_faults_show_missing_recovery(no_recovery, folder):
 
 
 def kinds_of_problem(tmp_path, seed, letters, kills):
-    problems, _ = examine(Storm(tmp_path, seed, letters, kills).rage())
+    # Batches and the board repeat a letter under its old id, so a sabotaged store stops them with an error.
+    life = roles.Life
+    plain = (life.send, life.race_for_key, life.claim, life.serve, life.purge, life.ask, life.follow)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(roles, "CAST", [role for role in roles.CAST if role in plain])
+        problems, _ = examine(Storm(tmp_path, seed, letters, kills).rage())
     return {problem.partition(":")[0] for problem in problems}
 
 
