@@ -151,9 +151,14 @@ class SenderCheck:
 
     def _refuse_standby(self) -> None:
         if self._caller and self._caller.stands_by and self._caller.session_agent == self._name:
+            way = (
+                "join the hub from another folder"
+                if self._caller.authenticated
+                else "run `agentpost join --new`"
+            )
             raise IdentityMismatch(
                 f"Another session is {self._name}, and this one stands by: it may only read, and send new "
-                "letters. Close the other, or run `agentpost join --new` for a mailbox of your own."
+                f"letters. Close the other, or {way} for a mailbox of your own."
             )
 
     def _verify(self) -> Verified:

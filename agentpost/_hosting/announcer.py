@@ -157,9 +157,12 @@ class Announcer:
         if told == self.record.standby:
             return ""
         agent = self.record.agent
+        way = (
+            "they join the hub from another folder" if self.record.is_remote else "run `agentpost join --new`"
+        )
         return (
             f"AgentPost: {rival} is {agent}, so this one stands by. Leave {agent}'s mail, tasks and locked "
-            "files alone. If the user wants you to have a mailbox, run `agentpost join --new`."
+            f"files alone. If the user wants you to have a mailbox, {way}."
         )
 
     def _is_leased(self) -> bool:
