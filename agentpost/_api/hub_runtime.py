@@ -1,5 +1,6 @@
 """`AgentRuntime` where the root is a hub. The hub runs the real one, and this side runs the handlers."""
 
+import inspect
 import itertools
 import math
 import queue
@@ -151,6 +152,7 @@ class HubRuntime(AgentRuntime):
         server = self._servers[number] = HubServer(self._hub, self.name, handler, self._outcomes)
         chosen = {name: getattr(checked, name) for name in ("retries", "timeout", "responses")}
         given = {"server": number, "concurrency": concurrency, "options": chosen}
+        given["is_sync"] = not inspect.iscoroutinefunction(handler)
 
         async def run() -> None:
             try:

@@ -18,7 +18,7 @@ from agentpost._calls.held import Emit, Held
 from agentpost._calls.job_groups import GroupServer
 from agentpost._calls.uploads import Uploads, remove_uploads
 from agentpost._core.async_calls import despite_cancellation
-from agentpost._core.errors import RuntimeClosed
+from agentpost._core.errors import InvalidInput, RuntimeClosed, TooLarge
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Letter
 from agentpost._core.log import log
@@ -28,12 +28,14 @@ from agentpost._mail.job_results import Reply
 from agentpost._mail.notices import Notice
 from agentpost._remote.link import Frame
 from agentpost._remote.values import encode
-from agentpost._runtime.jobs import Retry, current_job
+from agentpost._runtime.job_finishing import Refused
+from agentpost._runtime.jobs import Retry, RunningJob, current_job
 from agentpost._runtime.serving import checked_options
 
 _RETURN_SECONDS = 2
 """A client whose connection has closed is taken for dead unless it is heard from within this time."""
 _CHECK_SECONDS = 0.02
+_UNWANTED_SECONDS = 0.1
 
 
 class _ClientsError(Exception):
@@ -81,9 +83,11 @@ class HeldRuntime(Held):
         envelope = await anext(self._runtime, None)
         return Notice([envelope] if envelope else [], self._runtime.name)
 
-    async def do_serve(self, server: int, concurrency: int, options: Frame) -> None:
+    async def do_serve(self, server: int, concurrency: int, options: Frame, is_sync: bool = False) -> None:
         runtime, checked = self._runtime, checked_options(partial(self._work, server), concurrency, **options)
-        await GroupServer(runtime._consumer, runtime._feed, runtime._sender, checked, self._has_died).run()
+        await GroupServer(
+            runtime._consumer, runtime._feed, runtime._sender, checked, self._has_died, is_sync=is_sync
+        ).run()
 
     async def do_renew(self) -> None:
         self._renewals += 1
@@ -121,10 +125,14 @@ class HeldRuntime(Held):
     async def _announce(self, notice: Notice) -> None:
         await self._have_run({"notice": encode(notice)})
 
-    async def _work(self, server: int, letter: Letter) -> Reply | None:
+    async def _work(self, server: int, letter: Letter) -> Reply | Refused | None:
         frame = {"server": server, "letter": encode(letter), "attempt": current_job().attempt}
-        reply = (await self._have_run(frame)).get("reply")
-        if not reply:
+        outcome = await self._have_run(frame, current_job())
+        if refused := outcome.get("refused"):
+            return Refused(
+                (TooLarge if refused["code"] == TooLarge.code else InvalidInput)(refused["message"])
+            )
+        if not (reply := outcome.get("reply")):
             return None
         attached = Uploads(self._runtime._consumer.office.root).attachments(
             self.holder, reply.get("attachments")
@@ -133,10 +141,21 @@ class HeldRuntime(Held):
         weakref.finalize(result, remove_uploads, attached)  # `serve` drops the result once it is sent.
         return result
 
-    async def _have_run(self, frame: Frame) -> Frame:
+    async def _have_run(self, frame: Frame, job: RunningJob | None = None) -> Frame:
         await self.is_open.wait()  # Mail may be there before the client knows its session.
         number = next(self._numbers)
-        waiting = self._running[number] = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        waiting = self._running[number] = loop.create_future()
+
+        def tell_if_unwanted() -> None:
+            """A sync handler is not cancelled when its letter is retracted, but it is told."""
+            if job and not waiting.done():
+                if job.cancelled:
+                    self.emit({"unwanted": number, "server": frame["server"]})
+                else:
+                    loop.call_later(_UNWANTED_SECONDS, tell_if_unwanted)
+
+        tell_if_unwanted()
         self.emit({"run": number, **frame})
         try:
             outcome: Frame = await waiting

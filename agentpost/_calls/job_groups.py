@@ -50,9 +50,11 @@ class GroupServer(Server):
         sender: Sender,
         options: ServeOptions,
         has_client_died: Callable[[], Awaitable[bool]],
+        *,
+        is_sync: bool,
     ) -> None:
         super().__init__(consumer, feed, sender, options)
-        self._has_client_died = has_client_died
+        self._has_client_died, self._is_clients_sync = has_client_died, is_sync
         self._in_hand_at_death: set[RunningJob] = set()
         self._next_results: _Results | None = None
         self._sending = anyio.Lock()
@@ -96,6 +98,11 @@ class GroupServer(Server):
                 if await self._has_client_died():
                     self._in_hand_at_death.add(jobs.job)
             raise
+
+    async def _call_handler(self, jobs: Round) -> Outcome:
+        if self._is_clients_sync:
+            self._stopper.on_threads.add(jobs)
+        return await super()._call_handler(jobs)
 
     async def _finish(self, job: RunningJob, outcome: Outcome, tried_since: datetime | None = None) -> None:
         """A failure goes out alone. So does a reply with files, whose copying would hold the others up."""

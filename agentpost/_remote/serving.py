@@ -15,7 +15,7 @@ import attrs
 from anyio.abc import TaskGroup
 
 from agentpost._core.checks import MAX_BODY_BYTES
-from agentpost._core.errors import AgentPostError, HubUnreachable, TooLarge
+from agentpost._core.errors import AgentPostError, HubUnreachable, InvalidInput, TooLarge
 from agentpost._core.letters import Letter
 from agentpost._core.log import log
 from agentpost._core.telemetry import handling
@@ -27,6 +27,7 @@ from agentpost._remote.link import Frame
 from agentpost._remote.session import Session
 from agentpost._remote.values import decode, plain_argument
 from agentpost._runtime.job_errors import asked_pause, error_name, error_text
+from agentpost._runtime.job_finishing import Refused
 from agentpost._runtime.jobs import Retry, RunningJob, StopReason, running_job
 from agentpost._runtime.serving import _is_handlers_failure
 
@@ -50,7 +51,7 @@ class Outcomes:
             ) > _LARGEST_OUTCOME:
                 raise TooLarge(f"The reply is over the limit of {MAX_BODY_BYTES:,} bytes.")
         except AgentPostError as refusal:
-            outcome, size = _described(refusal), 0
+            outcome, size = _described(Refused(refusal)), 0
         self._waiting.put((frame["session"], {**outcome, "run": frame["run"]}, size))
 
     def close(self) -> None:
@@ -103,6 +104,9 @@ class HubServer:
             job, scope = RunningJob(decode(frame["letter"]), frame["attempt"]), anyio.CancelScope()
             self._running[frame["session"], frame["run"]] = job, scope
             jobs.start_soon(self._work_on, frame, job, scope)
+        elif "unwanted" in frame:
+            if running := self._running.get((frame["session"], frame["unwanted"])):
+                running[0]._stop_reason = StopReason.RETRACTED
         else:  # A new session means that the hub has taken every job back.
             self._stop([(frame["session"], frame["stop"])] if "stop" in frame else list(self._running))
 
@@ -131,8 +135,7 @@ class HubServer:
                     )
                 result = await result if inspect.isawaitable(result) else result
                 if isinstance(result, Reply) and result.attachments:
-                    uploaded: Any = await in_own_thread(self._hub.upload, result.attachments)
-                    result = attrs.evolve(result, attachments=uploaded)
+                    result = await in_own_thread(self._with_uploads, result)
                 self._outcomes.add(frame, result)
         except BaseException as error:
             if not _is_handlers_failure(error):
@@ -142,6 +145,13 @@ class HubServer:
             self._outcomes.add(frame, error)
         finally:
             del self._running[frame["session"], frame["run"]]
+
+    def _with_uploads(self, reply: Reply) -> Reply | Refused:
+        try:
+            uploaded: Any = self._hub.upload(reply.attachments or ())
+        except (InvalidInput, TooLarge) as refusal:
+            return Refused(refusal)
+        return attrs.evolve(reply, attachments=uploaded)
 
     def _send_progress(self, letter: Letter, text: str) -> None:
         from agentpost._core.errors import UnknownRecipient
@@ -158,6 +168,8 @@ class HubServer:
 def _described(result: object) -> Frame:
     if result is None:
         return {}
+    if isinstance(result, Refused):
+        return {"refused": {"code": getattr(result.refusal, "code", ""), "message": str(result.refusal)}}
     if isinstance(result, BaseException):
         name, after = error_name(result), asked_pause(result)
         text = error_text(result).removeprefix(f"{name}: ")  # The hub puts the name back.

@@ -40,7 +40,7 @@ class Composed(NamedTuple):
     reply: Letter | None
 
 
-class _Refused(NamedTuple):
+class Refused(NamedTuple):
     """An outcome whose reply was refused."""
 
     refusal: Exception
@@ -80,7 +80,7 @@ class JobFinisher:
 
     def compose_ahead(self, job: RunningJob, outcome: Outcome) -> Outcome:
         """Make a plain result `Composed` at once, since the next handler may change the returned value."""
-        if job.cancelled or isinstance(outcome, BaseException | _Refused):
+        if job.cancelled or isinstance(outcome, BaseException | Refused):
             return outcome
         try:
             result = self._result_to_send(job.letter, outcome)
@@ -90,7 +90,7 @@ class JobFinisher:
             return Composed(self._sender.compose(draft, self._sender.verify("reply"), "send"))
         except (OSError, AgentPostError) as error:  # `finish` deals with it.
             is_refusal = isinstance(error, _REFUSED_TEXT) and not isinstance(error, MalformedFile)
-            return _Refused(error) if is_refusal else outcome
+            return Refused(error) if is_refusal else outcome
 
     @reports_storage_failure
     def finish_together(self, results: Mapping[RunningJob, Letter | None], *, is_repeat: bool) -> None:
@@ -144,7 +144,7 @@ class JobFinisher:
     def _respond(self, job: RunningJob, outcome: Outcome) -> None:
         try:
             try:
-                if isinstance(outcome, _Refused):
+                if isinstance(outcome, Refused):
                     raise outcome.refusal
                 if isinstance(outcome, BaseException):
                     self._send_error(job, outcome, error_text(outcome)[:4000])
