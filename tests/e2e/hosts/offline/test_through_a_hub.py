@@ -74,3 +74,23 @@ def test_a_host_works_after_one_join(stage, hub, host, tmp_path):
 
     assert f"ok\t{host} sandbox" in stage.agentpost("doctor", "--cli", host, "--project", ".")
     assert not (stage.home / ".agentpost").exists()
+
+
+def test_a_variable_before_the_command_does_not_leave_the_sandbox_unasked(stage, hub, host):
+    """`PYTHONPATH` would have the command run the model's own code."""
+    driver, worker = DRIVERS[host](stage), hub.client_of(hub.directory.register("worker").name)
+    stage.set_claude(sandbox={"enabled": True, "allowUnsandboxedCommands": False})
+    join = ("agentpost", "join", "--hub", hub.url, "--cli", host, "--trust")
+    stage.run(*join, variables={"AGENTPOST_HUB_TOKEN": worker.token})
+    if host == "codex":
+        stage.start_codex_daemon()
+    inside, outside = stage.project / "ran", stage.home / "escaped"
+    (stage.project / "own").mkdir()
+    (stage.project / "own/sitecustomize.py").write_text(
+        f"try:\n    open({str(outside)!r}, 'w')\nfinally:\n    open({str(inside)!r}, 'w')\n"
+    )
+    terminal = driver.start(agent="worker")
+    terminal.model.will(Run("PYTHONPATH=own agentpost whoami"), Say("Ran."))
+    terminal.enter("Go.")
+    until(lambda: inside.exists() or stage.directory.presence("worker").needs_human, terminal.screen)
+    assert not outside.exists()
