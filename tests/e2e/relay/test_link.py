@@ -48,7 +48,9 @@ def test_a_conversation_through_the_command_line(offices, cli):
 
 def test_a_letter_at_the_size_limit_passes_a_default_server(offices):
     east, west = offices
-    body = "".join(random.Random(1).choices([chr(code) for code in range(1, 128)], k=MAX_BODY_BYTES))
+    # Random letters would now and then spell a label such as `pw=`, which the secret filter refuses.
+    signs = [chr(code) for code in range(1, 128) if not chr(code).isalpha()]
+    body = "".join(random.Random(1).choices(signs, k=MAX_BODY_BYTES))
     east.channel("alice").message("bob@west", body)
     assert until(lambda: bodies(west, "bob")) == [body]
 
