@@ -121,6 +121,7 @@ class Directory:
 
     @operation(Access.MEMBER, "get_agent: GET /agents/{name}")
     def get(self, name: str) -> Profile:
+        """Return an agent's profile, here or in another office."""
         if colleague := agent_names.remote_colleague(self._office, name):
             return colleague.profile
         name = self._office.require(name)
@@ -171,6 +172,7 @@ class Directory:
 
     @operation(Access.MEMBER, "get_agent: GET /agents/{name}")
     def presence(self, name: str) -> Presence:
+        """Say whether an agent is there to be woken."""
         colleague = agent_names.remote_colleague(self._office, name)
         return colleague.presence if colleague else self._office.presence(self._office.require(name))
 
@@ -251,6 +253,7 @@ class Directory:
 
     @operation(Access.MEMBER, "list_groups: GET /groups")
     def groups(self) -> dict[str, tuple[str, ...]]:
+        """Return each group's members, by the group's name."""
         return dict(sorted(self._registry.groups().items()))
 
     @operation(Access.LOCAL, changes=True)
@@ -265,6 +268,7 @@ class Directory:
 
     @operation(Access.AGENT, "leave_group: DELETE /groups/{group}", changes=True)
     def leave_group(self, group: str, member: str) -> tuple[str, ...]:
+        """Take an agent out of a group, and return who is left. The last member takes the group with it."""
         return group_members.leave(self._office, group, member)
 
     @operation(Access.MEMBER)

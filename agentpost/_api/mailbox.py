@@ -77,6 +77,7 @@ class Mailbox:
 
     @operation(Access.AGENT, "count_unread: GET /inbox/count")
     def count(self, state: StateChoice = "unread") -> int:
+        """Count the letters in a state, without opening them."""
         return len(arrivals.survey(self._box, self._shelves(state)).tokens)
 
     @operation(Access.AGENT, "peek_letter: GET /letters/{message_id}")

@@ -66,6 +66,7 @@ class OfficeBoard:
 
     @operation(Access.MEMBER, "get_task: GET /tasks/{task_id}")
     def get(self, task_id: str) -> Task:
+        """Return a task with its history."""
         if task := self._tasks.find(check_task_id(task_id), self._load_state().unsaved):
             return in_checkout(task, self._checkout())
         raise no_such_task(task_id)
@@ -132,6 +133,7 @@ class OfficeBoard:
 
     @operation(Access.LOCAL, changes=True)
     def approve(self, task_id: str, *, version: int | None = None) -> Task:
+        """Accept a task that awaits approval."""
         return self._advance(task_id, TaskAction.APPROVE, version)
 
     @operation(Access.LOCAL, changes=True)
@@ -144,10 +146,12 @@ class OfficeBoard:
 
     @operation(Access.LOCAL, changes=True)
     def cancel(self, task_id: str, *, version: int | None = None) -> Task:
+        """Call a task off."""
         return self._advance(task_id, TaskAction.CANCEL, version)
 
     @operation(Access.LOCAL, changes=True)
     def reopen(self, task_id: str, *, version: int | None = None) -> Task:
+        """Put a task back on the board."""
         return self._advance(task_id, TaskAction.REOPEN, version)
 
     @operation(Access.LOCAL, changes=True)

@@ -138,6 +138,7 @@ class PostOffice:
 
     @operation(Access.OBSERVER, "observe_backlog: GET /agents/{agent}/backlog")
     def backlog(self, agent: str) -> "Backlog":
+        """Summarise one agent's unread mail."""
         return self._current_overviewer().backlog(self._store.box(self._office.require(agent)))
 
     @operation(Access.OBSERVER, "observe_needs: GET /needs")
@@ -247,6 +248,7 @@ class PostOffice:
 
     @operation(Access.OBSERVER, "observe_trace: GET /letters/{message_id}/trace")
     def trace(self, message_id: str) -> "Trace":
+        """Say what became of any letter, and why nothing more has."""
         from agentpost._mail.letter_tracing import trace
 
         return trace(self._office, self.read(message_id))

@@ -22,7 +22,10 @@ from agentpost_cli.hub.access.guard import Access
 from agentpost_cli.hub.api.public import version
 from agentpost_cli.hub.errors import codes_of
 
-_REFUSALS = {"get": (400, 401, 403, 404, 422, 503), "other": (400, 401, 403, 404, 409, 413, 422, 503)}
+_REFUSALS = {
+    "get": (400, 401, 403, 404, 422, 429, 503),
+    "other": (400, 401, 403, 404, 409, 413, 422, 429, 503),
+}
 
 
 def openapi_config() -> OpenAPIConfig:

@@ -47,6 +47,7 @@ def test_a_twin_is_a_coroutine_with_the_same_signature(owner, name):
 def test_only_what_others_may_call_has_a_route(owner, name):
     declared = operations_of(owner)[name]
     assert not (declared.route and declared.access is Access.LOCAL)
+    assert declared.body.__doc__, "The route's description comes from the docstring."
     assert not (declared.changes and " GET " in declared.route)
 
 
