@@ -79,7 +79,8 @@ def test_a_plain_session_joins_writes_delegates_and_starts_afresh(stage, name):
     until(lambda: not is_running(session.process))
     resumed = driver.start("--resume", session.id)
     if name == "gemini":
-        resumed.enter("Carry on.")
+        # A prompt that is entered just after a resume can go unheard, so it is repeated.
+        until(lambda: resumed.model.requests or resumed.enter("Carry on."), resumed.screen)
     assert "You are worker" in resumed.model.hears(urgent).news
 
 
