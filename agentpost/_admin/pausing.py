@@ -46,6 +46,6 @@ def _target(store: Store, agent: str | None) -> str:
         raise NotFound(f"There is no office at {store.root}. Check the path, or run `agentpost init`.")
     if agent is None or str(agent).strip().lower() == EVERYONE:
         return EVERYONE
-    if (name := store.require(agent)) == OPERATOR_NAME:
+    if (name := store.require(agent, may_be_new=False)) == OPERATOR_NAME:
         raise InvalidInput("The operator is never woken, and so is never paused. Name an agent, or none.")
     return name

@@ -1,4 +1,4 @@
-"""Which uncommitted changes a Git command would throw away, judged by its arguments alone."""
+"""Which uncommitted changes a Git command would throw away, judged by its arguments."""
 
 import re
 from collections.abc import Iterator
@@ -102,7 +102,16 @@ def _judge(whole: Discard, given: _Arguments) -> Discard | None:
         case "rm" if is_forced and not given.has("--cached", "-n", "--dry-run"):
             return only(paths)
         case "worktree" if first == "remove" and is_forced:
-            folder = enter(whole.folder, paths[-1])
-            if folder != whole.folder or paths[-1] == ".":
+            folder = _worktree_named(paths[-1], whole.folder) or enter(whole.folder, paths[-1])
+            if folder != whole.folder or paths[-1] == "." or whole.folder.endswith(f"/{paths[-1]}"):
                 return Discard("worktree remove", folder, untracked="all")
     return None
+
+
+def _worktree_named(name: str, folder: str) -> str | None:
+    """Git takes a name for the end of one worktree's path, before it tries the name as a path."""
+    from agentpost._tasks import git
+
+    listing = git.attempt(folder, "worktree", "list", "--porcelain")
+    fits = [path for path in re.findall("(?m)^worktree (.+)", listing) if path.endswith(f"/{name}")]
+    return fits[0] if len(fits) == 1 else None

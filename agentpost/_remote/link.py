@@ -204,6 +204,11 @@ class Link:
         if isinstance(cause.__cause__, Exception) and getattr(cause.__cause__, "code", "") == "throttled":
             return cause.__cause__
         outcome = "The call may have been carried out." if may_have_run else "Nothing was changed."
+        if isinstance(cause, ssl.SSLError) and getattr(cause, "reason", None) in _NOT_TLS:
+            return HubUnreachable(
+                f"The server at {self.address} does not speak TLS. {outcome} "
+                "The address of a hub that was started without --tls-cert begins with http://."
+            )
         why = str(getattr(cause, "strerror", None) or cause).removesuffix(".")
         return HubUnreachable(
             f"Cannot reach the hub at {self.address}: {why:.200}. {outcome} Check that the hub is running."
@@ -247,6 +252,8 @@ def _close_all(connections: list[http.client.HTTPConnection]) -> None:
 
 
 _tls_context = cache(ssl.create_default_context)
+# What the versions of OpenSSL report when the answer to their greeting is plain HTTP.
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 _links: "weakref.WeakSet[Link]" = weakref.WeakSet()
 
 

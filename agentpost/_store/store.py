@@ -96,7 +96,7 @@ class Store:
             self.box(name).create()
         return True
 
-    def require(self, name: str) -> str:
+    def require(self, name: str, *, may_be_new: bool = True) -> str:
         """Return a registered agent's name. No agent's mailbox is made as a side effect."""
         self.settings()
         if isinstance(name, str) and self.has_mailbox(normal := name.strip().lower()):
@@ -108,10 +108,10 @@ class Store:
                 f"{name!r:.80} is a message id, not an agent. The forms are `agentpost read [AGENT] ID` "
                 "and `agentpost next [AGENT] --message-id ID`."
             )
+        advice = " If you meant a new agent, run `agentpost profile-register NAME`." if may_be_new else ""
         raise UnknownAgent(
             f"No agent is registered as {name!r:.80} in {self.root}."
-            f"{suggestion(str(name), self.registry.names())} "
-            "Check the name. If you meant a new agent, run `agentpost profile-register NAME`."
+            f"{suggestion(str(name), self.registry.names())} Check the name.{advice}"
         )
 
     def create(self) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 import agentpost
@@ -83,7 +84,7 @@ def log(call: Call) -> None:
     given = call.options
     if given.limit is None:
         given.limit = 50 if given.since is None else 0
-    agent = given.whom and call.directory.get(given.whom).name
+    agent = given.whom and _mailbox_name(call, given.whom)
     # The feed begins before the listing, so that no letter falls between the two.
     events = call.office.events() if given.follow else None
     # One letter more than the limit shows whether any are left out.
@@ -99,6 +100,17 @@ def log(call: Call) -> None:
         if not agent or agent in (letter.sender, *letter.recipients):
             call.show(letter, [(letter.date, *_row(call, letter)[1:])])
             sys.stdout.flush()
+
+
+def _mailbox_name(call: Call, address: str) -> str:
+    """Take a name, or any address of one mailbox, such as `human`."""
+    try:
+        return call.directory.get(address).name
+    except agentpost.UnknownAgent:
+        with suppress(agentpost.AgentPostError):
+            if len(names := call.directory.resolve(address)) == 1:
+                return names[0]
+        raise
 
 
 def _followed(

@@ -55,7 +55,7 @@ def task_open(call: Call) -> None:
         key=given.key,
         reviewer=given.reviewer,
     )
-    _show_task(call, task)
+    _show_assigned(call, task)
 
 
 @command(
@@ -93,7 +93,7 @@ def task_edit(call: Call) -> None:
 @command(_TASK_ID, argument("to", metavar="AGENT"), ACTING, examples="agentpost task-assign ID coder")
 def task_assign(call: Call) -> None:
     """Only its opener or the operator can, while it is open or blocked."""
-    _show_task(call, _decider(call).assign(call.options.id, call.options.to))
+    _show_assigned(call, _decider(call).assign(call.options.id, call.options.to))
 
 
 @command(_TASK_ID, _REASON, ACTING, examples='agentpost task-decline ID --reason "I am out of quota."')
@@ -128,6 +128,7 @@ def tasks(call: Call) -> None:
     else:
         board.locks()  # Any read by an agent sweeps the board.
         shown, total = agentpost.OfficeBoard(call.root).latest(call.limit)
+    cancelled = _cancelled_prerequisites(call, shown)
     rows = [
         (
             task.id,
@@ -136,7 +137,7 @@ def tasks(call: Call) -> None:
             task.opener,
             call.time(task.opened_at),
             task.title,
-            _next_step(task),
+            _next_step(task, cancelled),
         )
         for task in shown
     ]
@@ -326,11 +327,20 @@ def _reader(call: Call) -> "TaskBoard | OfficeBoard":
     return board
 
 
-def _next_step(task: "Task") -> str:
+def _cancelled_prerequisites(call: Call, shown: "Sequence[Task]") -> set[str]:
+    known = {task.id: task for task in shown}
+    for task_id in {each for task in shown for each in task.waits_on} - known.keys():
+        with suppress(agentpost.AgentPostError):  # A prerequisite that cannot be read must not hide the list.
+            known[task_id] = agentpost.OfficeBoard(call.root).get(task_id)
+    return {task.id for task in known.values() if task.status == "cancelled"}
+
+
+def _next_step(task: "Task", cancelled: set[str]) -> str:
     if task.status == "awaiting_approval":
         return f"approval by {task.approver}"
     if task.waits_on:
-        return f"waits on {','.join(task.waits_on)}"
+        labels = (f"{each} (cancelled)" if each in cancelled else each for each in task.waits_on)
+        return f"waits on {','.join(labels)}"
     return "ready" if task.is_ready else ""
 
 
@@ -375,6 +385,13 @@ def _show_task(call: Call, task: "Task", steps: Sequence[Row] = (), text: str = 
         call.show(task, rows)
     else:
         show_text(call, task.title, [row for row in rows if row[0] != "TITLE" or not call.on_terminal], text)
+
+
+def _show_assigned(call: Call, task: "Task") -> None:
+    _show_task(call, task)
+    with suppress(agentpost.AgentPostError):  # The task is stored, so the command has not failed.
+        if task.assignee and task.is_ready and not call.directory.presence(task.assignee).is_live:
+            note(f"{task.assignee} is offline, so nobody was woken. The task waits for it.")
 
 
 def _show_locks(call: Call, found: "Sequence[Lock]", empty: str = "") -> None:

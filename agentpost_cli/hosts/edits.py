@@ -23,7 +23,9 @@ class Settings:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._text = (_contents(path) or b"").decode("utf-8-sig")
+            text = (_contents(path) or b"").decode()
+            self._bom = "\ufeff" if text.startswith("\ufeff") else ""
+            self._text = text.removeprefix(self._bom)
             self.data = self._parse(self._text)
         except ValueError as error:
             raise self._refusal(f"does not parse: {error}") from error
@@ -76,7 +78,7 @@ class Settings:
                 self.remove(*keys[:-1])
 
     def changes(self) -> Changes:
-        return {} if self.data == self._parse(self._text) else {self.path: self._render()}
+        return {} if self.data == self._parse(self._text) else {self.path: self._bom + self._render()}
 
     def _parse(self, text: str) -> Table:
         return json.loads(text) if text.strip() else {}

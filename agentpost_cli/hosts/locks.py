@@ -45,7 +45,7 @@ def refusal(session: HostSession, paths: list[str], folder: str, launched_as: st
         return ""
     return (
         f"AgentPost: {lock.describe()}. Do not change it, by any means. "
-        f"Work on something else, or ask: `agentpost question {lock.owner}`."
+        f"Work on something else, or {_way_to_ask(lock.owner, editor)}."
     )
 
 
@@ -59,8 +59,13 @@ def git_refusal(session: HostSession, command: str, folder: str, launched_as: st
         return ""
     return (
         f"AgentPost: {work.lock.describe()}, and `git {work.subcommand}` would throw away the uncommitted "
-        f"work there. Name only your own paths, or ask: `agentpost question {work.lock.owner}`."
+        f"work there. Name only your own paths, or {_way_to_ask(work.lock.owner, editor)}."
     )
+
+
+def _way_to_ask(owner: str, editor: str | None) -> str:
+    """A session without a mailbox of its own cannot be given an answer."""
+    return f"ask: `agentpost question {owner}`" if editor else "tell your user"
 
 
 def _editor(session: HostSession, launched_as: str | None) -> str | None:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agentpost import TaskBoard
+from agentpost import AgentRuntime, TaskBoard
 from agentpost.tools import Toolbox
 
 pytestmark = pytest.mark.usefixtures("directory")
@@ -38,6 +38,24 @@ def test_a_plan_by_command(cli):
         )
     run("carol", "task-show", first)
     assert run("carol", "task-approve", first)["status"] == "done"
+
+
+def test_assigning_to_an_offline_agent_says_that_nobody_was_woken(cli):
+    opened = cli("task-open", "--title=One", "--to=bob", "--from=alice", "--json")
+    assert "bob is offline, so nobody was woken" in opened.stderr
+    assign = ("task-assign", json.loads(opened.stdout)["id"], "--from=alice")
+    assert "carol is offline, so nobody was woken" in cli(*assign[:2], "carol", assign[2]).stderr
+    with AgentRuntime("bob"):
+        assert cli(*assign[:2], "bob", assign[2]).stderr == ""
+
+
+@pytest.mark.parametrize("options", [[], ["--status=open"]])
+def test_a_cancelled_prerequisite_is_named(cli, options):
+    board = TaskBoard("alice")
+    first = board.open("One").id
+    board.open("Two", after=[first])
+    board.cancel(first)
+    assert f"waits on {first} (cancelled)" in cli("tasks", *options).stdout
 
 
 def test_a_plan_by_tool():

@@ -15,6 +15,9 @@ class TomlSettings(Settings):
 
     def _render(self) -> str:
         text = "".join(_with_lost_comments(self._text, tomlkit.dumps(self.data)))
+        # The file ends as it did: tomlkit leaves behind the blank line that it put before a table of ours.
+        ending = self._text.removeprefix(self._text.rstrip("\r\n")) or "\n"
+        text = text.rstrip("\r\n") + ending if text.strip() else ""
         return re.sub(r"\r?\n", "\r\n", text) if "\r\n" in self._text else text
 
 

@@ -123,6 +123,9 @@ def test_only_the_owners_checkout_is_guarded(main):
     assert is_denied("git -C ../alices reset --hard", bobs)
     assert is_denied(f"git worktree remove --force {alices}")
     assert not is_denied(f"git worktree remove --force {bobs}")
+    assert is_denied("git worktree remove -f alices", bobs)
+    assert is_denied("git worktree remove -f alices", alices)
+    assert not is_denied("git worktree remove -f bobs", alices)
 
 
 @pytest.mark.parametrize("host", ["claude", "codex"])

@@ -202,3 +202,24 @@ def test_doctor_names_each_fault_with_its_fix(cli, bob, tmp_path):
     (tmp_path / "bin" / "agentpost").unlink()
     assert faults().keys() == {"antigravity current", "antigravity command"}
     assert faults("--cli", "python").keys() == {"python consumer"}
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "lines"),
+    [
+        ("claude", ".claude/settings.json", '{\n\t"theme": "dark"\n}\n'),
+        ("codex", ".codex/config.toml", 'model = "mine"\n'),
+        ("codex", ".codex/config.toml", "[tui]\nanimations = false\n\n"),
+    ],
+)
+def test_uninstall_gives_back_the_same_bytes(cli, host, name, lines):
+    original = "\ufeff" + lines.replace("\n", "\r\n")
+    path = write(name, original)
+
+    cli("install", host, "--trust")
+    installed = path.read_bytes().decode()
+    assert installed != original and installed.startswith("\ufeff")
+    assert installed.count("\n") == installed.count("\r\n")
+
+    cli("uninstall", host)
+    assert path.read_bytes().decode() == original

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -97,16 +98,20 @@ def test_a_released_letter_and_a_resumed_agent(bob, send):
 
 
 @pytest.mark.parametrize("cause", ["delay", "deadline"])
-def test_what_the_clock_alone_brings(cause, bob, send):
+def test_what_the_clock_alone_brings(cause, bob, send, clock, monkeypatch):
     quiet_session()
-    due = time.time() + 2
+    due = datetime.now(UTC) + timedelta(hours=1)
     if cause == "delay":
-        send(notify="immediate", delay=2)
+        send(notify="immediate", delay=due)
     else:
-        AgentChannel("bob").question("alice", "Well?", deadline=2)
+        AgentChannel("bob").question("alice", "Well?", deadline=due)
+    # The hook's clock stands still, and then moves by less than the half minute that ends any quiet.
+    monkeypatch.setattr(time, "time", lambda: due.timestamp() - 1)
     quiet_session()
-    time.sleep(max(0, due + 0.5 - time.time()))
+    monkeypatch.setattr(time, "time", lambda: due.timestamp() + 1)
     assert not is_quiet("claude", "one")
+    monkeypatch.setattr(time, "time", lambda: time.time_ns() / 1e9)
+    clock.advance(3601)
     assert step() + HostSession("claude", "one").end_turn()
 
 
