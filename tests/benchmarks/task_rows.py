@@ -3,13 +3,14 @@
 import os
 from unittest import mock
 
-from agentpost import TaskBoard, blocking_locks
+from agentpost import Caller, TaskBoard, blocking_locks
 from tests.benchmarks.harness import BODY, COMMAND
 
 
 def rows(bench):
     root = bench.office("ann", "bob", "cat")
-    ann, bob, cat = (TaskBoard(name, root=root) for name in ("ann", "bob", "cat"))
+    outside_git = Caller(folder=str(bench.folder))  # In a repository, each finish would also run Git.
+    ann, bob, cat = (TaskBoard(name, root=root, caller=outside_git) for name in ("ann", "bob", "cat"))
     areas, ids = [bench.folder / "src", bench.folder / "docs"], []
 
     def open_next():
