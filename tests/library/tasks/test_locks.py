@@ -84,7 +84,7 @@ def test_the_operator_frees_a_lock_and_its_owner_is_told(ann):
     [
         *((InvalidInput, paths) for paths in ([], "", [" "], "a\nb", "a\0", "\udcff", "src/*.py", 7, [None])),
         (TooLarge, "x" * 5000),
-        (TooLarge, map(str, range(1001))),
+        (TooLarge, [str(number) for number in range(1001)]),
     ],
     ids=lambda value: ascii(value)[:12],
 )
