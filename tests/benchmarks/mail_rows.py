@@ -19,7 +19,7 @@ def rows(bench):
 def sending(bench):
     root = bench.office("ann", "bob")
     ann, bob, ids = AgentChannel("ann", root=root), Mailbox("bob", root=root), []
-    yield bench.in_f("Send 1 KiB", lambda: ids.append(ann.message("bob", BODY).message_id), 2, times=600)
+    yield bench.in_f("Send 1 KiB", lambda: ids.append(ann.message("bob", BODY).message_id), 1, times=600)
     yield bench.in_f("Claim", lambda: bob.claim(ids.pop()), 0.45, times=600)
     with asyncio.Runner() as loop:
         yield bench.in_f("Send 1 KiB, async", lambda: loop.run(ann.message_async("bob", BODY)))
