@@ -1,6 +1,6 @@
 """Mistakes that mypy must refuse. Under `--strict`, an ignore that is not needed is an error."""
 
-from agentpost import AgentChannel, Handler, Letter, Mailbox, TaskBoard
+from agentpost import AgentChannel, Handler, Mailbox, TaskBoard
 from agentpost.tools import Toolbox
 
 
@@ -17,8 +17,8 @@ async def wrong_words_in_twins(channel: AgentChannel) -> None:
     await channel.ask_async("bob", "Ready?", notify="imediate")  # type: ignore[arg-type]
 
 
-def count_words(letter: Letter) -> int:
-    return len(letter.body.split())
+def count_words(text: str) -> int:
+    return len(text.split())
 
 
 handler: Handler = count_words  # type: ignore[assignment]
