@@ -1,7 +1,7 @@
 """Equality and `repr` for the values that a send or a session's start loads. Others use plain attrs.
 
-attrs would compile these methods anew for each class. That adds about 5% to the instructions that
-`agentpost message` runs, and takes it past five times a bare Python start.
+attrs would compile these methods anew for each class. Its `repr` alone adds 2.8% to the instructions that
+`agentpost message` runs, and that command has no time to spare.
 """
 
 from typing import Any, ClassVar
