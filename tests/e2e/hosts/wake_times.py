@@ -51,3 +51,4 @@ if __name__ == "__main__":
     time_wakes("OpenCode 2", "opencode2")
     time_wakes("OpenCode 1", "opencode1")
     time_wakes("Pi", "pi")
+    time_wakes("Copilot CLI", "copilot")
