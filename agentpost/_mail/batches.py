@@ -96,8 +96,7 @@ class Batch:
     def __iter__(self) -> Iterator[tuple[int, Panel]]:
         for position in range(len(self)):
             while position >= len(self._order):
-                if seconds := self._advance():
-                    self._watch.flag.sleep_until_set(seconds)
+                self._wait_for_more()
             yield self._ended_at(position)
 
     def __aiter__(self) -> AsyncIterator[tuple[int, Panel]]:
@@ -147,6 +146,14 @@ class Batch:
 
     def _read(self, index: int) -> Panel:
         return PanelReader(self._office, self._questions[index]).read()
+
+    def _wait_for_more(self) -> None:
+        if seconds := self._advance():
+            self._watch.flag.sleep_until_set(seconds)
+
+    async def _wait_for_more_async(self) -> None:
+        if seconds := await in_thread(self._advance):
+            await self._watch.flag.sleep_until_set_async(seconds)
 
     def _advance(self) -> float:
         """Collect what is ready. Return the seconds to sleep, which are none if there may be more."""
@@ -219,8 +226,7 @@ class _AsyncResults:
         if self._position == len(batch):
             raise StopAsyncIteration
         while self._position >= len(batch._order):
-            if seconds := await in_thread(batch._advance):
-                await batch._watch.flag.sleep_until_set_async(seconds)
+            await batch._wait_for_more_async()
         self._position += 1
         return batch._ended_at(self._position - 1)
 

@@ -4,8 +4,7 @@ import math
 import threading
 import time
 import weakref
-from collections.abc import AsyncIterator, Iterator
-from typing import Any, Self
+from typing import Any
 
 from agentpost._core.errors import HubUnreachable
 from agentpost._core.log import log
@@ -58,15 +57,6 @@ class HubBatch(Batch):
     def __len__(self) -> int:
         return len(self._ids)
 
-    def __iter__(self) -> Iterator[tuple[int, Panel]]:
-        for position in range(len(self)):
-            while position >= len(self._order):
-                self._fetch(Hangup())
-            yield self._ended_at(position)
-
-    def __aiter__(self) -> AsyncIterator[tuple[int, Panel]]:
-        return _AsyncResults(self)
-
     def _repr_html_(self) -> str:
         from agentpost._core import notebook_html
 
@@ -89,6 +79,12 @@ class HubBatch(Batch):
     def _call_channel(self, method: str, index: int) -> Any:
         request = {"object": "AgentChannel", "method": method, "agent": self._agent}
         return self._hub.call({**request, "with": {"message_id": self._ids[index]}})
+
+    def _wait_for_more(self) -> None:
+        self._fetch(Hangup())
+
+    async def _wait_for_more_async(self) -> None:
+        await HubWait(self._fetch, lambda _: None).result_async()
 
     def _fetch(self, hangup: Hangup) -> None:
         if not self._is_waiting:
@@ -125,20 +121,3 @@ class HubBatch(Batch):
         if self._bar:
             self._bar.close()
             self._bar = None
-
-
-class _AsyncResults:
-    def __init__(self, batch: HubBatch) -> None:
-        self._batch, self._position = batch, 0
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> tuple[int, Panel]:
-        batch = self._batch
-        if self._position == len(batch):
-            raise StopAsyncIteration
-        while self._position >= len(batch._order):
-            await HubWait(batch._fetch, lambda _: None).result_async()
-        self._position += 1
-        return batch._ended_at(self._position - 1)
