@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
 
@@ -45,11 +45,6 @@ class AnswerWatch:
     def remove(self, tokens: Collection[str]) -> None:
         self._tokens.difference_update(tokens)
         self._listener.remove(self, tokens)
-
-    def make_due(self, tokens: Iterable[str]) -> None:
-        with self._listener.lock:
-            self.due.update(dict.fromkeys(tokens))
-        self.flag.set()
 
     def take_due(self) -> list[str]:
         with self._listener.lock:
