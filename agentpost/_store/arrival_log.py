@@ -1,6 +1,7 @@
 """The order in which a mailbox got its letters, since ids and dates do not give it.
 
-docs/protocol.md lists its records. It is never synced: what a power cut takes is put back from the letters.
+docs/reference/protocol.md lists its records.
+It is never synced: what a power cut takes is put back from the letters.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Delivery: write once, link many. docs/protocol.md lists every state.
+"""Delivery: write once, link many. docs/reference/protocol.md lists every state.
 
 TOKEN.commit.CRC   the letter, locked by its sender; once it matches its checksum, everybody will get it
 TOKEN.to.NAME      one link for each recipient (also TOKEN.sent, TOKEN.thread and TOKEN.deadline)

@@ -1,4 +1,6 @@
-"""The relay's stream, consumers and bucket in JetStream. docs/relay.md lists the permissions that they take.
+"""The relay's stream, consumers and bucket in JetStream.
+
+docs/guides/relay.md lists the permissions that they take.
 
 agentpost.mail.TO.FROM        batches, in the work queue AGENTPOST, with one consumer for each office
 $KV.agentpost.OFFICE.TOPIC    bulletins, in the bucket agentpost

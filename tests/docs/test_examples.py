@@ -66,5 +66,5 @@ def test_links_lead_somewhere(page):
 def test_the_command_reference_names_every_command():
     from agentpost_cli.catalogue import COMMANDS
 
-    reference = (PROJECT / "docs/commands.md").read_text()
+    reference = (PROJECT / "docs/reference/commands.md").read_text()
     assert [command for command in COMMANDS if not re.search(rf"`{command}[ `]", reference)] == []

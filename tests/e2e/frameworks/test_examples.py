@@ -18,5 +18,7 @@ def test_mail_starts_a_turn_in_which_the_agent_asks_a_colleague(name, root):
 
 
 def test_the_guide_quotes_the_example_that_runs():
-    (quoted,) = re.findall(r"```py\n(.*?)```", (EXAMPLES.parent / "docs/embedding.md").read_text(), re.DOTALL)
+    (quoted,) = re.findall(
+        r"```py\n(.*?)```", (EXAMPLES.parent / "docs/guides/embedding.md").read_text(), re.DOTALL
+    )
     assert quoted in (EXAMPLES / "with_pydantic_ai.py").read_text()

@@ -18,7 +18,7 @@ from agentpost.relay import link_status
 from tests.cli.running import COMMAND
 from tests.e2e.relay.install_server import find_server
 
-MANUAL = Path(__file__).parents[3] / "docs/relay.md"
+MANUAL = Path(__file__).parents[3] / "docs/guides/relay.md"
 
 
 def from_the_manual(title):

@@ -1,4 +1,4 @@
-"""The soak has a short form, which CI runs, and a full one. docs/reliability.md describes both."""
+"""The soak has a short form, which CI runs, and a full one. docs/project/reliability.md describes both."""
 
 import sys
 import tempfile

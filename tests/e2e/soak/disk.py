@@ -1,4 +1,4 @@
-"""A disk that keeps only what it has promised to. docs/reliability.md states the model."""
+"""A disk that keeps only what it has promised to. docs/project/reliability.md states the model."""
 
 import os
 import threading

@@ -1,4 +1,4 @@
-"""The story of docs/crew.md: a lead, three workers and a reviewer, each in a worktree, and one prompt."""
+"""The story of docs/guides/crew.md: a lead, three workers and a reviewer, in worktrees, from one prompt."""
 
 import json
 import os
