@@ -24,11 +24,12 @@ def lowest(session):
 
 @nox.session
 def lint(session):
-    """ruff on all code, and the direction of imports."""
+    """ruff on all code, the direction of imports, and actionlint, which must be on PATH."""
     session.install("-e", ".", "ruff~=0.17.8", "import-linter")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("lint-imports", "--no-cache")
+    session.run("actionlint", external=True)
 
 
 @nox.session
@@ -56,6 +57,13 @@ def hosts(session):
     offline = ("sh", "tests/e2e/hosts/offline.sh", f"{session.bin}/python", "-m", "pytest")
     in_parallel = ("-n", "2", "--dist", "loadgroup")  # A host's conformance tests share one terminal.
     session.run(*offline, "tests/e2e/hosts/offline", *in_parallel, *session.posargs, external=True)
+
+
+@nox.session
+def installers(session):
+    """Install and upgrade with uv and with pipx, from a Git URL, while agents run."""
+    session.install("-e", ".", "hypothesis>=6.120", "pipx", "pytest>=8.3", "pytest-timeout>=2.3", "uv")
+    session.run("pytest", "tests/e2e/installers", *session.posargs)
 
 
 @nox.session

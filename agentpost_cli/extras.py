@@ -19,6 +19,12 @@ def has_extra(name: str) -> bool:
 
 def require_extra(name: str) -> None:
     if not has_extra(name):
-        raise InvalidInput(
-            f"This needs the extra agentpost[{name}]. In AgentPost's clone, run `pip install '.[{name}]'`."
-        )
+        raise InvalidInput(f"This needs the extra agentpost[{name}]. {how_to_add(name)}")
+
+
+def how_to_add(name: str) -> str:
+    """Give the command that adds an extra to this installation, and keeps the extras that it has."""
+    from agentpost_cli.installer import installer
+
+    extras = [each for each in _MODULES if each == name or has_extra(each)]
+    return f"Run `{installer().install_command(extras)}`."

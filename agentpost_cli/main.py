@@ -28,6 +28,10 @@ def run() -> "NoReturn":
     is_brief = not any(word in COMMANDS and COMMANDS[word].stays for word in sys.argv[1:5])
     if is_brief:
         gc.disable()
+    else:
+        from agentpost_cli.pinned_source import pin_source
+
+        pin_source()
     sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115 (a closed one is None)
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115

@@ -6,10 +6,10 @@ from getpass import getpass
 import attrs
 
 from agentpost import IdentityMismatch, InvalidInput, NotFound, alerts
-from agentpost_cli.extras import require_extra
+from agentpost_cli.extras import how_to_add, require_extra
 from agentpost_cli.frame import DONE, FAILED, Argument, Call, argument, command
 from agentpost_cli.hosts import is_in_agent
-from agentpost_cli.output import Row
+from agentpost_cli.output import Row, note
 
 _SWITCHES = ("desktop", "text", "only_mine")
 
@@ -80,6 +80,8 @@ def _show(call: Call, settings: alerts.AlertSettings) -> None:
         "desktop": alerts.obstacle("desktop") if settings.desktop else "",
         "services": alerts.obstacle("services") if names else "",
     }
+    if obstacles["services"]:
+        obstacles["services"] += f". {how_to_add('alerts')}"
     rows: list[Row] = [
         *(
             (name.upper().replace("_", "-"), "on" if is_on else "off", obstacles.get(name, ""))
@@ -99,4 +101,6 @@ def _try(call: Call) -> int:
     if not outcomes:
         raise InvalidInput("Alerts go nowhere. Pass `--desktop on`, or `--add URL`.")
     call.show(outcomes, [("FAIL" if each.problem else "ok", each.place, each.problem) for each in outcomes])
+    if alerts.read_settings().services and alerts.obstacle("services"):
+        note(how_to_add("alerts"))
     return FAILED if any(each.problem for each in outcomes) else DONE

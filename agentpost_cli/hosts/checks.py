@@ -72,8 +72,9 @@ def setup_checks(host: Host, root: Path, project: Path) -> Iterator[Check]:
 def environment_checks(root: Path) -> Iterator[Check]:
     """Hooks run a bare `agentpost`, which finds the office by the host's environment."""
     if not on_path("agentpost"):
-        fix = "Run install.sh, or add the folder that holds it to PATH."
-        yield Check("command", "Hosts call `agentpost`, which is not on PATH.", fix)
+        from agentpost_cli.installer import installer
+
+        yield Check("command", "Hosts call `agentpost`, which is not on PATH.", installer().path_advice())
     if not _is_default(root):
         fix = f"Export AGENTPOST_ROOT={root} in your shell's profile."
         yield Check("office", "Hooks would open another office than this.", fix)

@@ -33,6 +33,9 @@ def hook(_: str, root: "Root", arguments: list[str]) -> int:
         print(_USAGE, file=sys.stdout if name in ("-h", "--help") else sys.stderr)
         return 0
     if event in RESIDENT_ROLES:
+        from agentpost_cli.pinned_source import pin_source
+
+        pin_source()
         gc.enable()  # The command line switches it off for commands that end at once.
         load(name).watch(event, root)
         return 0

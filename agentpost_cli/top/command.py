@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.text import Text
 
 from agentpost import OfficeBoard
-from agentpost_cli.extras import has_extra
+from agentpost_cli.extras import has_extra, how_to_add
 from agentpost_cli.frame import Call, argument, command
 from agentpost_cli.output import print_json, print_rows
 from agentpost_cli.terminal import console
@@ -46,17 +46,16 @@ def top(call: Call) -> None:
 
 def _why_only_watching(call: Call) -> str:
     if not sys.stdin.isatty():
-        return "standard input is no terminal"
+        return "standard input is no terminal."
     if not call.caller.at_terminal:
-        return "an agent's session may not act as the operator"
-    return "" if has_extra("top") else "the keys need the extra agentpost[top]"
+        return "an agent's session may not act as the operator."
+    return "" if has_extra("top") else f"the keys need the extra agentpost[top]. {how_to_add('top')}"
 
 
 def _watch(look: Callable[[], Look], reason: str) -> None:
-    screen, notice = console(), Text(f"Only watching: {reason}.", style="dim", no_wrap=True)
+    screen, notice = console(), Text(f"Only watching: {reason}", style="dim")
     with Live(console=screen, screen=True, auto_refresh=False) as live:
         while True:
-            live.update(
-                Group(notice, frame_of(sections(look()), screen.width, screen.height - 1)), refresh=True
-            )
+            height = screen.height - len(notice.wrap(screen, screen.width))
+            live.update(Group(notice, frame_of(sections(look()), screen.width, height)), refresh=True)
             time.sleep(1)

@@ -203,4 +203,5 @@ def test_without_the_extra_it_names_the_install_command():
     program = "import sys; sys.modules['mcp'] = None; from agentpost_cli.main import run; run()"
     done = subprocess.run([sys.executable, "-c", program, "mcp"], capture_output=True, text=True)
     assert done.returncode == 1
-    assert "pip install '.[mcp]'" in done.stderr
+    assert "needs the extra agentpost[mcp]" in done.stderr
+    assert "pip install" in done.stderr
