@@ -30,24 +30,24 @@ if TYPE_CHECKING:
     from agentpost._hosting.folders import connecting_agents, folder_identity
     from agentpost._hosting.git_guard import EndangeredWork, endangered_work
     from agentpost._hosting.joins import Join
-    from agentpost._hosting.processes import is_running
     from agentpost._hosting.session import HostSession, is_watcher_running
     from agentpost._hosting.watcher import Watcher
     from agentpost._hosting.whereabouts import OpenSession, Whereabouts, whereabouts
+    from agentpost._store.system.process_table import is_running
 else:
     _MODULES = {
-        "folders": ("connecting_agents", "folder_identity"),
-        "git_guard": ("EndangeredWork", "endangered_work"),
-        "joins": ("Join",),
-        "processes": ("is_running",),
-        "session": ("HostSession", "is_watcher_running"),
-        "watcher": ("Watcher",),
-        "whereabouts": ("OpenSession", "Whereabouts", "whereabouts"),
+        "_hosting.folders": ("connecting_agents", "folder_identity"),
+        "_hosting.git_guard": ("EndangeredWork", "endangered_work"),
+        "_hosting.joins": ("Join",),
+        "_hosting.session": ("HostSession", "is_watcher_running"),
+        "_hosting.watcher": ("Watcher",),
+        "_hosting.whereabouts": ("OpenSession", "Whereabouts", "whereabouts"),
+        "_store.system.process_table": ("is_running",),
     }
 
     def __getattr__(name: str) -> object:
         """A hook needs few of these, and has no time to import the rest."""
         for module, names in _MODULES.items():
             if name in names:
-                return getattr(__import__(f"agentpost._hosting.{module}", fromlist=[name]), name)
+                return getattr(__import__(f"agentpost.{module}", fromlist=[name]), name)
         raise AttributeError(f"module 'agentpost.hosting' has no attribute {name!r}")

@@ -1,20 +1,18 @@
-"""Run one command to its end, in a process group that outlives neither the run nor this process."""
+"""Run one command to its end, in a tree of processes that outlives neither the run nor this process."""
 
 import asyncio
 import os
-import signal
 import sys
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import anyio
 
 from agentpost import MAX_BODY_BYTES
+from agentpost.system import process_tree, runnable
 
 _GRACE_SECONDS = 1
 _ERROR_BYTES = 2000
-# The group's leader waits for its input to close, which happens even if this process is killed outright.
-_LEADER = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0")
 
 
 class CommandFailed(Exception):
@@ -50,40 +48,24 @@ class _Run(asyncio.SubprocessProtocol):
 
 async def run_command(arguments: Sequence[str], given: str, environment: Mapping[str, str]) -> str:
     """Return what the command prints when `given` is its standard input."""
-    async with _process_group() as group:
+    async with process_tree() as tree:
         transport, run = await asyncio.get_running_loop().subprocess_exec(
-            _Run, *arguments, env=environment, process_group=group
+            _Run, *runnable(arguments), env=environment, **tree.options
         )
         try:
+            tree.adopt(transport.get_pid())
             stdin = transport.get_pipe_transport(0)
             assert isinstance(stdin, asyncio.WriteTransport)
             stdin.write(given.encode())
             stdin.write_eof()
             await run.is_over.wait()
         finally:
-            for number, event in ((signal.SIGTERM, run.has_exited), (signal.SIGKILL, run.is_drained)):
-                _signal(group, number)
+            for end, event in ((tree.terminate, run.has_exited), (tree.kill, run.is_drained)):
+                end()
                 with anyio.move_on_after(_GRACE_SECONDS, shield=True):
                     await event.wait()
             transport.close()
     return _result(os.path.basename(arguments[0]), transport.get_returncode(), run)
-
-
-@asynccontextmanager
-async def _process_group() -> AsyncIterator[int]:
-    leader = await asyncio.create_subprocess_exec(*_LEADER, stdin=asyncio.subprocess.PIPE, process_group=0)
-    try:
-        yield leader.pid
-    finally:
-        assert leader.stdin
-        leader.stdin.close()
-        with anyio.move_on_after(_GRACE_SECONDS, shield=True):
-            await leader.wait()
-
-
-def _signal(group: int, number: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):  # macOS refuses to signal a group of dead processes.
-        os.killpg(group, number)
 
 
 def _result(name: str, status: int | None, run: _Run) -> str:

@@ -1,13 +1,13 @@
 """The choice among the three kinds of output, and how the values that several commands share are printed."""
 
 import os
-import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 import agentpost
+from agentpost.system import is_terminal
 from agentpost_cli.output import Row, age, harmless, note, print_json, print_rows
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ class Output:
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
         # Gemini CLI gives its model's commands a terminal, and a model needs whole rows.
-        self.on_terminal = not as_json and sys.stdout.isatty() and not os.environ.get("GEMINI_CLI")
+        self.on_terminal = not as_json and is_terminal(1) and not os.environ.get("GEMINI_CLI")
 
     def show(self, value: object, rows: Iterable[Row], columns: Sequence[str] = (), empty: str = "") -> None:
         """Print `value` as JSON, or `rows` as a table or as lines. A terminal shows `empty` for no rows."""

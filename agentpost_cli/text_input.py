@@ -5,6 +5,7 @@ import sys
 from typing import BinaryIO
 
 import agentpost
+from agentpost.system import END_OF_INPUT, is_terminal
 from agentpost_cli.frame import UsageError, argument
 from agentpost_cli.output import note
 
@@ -23,7 +24,7 @@ def read_body(body: str | None, path: str | None) -> str:
         if body is not None:
             raise UsageError("give a BODY or --body-file, not both")
         return read_file(path)
-    if body is None and sys.stdin.isatty():
+    if body is None and is_terminal(0):
         raise UsageError("the BODY is missing: give it as an argument, with --body-file or through a pipe")
     return read_file("-") if body in (None, "-") else body
 
@@ -31,8 +32,8 @@ def read_body(body: str | None, path: str | None) -> str:
 def read_file(path: str) -> str:
     """Read UTF-8 text, and no more of it than the library would take. `-` is standard input."""
     if path == "-":
-        if sys.stdin.isatty():
-            note("type the text, and end it with Ctrl-D.")
+        if is_terminal(0):
+            note(f"type the text, and end it with {END_OF_INPUT}.")
         return _decode(sys.stdin.buffer, "Standard input")
     try:
         with open(path, "rb") as file:

@@ -3,8 +3,8 @@
 It is a process of its own, so that a service that hangs can be ended, and no resident one loads Apprise.
 """
 
+import faulthandler
 import json
-import signal
 import sys
 
 _LONGEST_LIFE_SECONDS = 60
@@ -13,7 +13,8 @@ _LONGEST_LIFE_SECONDS = 60
 def main() -> str | None:
     import apprise
 
-    signal.alarm(_LONGEST_LIFE_SECONDS)  # Its parent may end first, and then nobody else would stop it.
+    # Its parent may end first, and then nobody else would stop it.
+    faulthandler.dump_traceback_later(_LONGEST_LIFE_SECONDS, exit=True)
     url, title, body = json.load(sys.stdin)
     service = apprise.Apprise()
     if not service.add(url):

@@ -10,11 +10,11 @@ from agentpost._directory.homes import homes_of
 from agentpost._directory.office import Office, office_at
 from agentpost._hosting.folders import lives_in
 from agentpost._hosting.holders import Holder, holder_of
-from agentpost._hosting.processes import is_running
 from agentpost._store import files
 from agentpost._store.git_layout import git_folders, upwards
 from agentpost._store.session_files import Record, Sessions, hosts_in
 from agentpost._store.store import Root
+from agentpost._store.system.process_table import is_running
 
 SessionRole = Literal["holder", "standby", "open"]
 

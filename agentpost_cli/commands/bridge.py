@@ -3,6 +3,7 @@
 import signal
 import sys
 
+from agentpost.system import STOP_SIGNALS
 from agentpost_cli.frame import Call, argument, command
 from agentpost_cli.hosts.bridge.process import Bridge
 
@@ -13,7 +14,7 @@ from agentpost_cli.hosts.bridge.process import Bridge
 )
 def bridge(call: Call) -> None:
     """A host's plugin starts it, and exchanges JSON lines with it until standard input ends."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: sys.exit())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the host.
     Bridge(call.options.host, call.root).run()

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from agentpost import AgentChannel, Caller, Directory, Panel, StorageFailed
+from agentpost.system import apart_from_terminal
 from agentpost_cli.frame import Call, command
 from agentpost_cli.output import Row, print_json
 
@@ -70,7 +71,7 @@ def _running(name: str, root: str) -> Iterator[subprocess.Popen[bytes]]:
     # Leaving the block closes the agent's standard input, which is its signal to stop.
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        arguments, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=True
+        arguments, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, **apart_from_terminal()
     ) as process:
         try:
             yield process

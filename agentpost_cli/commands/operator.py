@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 
 import agentpost
+from agentpost.system import is_terminal
 from agentpost_cli.frame import LIMIT, Call, argument, command, duration
 from agentpost_cli.headlines import headline
 from agentpost_cli.output import Row, note
@@ -163,7 +164,7 @@ def _show_idle(call: Call, verdict: str, agents: Sequence["agentpost.IdleAgent"]
 
 
 def _is_confirmed(call: Call, count: int) -> bool:
-    if call.on_terminal and sys.stdin.isatty():
+    if call.on_terminal and is_terminal(0):
         print(f"Remove these {count}, and keep their mail? [y/N] ", end="", flush=True)
         return sys.stdin.readline().strip().lower() in ("y", "yes")
     note("nothing was removed. Add --yes to remove these agents. Their mail is kept.")

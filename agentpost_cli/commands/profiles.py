@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import agentpost
 from agentpost.inputs import is_remote
+from agentpost.system import is_terminal
 from agentpost_cli.address_takeover import warning_of_takeover
 from agentpost_cli.frame import ACTING, AGENT, LIMIT, Call, argument, command
 from agentpost_cli.output import NOBODY, note
@@ -81,7 +82,7 @@ def remove(call: Call) -> None:
     was_removed = given.delete_mail and call.directory.removed_at(given.name)
     name = given.name if was_removed else call.directory.get(given.name).name
     if given.delete_mail and not given.yes:
-        if not sys.stdin.isatty():
+        if not is_terminal(0):
             raise agentpost.InvalidInput(f"This would delete {name}'s mail for good. Add --yes to confirm.")
         print(f"Type {name} to delete its mail for good: ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip() != name:

@@ -87,7 +87,9 @@ def leaves_sandbox(verb: str, root: str) -> bool:
 
 def is_human_at_terminal() -> bool:
     """Standard error counts too, because a human may pipe a letter's text into the command."""
-    return (os.isatty(0) or os.isatty(2)) and not is_in_agent()
+    from agentpost.system import is_terminal
+
+    return (is_terminal(0) or is_terminal(2)) and not is_in_agent()
 
 
 def caller_in(session: "HostSession | None") -> "agentpost.Caller":

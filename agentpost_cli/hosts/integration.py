@@ -1,13 +1,10 @@
 """What AgentPost puts into a host's configuration, and how it is installed, checked and removed."""
 
-import fcntl
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from agentpost import hub_url
+from agentpost.system import taking_turns
 
 from .edits import Changes, applied, outstanding, to_json
 
@@ -114,14 +111,3 @@ def skill() -> str:
 def covers(folders: list[str], root: Path) -> bool:
     """Whether one of these folders, as a user writes them, holds the office."""
     return any(root.resolve().is_relative_to(Path(str(folder)).expanduser().resolve()) for folder in folders)
-
-
-@contextmanager
-def taking_turns(folder: str | Path) -> Iterator[None]:
-    """Wait for other processes that work on this folder. Locking the folder itself leaves no file behind."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

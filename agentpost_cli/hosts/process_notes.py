@@ -6,8 +6,9 @@ Hooks keep these notes outside the office, because a session's first `join` may 
 import os
 from contextlib import suppress
 
+from agentpost.system import parent_and_birth
+
 from .host import DATA_FOLDER
-from .processes import HostFailed, parent_and_birth
 
 _SHOWN = "shown"
 
@@ -68,7 +69,7 @@ class ProcessNotes:
 def shown_above(host: str) -> tuple[str, int | None]:
     """The conversation and the id of the host's process that is this command's nearest ancestor."""
     pid = os.getppid()
-    with suppress(HostFailed, ValueError):  # An ancestor has gone.
+    with suppress(ProcessLookupError):  # An ancestor has gone.
         while pid > 1:
             if (notes := ProcessNotes(host, pid)).shown:
                 return notes.shown, pid

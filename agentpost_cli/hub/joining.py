@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import agentpost
+from agentpost.system import is_terminal
 from agentpost_cli.frame import Call
 from agentpost_cli.output import note
 
@@ -36,7 +37,7 @@ def _token(url: str) -> str | None:
     has_joined = not os.environ.get("AGENTPOST_ROOT") and agentpost.hub_url() == url.rstrip("/")
     prompt = "Token (Enter keeps this folder's): " if has_joined else "Token: "
     try:
-        token = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline()
+        token = getpass.getpass(prompt) if is_terminal(0) else sys.stdin.readline()
     except EOFError:
         token = ""
     if not (token.strip() or has_joined):

@@ -1,17 +1,16 @@
 """Running the application on uvicorn."""
 
-import resource
 import socket
 import ssl
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import uvicorn
 from litestar.concurrency import set_asyncio_executor
 
 from agentpost import InvalidInput
 from agentpost.alerts import sending_alerts
+from agentpost.system import allow_open_files
 from agentpost_cli.hub.app import build_app
 from agentpost_cli.hub.office import Hub
 
@@ -74,14 +73,7 @@ def run(
         raise InvalidInput(
             f"Cannot use --tls-cert and --tls-key: {error}. Give PEM files that match."
         ) from None
-    _allow_many_streams()
+    allow_open_files(_WANTED_DESCRIPTORS)  # A stream holds a socket, a lease and a doorbell.
     set_asyncio_executor(ThreadPoolExecutor(_THREADS, "hub"))
     with sending_alerts(hub.root):
         _Server(config, hub, on_ready).run([listener])
-
-
-def _allow_many_streams() -> None:
-    """A stream holds a socket, a lease and a doorbell, and macOS starts a process with 256 descriptors."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _WANTED_DESCRIPTORS)), hard))

@@ -1,11 +1,11 @@
 """Who is calling a server that a host started on standard input and output."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
 from agentpost import Caller
 from agentpost.hosting import HostSession
+from agentpost.system import parent_process
 from agentpost.tools import Toolbox
 from agentpost_cli.hosts import caller_in, calling_session
 
@@ -40,4 +40,5 @@ class Callers:
         if first is None or first.is_open:
             return [first] if first else []
         others = HostSession.all_open(first.host, root=self._root)
-        return [*(each for each in reversed(others) if each.process == os.getppid()), first]
+        host = parent_process()
+        return [*(each for each in reversed(others) if each.process == host), first]

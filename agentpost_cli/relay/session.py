@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import random
-import signal
 import time
 from collections import defaultdict
 from collections.abc import Collection
@@ -15,6 +14,7 @@ import nats.js.errors
 from nats.aio.client import Client
 
 from agentpost.relay import Relay
+from agentpost.system import on_stop_signal
 from agentpost_cli.output import cell, note
 from agentpost_cli.relay.access import Access, without_login
 from agentpost_cli.relay.broker import TIMEOUT_SECONDS, Broker, BrokerProblem
@@ -33,8 +33,7 @@ def run(relay: Relay, access: Access) -> None:
         loop.set_exception_handler(_report_unless_failure)
         staying = asyncio.create_task(_stay_connected(relay, access))
         beating = asyncio.create_task(_beat(relay))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, staying.cancel)
+        on_stop_signal(staying.cancel)
         with suppress(asyncio.CancelledError):
             await staying
         beating.cancel()

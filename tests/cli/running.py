@@ -17,11 +17,9 @@ _PR_CAPBSET_DROP, _CAP_DAC_OVERRIDE, _CAP_DAC_READ_SEARCH = 24, 1, 2
 _HIDE_PROC = """
 import sys
 
-def hide(event, arguments):
-    if event == "open" and str(arguments[0]).startswith("/proc/"):
-        raise FileNotFoundError(arguments[0])
+from agentpost._store.system import psutil_process_table
 
-sys.addaudithook(hide)
+sys.modules["agentpost._store.system.linux_process_table"] = psutil_process_table
 """
 
 
@@ -80,7 +78,7 @@ def obey_permissions():
 
 
 def without_proc(folder):
-    """Return the variables under which Python programs find no /proc, as on macOS."""
+    """Return the variables under which our programs ask psutil and not /proc, as on macOS."""
     (folder / "sitecustomize.py").write_text(_HIDE_PROC)
     return {"PYTHONPATH": str(folder)}
 

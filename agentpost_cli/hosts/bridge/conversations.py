@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from agentpost import InvalidInput
 from agentpost.hosting import WAKE_STARTS, HostSession, is_running
+from agentpost.system import parent_process
 
 from ..host import Root, launched_agent
 from ..locks import tool_refusal
@@ -19,7 +20,7 @@ _HANDOVER_SECONDS = 3.0
 
 class Conversations:
     def __init__(self, host: str, root: Root) -> None:
-        self.host, self.process = host, os.getppid()
+        self.host, self.process = host, parent_process()
         self._root = root
         self._met: set[str] = set()
         self._unseen: dict[str, list[str]] = defaultdict(list)

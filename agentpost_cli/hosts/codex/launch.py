@@ -6,9 +6,9 @@ import time
 
 import agentpost
 from agentpost.hosting import HostSession, is_watcher_running
+from agentpost.system import HAS_UNIX_SOCKETS, taking_turns
 
 from ..host import Root
-from ..integration import taking_turns
 from .home import LAUNCH, ensure_watcher, launches, watcher_name
 
 _START_SECONDS = 10.0
@@ -22,7 +22,8 @@ def announce_launch(agent: str, arguments: list[str], root: Root) -> list[str]:
         return announce_launch(agent, ["--no-daemon", *arguments], root)
     folder = os.path.realpath(options.cd if os.path.isdir(options.cd or "") else ".")
     launch = HostSession("codex", f"{LAUNCH}{os.getpid()}", root=root)
-    if options.off_daemon:  # Its own first hook finds it. With a folder it would take a stranger's thread.
+    if options.off_daemon or not HAS_UNIX_SOCKETS:
+        # Its own first hook finds it. With a folder it would take a stranger's thread.
         launch.join(agent, "", process=os.getpid())
     else:
         with taking_turns(folder):

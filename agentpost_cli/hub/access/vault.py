@@ -1,9 +1,7 @@
 """The hub's own files, in ROOT/hub. The server and the commands share them, so each change takes a lock."""
 
-import fcntl
 import hashlib
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 
 from agentpost import StorageFailed
 from agentpost.files import replace
+from agentpost.system import taking_turns
 
 Table = dict[str, Any]
 
@@ -47,14 +46,10 @@ class Vault:
         """Yield the table, and save it unless the block raises. `afresh` starts from an empty one."""
         try:
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
-            folder = os.open(self._path.parent, os.O_RDONLY)
-            try:
-                fcntl.flock(folder, fcntl.LOCK_EX)
+            with taking_turns(self._path.parent):
                 table = {} if afresh else dict(self.read())
                 yield table
                 replace(str(self._path), json.dumps(table, indent=1).encode())
-            finally:
-                os.close(folder)
         except OSError as error:
             raise StorageFailed(f"Cannot write {self._path}: {error}. Check its disk and owner.") from error
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -12,8 +11,6 @@ import pytest
 from agentpost import Directory
 from agentpost.hosting import HostSession, is_watcher_running
 from tests.cli.running import started, without_proc
-
-PS = shutil.which("ps")
 
 
 @pytest.fixture
@@ -29,7 +26,6 @@ def queue(bob, programs, eventually, tmp_path):
 
 
 def test_codex_is_woken_through_a_shell_that_stays_with_no_proc(queue, send, eventually, tmp_path):
-    (tmp_path / "bin/ps").symlink_to(PS)
     for event in ("SessionStart", "Stop"):
         payload = json.dumps({"session_id": "one", "cwd": os.getcwd(), "hook_event_name": event})
         environment = os.environ | without_proc(tmp_path)

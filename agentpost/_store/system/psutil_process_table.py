@@ -1,0 +1,49 @@
+"""Other processes, as psutil shows them. It is slow to import, so it loads at the first question."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+TYPE_CHECKING = False  # Every hook imports this module.
+if TYPE_CHECKING:
+    from psutil import Process
+
+
+def is_running(pid: int) -> bool:
+    """Say whether a process of this user's has this id. A command in a sandbox cannot tell."""
+    try:
+        if sys.platform != "win32":  # There this call would send Ctrl-C.
+            os.kill(pid, 0)  # A process that we may not signal has merely inherited the number.
+        with _process(pid) as process:
+            return sys.platform == "win32" or process.status() != "zombie"
+    except OSError:
+        return False
+
+
+def parent_and_command(pid: int) -> tuple[int, list[str]]:
+    """Raise `ProcessLookupError` if the process has gone, or is hidden."""
+    with _process(pid) as process:
+        return _parent(process), process.cmdline()
+
+
+def parent_and_birth(pid: int) -> tuple[int, str]:
+    """The second tells a process from an earlier one that had its number. It raises as its neighbour does."""
+    with _process(pid) as process:
+        return _parent(process), f"{process.create_time():.2f}"
+
+
+def _parent(process: "Process") -> int:
+    """Windows keeps the number of a parent that has ended, and may have given it to a later process."""
+    parent = process.parent()
+    return parent.pid if parent else 0
+
+
+@contextmanager
+def _process(pid: int) -> Iterator["Process"]:
+    import psutil
+
+    try:
+        yield psutil.Process(pid)
+    except (psutil.Error, OSError, ValueError) as error:
+        raise ProcessLookupError(pid) from error

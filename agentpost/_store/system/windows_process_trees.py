@@ -1,0 +1,65 @@
+"""A tree of processes as a job object. Windows ends its members when its last handle closes."""
+
+import _winapi
+import ctypes
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import psutil
+
+from agentpost._store.system.windows_process_calls import checked, kernel32
+
+assert sys.platform == "win32"
+
+
+_CREATE_SUSPENDED = 0x4
+_EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
+
+
+class _Limits(ctypes.Structure):
+    """JOBOBJECT_EXTENDED_LIMIT_INFORMATION, of which only the flags are set."""
+
+    _fields_ = (
+        ("times", ctypes.c_int64 * 2),
+        ("flags", ctypes.c_uint32),
+        ("working_set", ctypes.c_size_t * 2),
+        ("processes", ctypes.c_uint32),
+        ("affinity", ctypes.c_size_t),
+        ("priorities", ctypes.c_uint32 * 2),
+        ("transfers", ctypes.c_uint64 * 6),
+        ("memory", ctypes.c_size_t * 4),
+    )
+
+
+class ProcessTree:
+    def __init__(self, job: int) -> None:
+        self._job = job
+        # A process that ran before it is adopted could start a child outside the job.
+        self.options: dict[str, Any] = {"creationflags": _CREATE_SUSPENDED | _winapi.CREATE_NEW_PROCESS_GROUP}
+
+    def adopt(self, pid: int) -> None:
+        process = _winapi.OpenProcess(_winapi.PROCESS_ALL_ACCESS, False, pid)
+        try:
+            checked(kernel32.AssignProcessToJobObject(self._job, process))
+        finally:
+            _winapi.CloseHandle(process)
+        psutil.Process(pid).resume()
+
+    def terminate(self) -> None:
+        self.kill()  # Windows has no request to stop that every program gets.
+
+    def kill(self) -> None:
+        checked(kernel32.TerminateJobObject(self._job, 1))
+
+
+@asynccontextmanager
+async def process_tree() -> AsyncIterator[ProcessTree]:
+    job, limits = checked(kernel32.CreateJobObjectW(None, None)), _Limits(flags=_KILL_ON_JOB_CLOSE)
+    try:
+        size = ctypes.sizeof(limits)
+        checked(kernel32.SetInformationJobObject(job, _EXTENDED_LIMITS, ctypes.byref(limits), size))
+        yield ProcessTree(job)
+    finally:
+        _winapi.CloseHandle(job)

@@ -1,0 +1,55 @@
+"""For programs that run on Linux, macOS and Windows: the calls that differ between them."""
+
+TYPE_CHECKING = False  # Every command imports this module, and has no time to import `typing`.
+
+__all__ = [
+    "END_OF_INPUT",
+    "HAS_UNIX_SOCKETS",
+    "STOP_SIGNALS",
+    "allow_open_files",
+    "apart_from_terminal",
+    "become",
+    "find_program",
+    "is_launched_by",
+    "is_reader_gone",
+    "is_terminal",
+    "on_stop_signal",
+    "parent_and_birth",
+    "parent_and_command",
+    "parent_process",
+    "process_tree",
+    "runnable",
+    "start_detached",
+    "taking_turns",
+]
+
+if TYPE_CHECKING:
+    from agentpost._store.system.console import END_OF_INPUT, is_reader_gone, is_terminal
+    from agentpost._store.system.process_table import parent_and_birth, parent_and_command
+    from agentpost._store.system.process_trees import process_tree
+    from agentpost._store.system.processes import (
+        HAS_UNIX_SOCKETS,
+        STOP_SIGNALS,
+        allow_open_files,
+        apart_from_terminal,
+        become,
+        find_program,
+        is_launched_by,
+        on_stop_signal,
+        parent_process,
+        runnable,
+        start_detached,
+        taking_turns,
+    )
+else:
+    _TOPICS = {
+        **dict.fromkeys(__all__, "processes"),
+        **dict.fromkeys(("END_OF_INPUT", "is_reader_gone", "is_terminal"), "console"),
+        **dict.fromkeys(("parent_and_birth", "parent_and_command"), "process_table"),
+        "process_tree": "process_trees",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _TOPICS:
+            raise AttributeError(f"module 'agentpost.system' has no attribute {name!r}")
+        return getattr(__import__(f"agentpost._store.system.{_TOPICS[name]}", fromlist=[name]), name)
