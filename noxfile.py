@@ -1,5 +1,8 @@
 """The project's checks. `nox -l` lists them, and .ci/run runs them."""
 
+import shutil
+from pathlib import Path
+
 import nox
 
 nox.options.sessions = ["tests", "lint", "types"]
@@ -57,6 +60,20 @@ def hosts(session):
     offline = ("sh", "tests/e2e/hosts/offline.sh", f"{session.bin}/python", "-m", "pytest")
     in_parallel = ("-n", "2", "--dist", "loadgroup")  # A host's conformance tests share one terminal.
     session.run(*offline, "tests/e2e/hosts/offline", *in_parallel, *session.posargs, external=True)
+
+
+@nox.session
+def macos(session):
+    """The quick suite with what Linux can imitate of macOS. It needs root and zfs-fuse."""
+    session.install("-e", ".[test]", "psutil", "pytest-xdist")
+    site = next(Path(session.virtualenv.location).glob("lib/*/site-packages"))
+    shutil.copy("tests/macos/imitation.py", site / "macos_imitation.py")
+    (site / "macos_imitation.pth").write_text("import macos_imitation\n")
+    # FUSE is several times slower, so only the tests that are about names and folders run on it.
+    about_names = Path("tests/macos/about_names.txt").read_text().split()
+    for volume, tests in (("caseless", about_names), ("fast", ["tests/library", "tests/cli", "tests/docs"])):
+        pytest = ("pytest", "-n", "2", *(session.posargs or ["tests/macos", *tests]))
+        session.run("bash", "tests/macos/run.sh", volume, *pytest, external=True)
 
 
 @nox.session

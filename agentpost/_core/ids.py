@@ -41,9 +41,13 @@ def id_of(token: str) -> str:
     return f"<{token}{_SUFFIX}>"
 
 
+def _is_ulid(text: str) -> bool:
+    return re.fullmatch(f"[0-7][{_ALPHABET}]{{25}}", text) is not None
+
+
 def looks_like_id(text: str) -> bool:
     """Stricter than `is_token`, which any agent's name would pass."""
-    return _SUFFIX in text or re.fullmatch(f"[0-7][{_ALPHABET}]{{25}}", text.strip()) is not None
+    return _SUFFIX in text or _is_ulid(text.strip())
 
 
 def token_of(message_id: str) -> str:
@@ -51,7 +55,8 @@ def token_of(message_id: str) -> str:
     if isinstance(message_id, str) and len(message_id) < 1000:
         token = message_id.strip().removeprefix("<").removesuffix(">").removesuffix(_SUFFIX)
         if is_token(token):
-            return token
+            # A ULID means the same in small letters, and where names ignore case it would find its file.
+            return token.upper() if not token.isupper() and _is_ulid(token.upper()) else token
     if hasattr(message_id, "message_id"):
         raise InvalidInput(f"This takes an id, not the {type(message_id).__name__}. Pass its `.message_id`.")
     shown = message_id[:80] if isinstance(message_id, str) else message_id

@@ -18,6 +18,7 @@ from agentpost._mail.deadlocks import GRACE_SECONDS, owed_in_deadlock
 from agentpost._mail.panel_reader import PanelReader
 from agentpost._mail.panels import Panel
 from agentpost._store.mail_folder import READ
+from agentpost._store.system.clock import uptime
 
 
 class Collector:
@@ -27,7 +28,7 @@ class Collector:
         self._office = office
         self._box = office.store.box(office.require(name))
         self._started = time.monotonic()
-        self._ends = math.inf if timeout is None else self._started + seconds_until(timeout)
+        self._ends = math.inf if timeout is None else uptime() + seconds_until(timeout)
         self._readers: dict[str, PanelReader] = {}
         self._taken: dict[str, list[str]] = defaultdict(list)
         self.watch = AnswerWatch(self._box)
@@ -40,7 +41,7 @@ class Collector:
         """Return the time until the timeout, or until this question's deadline if that comes first."""
         deadline = question.deadline if question else None
         until_deadline = (deadline - now()).total_seconds() if deadline else math.inf
-        return max(0, min(self._ends - time.monotonic(), until_deadline))
+        return max(0, min(self._ends - uptime(), until_deadline))
 
     def collect(self, tokens: Collection[str]) -> dict[str, Panel]:
         """Return the panels of those questions whose wait is over, with their responses claimed."""

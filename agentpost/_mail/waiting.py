@@ -12,6 +12,7 @@ from agentpost._directory.office import Office
 from agentpost._mail.collecting import Collector
 from agentpost._mail.panels import Panel
 from agentpost._store.files import storage_failure
+from agentpost._store.system.clock import LONGEST_SLEEP_SECONDS
 
 
 class Wait:
@@ -41,7 +42,7 @@ class Wait:
         try:
             self._take_first_step()
             while (panel := self._look()) is None:
-                self._watch.flag.sleep_until_set(self._collector.seconds_left(self._question))
+                self._watch.flag.sleep_until_set(self._patience())
         except BaseException:
             self.abandon()
             raise
@@ -52,7 +53,7 @@ class Wait:
             if self._first_step:
                 await in_thread(self._take_first_step)
             while (panel := await in_thread(self._look)) is None:
-                await self._watch.flag.sleep_until_set_async(self._collector.seconds_left(self._question))
+                await self._watch.flag.sleep_until_set_async(self._patience())
         except BaseException:
             await despite_cancellation(self.abandon)
             raise
@@ -61,6 +62,9 @@ class Wait:
     def abandon(self) -> None:
         """End a wait whose caller will never see a panel, so that its answers are announced as usual."""
         self._collector.abandon()
+
+    def _patience(self) -> float:
+        return min(LONGEST_SLEEP_SECONDS, self._collector.seconds_left(self._question))
 
     def _look(self) -> Panel | None:
         with after_sending(self._question.message_id):

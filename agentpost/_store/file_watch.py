@@ -9,14 +9,32 @@ import watchfiles
 from agentpost._store import files
 from agentpost._store.store import Store
 
+_QUIET_SECONDS = 0.25
+
 
 def changed_agents(store: Store, only: str | None, stop: threading.Event) -> Iterator[set[str]]:
-    """Yield the agents whose arrival logs may have grown. Each quiet quarter second yields none."""
+    """Yield the agents whose arrival logs may have grown. Each quiet quarter second yields none.
+
+    Where files cannot be watched, each quarter second yields them all.
+    """
+    can_watch = not _is_in_sandbox()
     while not stop.is_set():
         names = [only] if only else store.registry.folder_names()
+        if not can_watch:
+            stop.wait(_QUIET_SECONDS)
+            yield set(names)
+            continue
         # Arrival logs lie directly in an agent's folder. A recursive watch would hear every heartbeat.
         folders = [store.root, *filter(files.exists, map(store.registry.folder, names))]
-        yield from _watch(store, folders, stop, None if only else names)
+        try:
+            yield from _watch(store, folders, stop, None if only else names)
+        except (OSError, RuntimeError):  # The system refuses the watch, or has no more to give.
+            can_watch = False
+
+
+def _is_in_sandbox() -> bool:
+    """On macOS, the sandboxes of Codex and Claude Code keep the events of files from a watch."""
+    return "CODEX_SANDBOX" in os.environ or "SANDBOX_RUNTIME" in os.environ
 
 
 def _watch(
@@ -38,6 +56,6 @@ def _watch(
             if names is not None and names != store.registry.folder_names():
                 return
     except FileNotFoundError:  # An agent was removed while the watch was being armed.
-        stop.wait(0.25)
+        stop.wait(_QUIET_SECONDS)
     finally:
         batches.close()
