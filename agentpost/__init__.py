@@ -43,7 +43,7 @@ _HOMES = {
     "_mail.notices": "Notice",
     "_admin.reports": ("Backlog Change IdleAgent Migration OfficeEvent Overview Purge Retention Unanswered"),
     "_mail.panels": "Panel",
-    "_mail.batches": "Batch",
+    "_mail.batch_results": "Batch",
     "_core.presence": "Activity Presence",
     "_core.profiles": "Profile ProfileKind",
     "_mail.receipts": "Delivery DeliveryState Receipt",
@@ -141,7 +141,7 @@ if TYPE_CHECKING:
     from agentpost._directory.identities import Caller as Caller
     from agentpost._directory.identities import Identity as Identity
     from agentpost._directory.identities import IdentityRule as IdentityRule
-    from agentpost._mail.batches import Batch as Batch
+    from agentpost._mail.batch_results import Batch as Batch
     from agentpost._mail.delivery_forecast_rules import describe_presence as describe_presence
     from agentpost._mail.drafts import MessageOptions as MessageOptions
     from agentpost._mail.drafts import QuestionOptions as QuestionOptions

@@ -22,13 +22,13 @@ from agentpost._store.store import Root
 
 if TYPE_CHECKING:
     from agentpost._directory.colleagues import Colleague
-    from agentpost._mail.batches import Batch
+    from agentpost._mail.batch_results import Batch
     from agentpost._mail.letter_traces import Trace
     from agentpost._mail.panels import Panel
 
 
 def _abandon_batch(channel: "AgentChannel", batch: "Batch") -> None:
-    from agentpost._mail.batches import abandon_batch
+    from agentpost._mail.batch_results import abandon_batch
 
     abandon_batch(batch)
 

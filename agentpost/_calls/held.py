@@ -9,7 +9,7 @@ from typing import Any
 from agentpost._calls.ending import end
 from agentpost._core.async_calls import in_thread
 from agentpost._core.errors import NotFound
-from agentpost._mail.batches import Batch
+from agentpost._mail.batches import FolderBatch
 from agentpost._remote.link import Frame
 
 Emit = Callable[[Frame], None]
@@ -66,7 +66,7 @@ class Held:
 
 
 class HeldBatch(Held):
-    batch: Batch
+    batch: FolderBatch
 
     async def do_collect(self, after: tuple[str | None, int]) -> object:
         """`after` is what the last call returned. A count from an earlier session means nothing here."""

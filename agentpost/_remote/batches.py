@@ -1,7 +1,6 @@
 """A batch that a hub holds. Its key lets it go on after any break."""
 
 import math
-import threading
 import time
 import weakref
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from agentpost._core.errors import HubUnreachable
 from agentpost._core.log import log
 from agentpost._core.times import seconds_until
-from agentpost._mail.batches import Batch
+from agentpost._mail.batch_results import Batch
 from agentpost._mail.panels import Panel
 from agentpost._remote.backend import HubBackend, HubWait
 from agentpost._remote.link import Frame, Hangup
@@ -20,30 +19,22 @@ _PAUSE_SECONDS = 0.5
 
 class HubBatch(Batch):
     def __init__(self, hub: HubBackend, request: Frame, key: str | None) -> None:
-        self._hub, self._agent, self._key = hub, request["agent"], key
-        self._panels, self._order, self._answered, self._bar = {}, [], 0, None
-        self._lock, self._is_waiting, self._is_closed = threading.RLock(), True, False
+        ids: list[str] = []
+        super().__init__(ids, key)
+        self._hub, self._agent = hub, request["agent"]
         self._position: tuple[str | None, int] = None, 0
         timeout = request["with"].get("timeout")
         self._ends_at = math.inf if timeout is None else time.monotonic() + seconds_until(timeout)
-        ids: list[str] = []
 
         def take_ids(frame: Frame) -> None:
             ids[:] = frame.get("value", ids)
 
         shows_progress = request["with"].pop("progress", False)
-        self._ids = ids
         self._session = Session(hub, request, take_ids)
         self._session.open(changes=True)
         weakref.finalize(self, self._session.close)
         if shows_progress and ids:
-            from agentpost._mail.batch_progress import ProgressBar
-
-            self._bar = ProgressBar(str(request["with"]["address"]), len(ids))
-
-    @property
-    def message_ids(self) -> tuple[str, ...]:
-        return tuple(self._ids)
+            self._show_progress(str(request["with"]["address"]))
 
     def close(self) -> None:
         if not self._is_closed and (self._is_waiting or self._answered < len(self)):
@@ -53,19 +44,6 @@ class HubBatch(Batch):
                 self._retract_unanswered()
         self._stop_waiting()
         self._is_closed = True
-
-    def __len__(self) -> int:
-        return len(self._ids)
-
-    def _repr_html_(self) -> str:
-        from agentpost._core import notebook_html
-
-        rows = [
-            (str(index), *self._describe(index), each)
-            for index, each in enumerate(self._ids[: notebook_html.MOST_ROWS])
-        ]
-        columns = ("Job", "State", "Response", "Id")
-        return notebook_html.frame(notebook_html.table(self._summary(), columns, rows, len(self)))
 
     def _read(self, index: int) -> Panel:
         panel: Panel = self._call_channel("panel", index)
@@ -94,13 +72,8 @@ class HubBatch(Batch):
         else:
             return
         with self._lock:
-            for index, panel in ended:
-                if index not in self._panels:  # After a break, the hub begins again with the first.
-                    self._panels[index] = panel
-                    self._order.append(index)
-                    self._answered += panel.complete
-            if self._bar:
-                self._bar.show(len(self._order), len(self._order) - self._answered)
+            # After a break, the hub begins again with the first.
+            self._record(each for each in ended if each[0] not in self._panels)
             if self._answered == len(self):
                 self._stop_waiting()
 
@@ -116,8 +89,5 @@ class HubBatch(Batch):
             return None
 
     def _stop_waiting(self) -> None:
-        self._is_waiting = False
+        super()._stop_waiting()
         self._session.close()
-        if self._bar:
-            self._bar.close()
-            self._bar = None
