@@ -51,8 +51,9 @@ class HubRuntime(AgentRuntime):
         self._serving = []
         self._failure: Exception | None = None
         self._put_back: deque[Notice] = deque()
-        self._told: OrderedDict[str, None] = OrderedDict()
-        self._told_before_break: set[str] = set()
+        self._told: OrderedDict[str, int] = OrderedDict()
+        """How often each letter had been rung again when it was last told."""
+        self._told_before_break: dict[str, int] = {}
 
     def __repr__(self) -> str:
         return f"AgentRuntime({self.name!r}, root={self._hub.root!r})"
@@ -241,20 +242,19 @@ class HubRuntime(AgentRuntime):
     def _take_up(self, session_id: str) -> None:
         """A new session announces all unread mail, of which this runtime may have told some already."""
         with self._lock, suppress(HubUnreachable):
-            self._current = session_id
+            self._current, self._told_before_break = session_id, dict(self._told)
             for _ in range(self._turns):
                 assert self._session
                 self._session.call_once(session_id, "begin_work", {"started_by": None})
-            if self._told:
-                self._told_before_break = {each.token for each in self.mailbox.list()} & self._told.keys()
 
-    def _untold(self, notice: Notice) -> Notice:
-        news = [each for each in notice if each.token not in self._told_before_break]
-        self._told_before_break.difference_update(each.token for each in notice)
+    def _untold(self, notice: Notice, rings: dict[str, int]) -> Notice:
+        """Leave out what was told before a break, unless it has been rung again since."""
+        told = self._told_before_break
+        news = [each for each in notice if told.pop(each.token, None) != rings[each.token]]
         return Notice(news, notice.agent, notice.missing)
 
-    def _remember(self, notice: Notice) -> Notice:
-        self._told.update(dict.fromkeys(each.token for each in notice))
+    def _remember(self, notice: Notice, rings: dict[str, int]) -> Notice:
+        self._told.update(rings)
         while len(self._told) > _MOST_REMEMBERED:
             self._told.popitem(last=False)
         return notice
@@ -276,21 +276,21 @@ class HubRuntime(AgentRuntime):
                 if time.monotonic() >= ends:
                     raise
             else:
-                if found == ():
+                if found and not found[0]:
                     raise self._closed()
-                if found and (notice := self._untold(found)):
-                    return self._remember(notice)
+                if found and (notice := self._untold(*found)):
+                    return self._remember(notice, found[1])
         return Notice()
 
     def _call_on_mail(self, on_mail: Callable[[Notice], object]) -> None:
         notices, outcomes = self._notices, self._outcomes
         while frame := notices.get():
-            notice, failure = self._untold(decode(frame["notice"])), None
+            notice, failure = self._untold(decode(frame["notice"]), frame["rings"]), None
             handled_mail.set((self._hub.root, self.name, tuple(each.token for each in notice)))
             try:
                 if notice:
                     on_mail(notice)
-                self._remember(notice)
+                self._remember(notice, frame["rings"])
             except Exception as error:
                 log.warning("The on_mail of %s raised.", self.name, exc_info=error)
                 failure = error

@@ -9,6 +9,7 @@ import logging
 import math
 import time
 import weakref
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -50,6 +51,8 @@ class HeldRuntime(Held):
 
     async def hold(self, agent: str, root: str, caller: Caller, given: Frame) -> None:
         self._numbers = itertools.count()
+        self._rings: Counter[str] = Counter()
+        self._rings_offset = 0
         self._running: dict[int, asyncio.Future[Frame]] = {}
         self._runtime = runtime = AgentRuntime(
             agent,
@@ -77,11 +80,13 @@ class HeldRuntime(Held):
     def do_end_work(self) -> None:
         self._runtime.end_work()
 
-    async def do_get(self, timeout: float | None, one: bool) -> Notice:
-        if not one:
-            return await self._runtime.get_async(timeout)
-        envelope = await anext(self._runtime, None)
-        return Notice([envelope] if envelope else [], self._runtime.name)
+    async def do_get(self, timeout: float | None, one: bool) -> tuple[Notice, dict[str, int]]:
+        if one:
+            envelope = await anext(self._runtime, None)
+            notice = Notice([envelope] if envelope else [], self._runtime.name)
+        else:
+            notice = await self._runtime.get_async(timeout)
+        return notice, self._rings_of(notice)
 
     async def do_serve(self, server: int, concurrency: int, options: Frame, is_sync: bool = False) -> None:
         runtime, checked = self._runtime, checked_options(partial(self._work, server), concurrency, **options)
@@ -123,7 +128,19 @@ class HeldRuntime(Held):
         return False
 
     async def _announce(self, notice: Notice) -> None:
-        await self._have_run({"notice": encode(notice)})
+        await self._have_run({"notice": encode(notice), "rings": self._rings_of(notice)})
+
+    def _rings_of(self, notice: Notice) -> dict[str, int]:
+        """Count how often each letter has been rung again, as by a release.
+
+        After a break, the client tells by this count whether a letter is news or a mere repeat.
+        """
+        arrival_log = self._runtime._consumer.box.received_log
+        if self._rings_offset > arrival_log.size():  # The log has been rebuilt.
+            self._rings, self._rings_offset = Counter(), 0
+        tokens, self._rings_offset = arrival_log.rung_again_past(self._rings_offset)
+        self._rings.update(tokens)
+        return {each.token: self._rings[each.token] for each in notice}
 
     async def _work(self, server: int, letter: Letter) -> Reply | Refused | None:
         frame = {"server": server, "letter": encode(letter), "attempt": current_job().attempt}

@@ -56,6 +56,12 @@ class ArrivalLog:
         records = re.findall(r"[+!][\w -]+(?=\n)", whole[len(position.before) :])
         return records, Position(start + len(whole), whole[-32:])
 
+    def rung_again_past(self, offset: int) -> tuple[list[str], int]:
+        """Return a letter for each time that one was rung again past an offset, and the next offset."""
+        text = self._read(offset, self.size())
+        whole = text[: text.rfind("\n") + 1]
+        return re.findall(r"!([\w-]+) ", whole, re.ASCII), offset + len(whole)
+
     def arrivals_after(self, token: str | None) -> list[str]:
         """Return what arrived after a letter. If that one is unknown, return all: repeat, never skip."""
         return list(dict.fromkeys(_arrivals(self._text_after(token))))
