@@ -1,10 +1,12 @@
 """Put together what an agent holds and owes."""
 
 from collections.abc import Callable, Set
+from contextlib import suppress
 from itertools import filterfalse
 from typing import NamedTuple
 
 from agentpost._admin.briefs import Brief, OpenQuestion
+from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope, Kind, State
 from agentpost._core.names import is_remote
 from agentpost._core.times import now
@@ -12,7 +14,8 @@ from agentpost._directory.office import Office, office_of
 from agentpost._mail.failure_marks import failed_letters
 from agentpost._store import arrivals, open_turn
 from agentpost._store.delays import deliver_due
-from agentpost._store.mail_folder import DELAYED, READ, SENT, SERVING, UNREAD, MailFolder
+from agentpost._store.letter_files import DamagedLetter
+from agentpost._store.mail_folder import CLAIMED, DELAYED, READ, SENT, SERVING, UNREAD, MailFolder
 from agentpost._store.open_questions import OpenQuestions
 from agentpost._store.store import Store
 
@@ -39,9 +42,22 @@ def brief(store: Store, box: MailFolder, unread: Set[str] | None = None) -> Brie
         tuple(OpenQuestion(each.message_id, (each.sender,)) for each in _owed(office, box, unread)),
         tuple(OpenQuestion(question.message_id, pending) for question, pending in awaited(office, box)),
         failed=tuple(each.message_id for each in failed_letters(box)),
-        unfinished=open_turn.claimed_in(box),
+        unfinished=tuple(each for each in open_turn.claimed_in(box) if not _answers_a_batch(box, each)),
         **_board_work(store, box.name),
     )
+
+
+def _answers_a_batch(box: MailFolder, token: str) -> bool:
+    """Only a program has batches, so it has claimed their results, and no model."""
+    reply = arrivals.envelope_if_sound(box, token, CLAIMED)
+    if not (reply and reply.in_reply_to):
+        return False
+    from agentpost._mail.job_results import is_batch_job  # Most briefs have no claimed reply.
+
+    with suppress(DamagedLetter):
+        question = box.letter(token_of(reply.in_reply_to), (SENT,))
+        return question is not None and is_batch_job(question)
+    return False
 
 
 def _board_work(store: Store, name: str) -> dict[str, tuple[str, ...]]:

@@ -60,9 +60,13 @@ def has_sent_result(store: Store, name: str, letter: Envelope, since: datetime |
     return any(is_result(each) and (since is None or each.date >= since) for each in replies)
 
 
+def is_batch_job(letter: Letter) -> bool:
+    return letter.awaited and BATCH_JOB_METADATA.items() <= letter.metadata.items()
+
+
 def leaves_batch_waiting(store: Store, name: str, letter: Letter) -> bool:
     """Say whether a letter is a job of a batch, which its handler has neither answered nor released."""
-    if not (letter.awaited and BATCH_JOB_METADATA.items() <= letter.metadata.items()):
+    if not is_batch_job(letter):
         return False
     if not store.box(name).has(SERVING, letter.token):
         return False
