@@ -56,7 +56,7 @@ def _failed_letters(boxes: Iterable[MailFolder]) -> list[Finding]:
         for name, each in failed
         if not each.is_reported
     )
-    remedy = "Mend the cause, then have it served again with `agentpost release AGENT ID`."
+    remedy = "Mend the cause, then have it served again with `agentpost release AGENT ID`. Or `dismiss` it."
     all_clear = f"{len(failed)} failed, and each sender was told"
     return file_checks.findings("failed letters", problems, remedy, all_clear) if failed else []
 
@@ -70,7 +70,7 @@ def _locks_of_removed_worktrees(store: Store, owners: list[str] | None) -> list[
     problems = (
         f"{lock.describe()}, but its worktree {lock.checkout.folder} has been removed."
         for lock in locks
-        if lock.checkout and lock.is_worktree_removed()
+        if lock.checkout and not lock.checkout.is_remote and lock.is_worktree_removed()
     )
     remedy = "Free it with `agentpost unlock PATH --operator`, or a task's with `agentpost task-reopen ID`."
     return file_checks.findings("locks", problems, remedy, f"{len(locks)} in force") if locks else []

@@ -28,6 +28,8 @@ class Checkout:
     """Git's name for it. The main checkout has none."""
     placement: str = ""
     """A mark of where and when its clone was made. Unlike `clone`, it outlasts a restore to the same path."""
+    is_remote: bool = attrs.field(default=False, eq=False)
+    """Whether a hub's client described it. Its `folder` may then be on another machine."""
 
     def shares_repository(self, other: "Checkout") -> bool:
         """The clone counts too, so that a lock outlasts a change of origin."""

@@ -32,7 +32,8 @@ class ClientFolder:
             raise TooLarge(f"At most {MAX_PATHS:,} paths can be locked at once. Name their folder instead.")
         for checkout in filter(None, {self.checkout, *(place.checkout for place in self.places)}):
             for name, value in vars(checkout).items():
-                check_line(value, f"checkout's {name}", MAX_PATH)
+                if name != "is_remote":
+                    check_line(value, f"checkout's {name}", MAX_PATH)
         check_line(self.branch or "", "branch", MAX_PATH)
         for commit in filter(None, (self.commit, self.base)):
             if not re.fullmatch("[0-9a-f]{40,64}", commit):
@@ -57,9 +58,10 @@ def describe_folder(folder: str | None, parameters: Container[str], given: Mappi
     """Return a `ClientFolder` as JSON data. The names of an operation's parameters say what it needs."""
     from agentpost._tasks import git
 
-    checkout = checkout_at(folder)
+    checkout = _as_remote(checkout_at(folder))
     paths = given.get("paths") if "paths" in parameters else given.get("areas") or None
-    found = ClientFolder(checkout, () if paths is None else locate(real_paths(paths, folder)))
+    places = () if paths is None else locate(real_paths(paths, folder))
+    found = ClientFolder(checkout, tuple(attrs.evolve(it, checkout=_as_remote(it.checkout)) for it in places))
     if checkout and "result" in parameters:
         found = attrs.evolve(found, **git.head_of(folder or ".")._asdict())
     if "commit" in parameters:
@@ -68,3 +70,7 @@ def describe_folder(folder: str | None, parameters: Container[str], given: Mappi
         asked = review_request(folder, given.get("body", ""), given.get("commit", "HEAD"), given.get("base"))
         found = attrs.evolve(found, review=(asked.subject, asked.body, asked.metadata))
     return to_data(found)
+
+
+def _as_remote(checkout: Checkout | None) -> Checkout | None:
+    return checkout and attrs.evolve(checkout, is_remote=True)
