@@ -105,7 +105,7 @@ class Call(Output):
     def mailbox(self) -> "Mailbox":
         """Reading needs no check of the sender, so this skips `client` and its search for the caller."""
         mailbox = agentpost.Mailbox(self.named_agent or self.agent, root=self.root)
-        if mailbox.name == agentpost.OPERATOR_NAME:
+        if mailbox.is_humans():
             self.require_human("The operator's mailbox")
         return mailbox
 

@@ -217,9 +217,23 @@ class Directory:
         if or_operator and caller.at_terminal:
             return identification.identify_human(self._office, folder, agent)
         identity = identification.identify(self._office, folder, agent, caller.session_agent)
-        if identity.name == OPERATOR_NAME and self._caller and not caller.may_be_operator:
-            raise identification.not_the_human()
+        if self._caller and not caller.may_be_operator and self._registry.is_humans(identity.name):
+            raise identification.not_the_human(identity.name)
         return identity
+
+    @operation(Access.LOCAL, changes=True)
+    def reserve_for_human(self, name: str) -> None:
+        """Let only the human act as this mailbox, by the rules for `operator`, until it is removed."""
+        from agentpost._directory.human_mailboxes import reserve
+
+        name = self._office.require(name)
+        self._verify(name, "reserve")
+        reserve(self._office, name)
+
+    @operation(Access.LOCAL, on_client=lambda hub, _, given: given["name"] == OPERATOR_NAME)
+    def is_humans(self, name: str) -> bool:
+        """Say whether a name is `operator`, or that of a mailbox which is reserved for the human."""
+        return self._registry.is_humans(name)
 
     @operation(Access.AGENT)
     def check_caller(self, name: str) -> None:
@@ -332,6 +346,8 @@ class Directory:
     set_status_async = async_twin(set_status)
     issue_token_async = async_twin(issue_token)
     identify_async = async_twin(identify)
+    reserve_for_human_async = async_twin(reserve_for_human)
+    is_humans_async = async_twin(is_humans)
     check_caller_async = async_twin(check_caller)
     folder_owners_async = async_twin(folder_owners)
     join_folder_async = async_twin(join_folder)

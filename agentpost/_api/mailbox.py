@@ -11,6 +11,7 @@ from agentpost._core.checks import check_choice, check_limit, check_name
 from agentpost._core.errors import AgentPostError, AlreadyClaimed, InvalidInput, NotFound
 from agentpost._core.ids import is_token, token_of
 from agentpost._core.letters import Letter, Listing, State, StateChoice, Thread, listing_table
+from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.operations import Access, Pending, async_twin, operation, waiting_operation
 from agentpost._core.times import When, end_of_delay, now, seconds_until, timestamp
 from agentpost._directory.office import office_at
@@ -150,6 +151,15 @@ class Mailbox:
         self._settle()
         return failed_letters(self._box)
 
+    @operation(Access.AGENT, "dismiss_letter: POST /letters/{message_id}/dismiss", changes=True)
+    def dismiss(self, message_id: str) -> None:
+        """Give up on a failed letter. It stays read, is not served again, and no longer counts as failed."""
+        from agentpost._mail.failure_marks import dismiss
+
+        token = token_of(message_id)
+        self._settle()
+        dismiss(self._box, token)
+
     @operation(Access.AGENT, "read_thread: GET /letters/{message_id}/thread")
     def thread(self, message_id: str) -> Thread:
         """Return the turns of a letter's conversation that this agent sent or received, oldest first."""
@@ -180,6 +190,11 @@ class Mailbox:
 
         self._store.require(self.name)
         return brief(self._store, self._box)
+
+    @operation(Access.LOCAL, on_client=lambda hub, mailbox, given: mailbox.name == OPERATOR_NAME)
+    def is_humans(self) -> bool:
+        """Say whether this is `operator`, or a mailbox that is reserved for the human."""
+        return self._store.registry.is_humans(self.name)
 
     @operation(Access.AGENT)
     def _visit(self, adapter: str) -> None:
@@ -253,10 +268,12 @@ class Mailbox:
     claim_next_async = async_twin(claim_next, undo=_unclaim)
     release_async = async_twin(release)
     failed_async = async_twin(failed)
+    dismiss_async = async_twin(dismiss)
     thread_async = async_twin(thread)
     threads_async = async_twin(threads)
     search_async = async_twin(search)
     _wait_for_mail_async = async_twin(_wait_for_mail)
+    is_humans_async = async_twin(is_humans)
     brief_async = async_twin(brief)
 
 

@@ -20,7 +20,6 @@ from agentpost._core.async_calls import despite_cancellation, in_thread
 from agentpost._core.checks import check_name
 from agentpost._core.conversion import from_data
 from agentpost._core.errors import InvalidInput, UnsupportedFormat
-from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.times import timestamp
 from agentpost._directory.identification import not_the_human
 from agentpost._directory.office import Office
@@ -44,6 +43,7 @@ class _SentRecord:
     prompted: float = 0
     worked: float | None = None
     is_followed: bool = False
+    has_terminal: bool = False
     owes_brief: bool = False
     standby: str = ""
     postponed: str = ""
@@ -130,8 +130,8 @@ class HeldLease(Held):
 
 
 def _back_end(office: Office, agent: str, host: Any) -> FolderBackEnd:
-    if agent == OPERATOR_NAME:
-        raise not_the_human()
+    if office.store.registry.is_humans(agent):
+        raise not_the_human(agent)
     return FolderBackEnd(office.root, check_name(host, "host"))
 
 

@@ -3,7 +3,6 @@
 import os
 
 from agentpost._core.errors import InvalidInput
-from agentpost._core.names import OPERATOR_NAME
 from agentpost._directory import folder_markers
 from agentpost._directory.folder_markers import Marker, read_marker, write_marker
 from agentpost._directory.identification import not_the_human
@@ -14,8 +13,8 @@ Folder = str | os.PathLike[str]
 
 
 def join(office: Office, name: str, folder: Folder) -> tuple[str, ...]:
-    if name == OPERATOR_NAME:
-        raise not_the_human()
+    if office.store.registry.is_humans(name):
+        raise not_the_human(name)
     path, store = _existing_folder(folder), office.store
     with office.store.changing_registry():
         marker = read_marker(store.root, path) or Marker(name, ())

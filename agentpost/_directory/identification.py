@@ -81,9 +81,9 @@ def _is_run(office: Office, name: str) -> bool:
     return beat.is_live(timestamp()) or beat.is_in_hooked_turn(timestamp())
 
 
-def not_the_human() -> IdentityMismatch:
+def not_the_human(name: str) -> IdentityMismatch:
     return IdentityMismatch(
-        f"{OPERATOR_NAME} is the human's own address, and only the human acts as it: outside any agent's "
+        f"{name} is the human's own address, and only the human acts as it: outside any agent's "
         "session, or in the console. An agent needs another name, as from `agentpost join --new`."
     )
 
@@ -137,7 +137,7 @@ class SenderCheck:
     @property
     def is_human(self) -> bool:
         caller = self._caller or Caller()
-        return caller.is_human or (caller.at_terminal and self._name == OPERATOR_NAME)
+        return caller.is_human or (caller.at_terminal and self._office.store.registry.is_humans(self._name))
 
     def verify(self, action: str) -> Verified:
         """`action` is one word for the audit log."""
@@ -163,9 +163,9 @@ class SenderCheck:
 
     def _verify(self) -> Verified:
         name, caller = self._name, self._caller
-        if caller and name == OPERATOR_NAME:
+        if caller and self._office.store.registry.is_humans(name):
             if not caller.may_be_operator:
-                raise not_the_human()
+                raise not_the_human(name)
             if not caller.authenticated:
                 return Verified.FOLDER
         if caller and caller.authenticated:

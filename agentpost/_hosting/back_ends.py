@@ -36,6 +36,9 @@ class FolderBackEnd:
     def has_agent(self, name: str) -> bool:
         return self.store.registry.has(name)
 
+    def is_humans(self, name: str) -> bool:
+        return self.store.registry.is_humans(name)
+
     def require(self, name: str) -> str:
         from agentpost._directory.office import office_of
 

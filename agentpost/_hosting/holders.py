@@ -66,6 +66,6 @@ def _is_handing_over(holder: Record, successor: Record) -> bool:
     """Say whether the holder's watcher is about to let go, so that the successor need not wait for it."""
     if not holder.is_open or holder.agent != successor.agent:
         return True
-    is_at_work = holder.is_followed and holder.worked is not None
-    outranked = (successor.chosen, False, successor.prompted) > (holder.chosen, is_at_work, holder.prompted)
+    is_in_use = holder.is_followed and (holder.worked is not None or holder.has_terminal)
+    outranked = (successor.chosen, False, successor.prompted) > (holder.chosen, is_in_use, holder.prompted)
     return outranked and successor.process is not None and successor.process == holder.process

@@ -11,6 +11,7 @@ from typing import Any
 
 from agentpost._core.checks import check_name
 from agentpost._core.errors import AgentPostError, HubUnreachable
+from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.times import timestamp
 from agentpost._hosting.hub_calls import HubCalls
 from agentpost._store import files
@@ -29,6 +30,10 @@ class HubBackEnd:
     def has_agent(self, name: str) -> bool:
         """The hub checks the agent at every step."""
         return bool(name)
+
+    def is_humans(self, name: str) -> bool:
+        """No token acts as a mailbox that the hub has reserved, so only this one needs refusing here."""
+        return name == OPERATOR_NAME
 
     def require(self, name: str) -> str:
         return check_name(name.strip().lower(), "agent")

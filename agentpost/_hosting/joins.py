@@ -43,7 +43,7 @@ class Join:
     @reports_storage_failure
     def check(self, agent: str) -> None:
         """Refuse a join by which two would share one mailbox. The agent need not be registered yet."""
-        if agent == OPERATOR_NAME:
+        if self._office.store.registry.is_humans(agent):
             raise IdentityMismatch(f"{agent} is the human's mailbox. Choose another name.")
         if not self._office.has_agent(agent):
             return

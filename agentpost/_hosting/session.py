@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from agentpost._core.checks import check_name
-from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.times import timestamp
 from agentpost._hosting.back_ends import back_end_at
 from agentpost._store.files import reports_storage_failure
@@ -193,10 +192,13 @@ class HostSession:
             self._update(watcher=watcher)
 
     @reports_storage_failure
-    def follow(self, *, working: bool) -> None:
-        """For a watcher that the host itself tells when turns begin and end."""
-        if not self.is_followed:
-            self._update(is_followed=True)
+    def follow(self, *, working: bool, has_terminal: bool = False) -> None:
+        """For a watcher that the host itself tells when turns begin and end.
+
+        With `has_terminal` it is known to be open, so it keeps its mailbox when a later session is prompted.
+        """
+        if not self.is_followed or has_terminal != self._record.has_terminal:
+            self._update(is_followed=True, has_terminal=has_terminal)
         self.set_working(working)
 
     @reports_storage_failure
@@ -216,10 +218,10 @@ class HostSession:
         return locks_against_edit(paths, folder, agent, self.root)
 
     def _bind(self, agent: str, folder: str, process: int | None, *, chosen: bool) -> None:
-        if agent == OPERATOR_NAME:
+        if self._back_end.is_humans(agent):
             from agentpost._directory.identification import not_the_human
 
-            raise not_the_human()
+            raise not_the_human(agent)
 
         def bound(record: Record) -> Record:
             moved = None not in (process, record.process) and process != record.process

@@ -1,7 +1,9 @@
 """`failed/TOKEN` marks a letter in `read/` whose work failed, and holds the reason."""
 
 from agentpost._core.ids import is_token
+from agentpost._mail.attempt_counts import forget_retries
 from agentpost._mail.failed_letters import FailedLetter
+from agentpost._mail.lookup import not_found
 from agentpost._store import arrivals, files
 from agentpost._store.mail_folder import READ, MailFolder
 
@@ -12,6 +14,17 @@ def mark_failed(box: MailFolder, token: str, reason: str) -> None:
 
 def clear_failed(box: MailFolder, token: str) -> None:
     files.remove(_path(box, token))
+
+
+def dismiss(box: MailFolder, token: str) -> None:
+    """A letter that has not failed is left as it is, so a repeat does no harm."""
+    if not box.shelf_with(token):
+        raise not_found(box.name, token)
+    if is_failed(box, token):
+        forget_retries(box, token)
+        clear_failed(box, token)
+    if files.exists(folder := _path(box, "")):
+        files.sync_folder(folder)
 
 
 def is_failed(box: MailFolder, token: str) -> bool:

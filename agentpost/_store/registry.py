@@ -52,6 +52,10 @@ class Registry:
         """Return the registered agents, of whom the operator is none."""
         return [name for name in self.folder_names() if name != OPERATOR_NAME and self.has(name)]
 
+    def is_humans(self, name: str) -> bool:
+        """Say whether only the human may act as this name."""
+        return name == OPERATOR_NAME or (bool(is_name(name)) and files.exists(f"{self._agents}/{name}/human"))
+
     def derived_from(self, text: str) -> str | None:
         """Return the agent that was registered as this text, which is no name itself."""
         for name in names_for(text) if needs_spelling(text) else ():
@@ -107,7 +111,7 @@ class Registry:
 
     def remove(self, name: str) -> None:
         self.record_removal(name)
-        for fact in ("token", "note", "profile.toml", ".profile.toml.parsed"):
+        for fact in ("token", "note", "human", "profile.toml", ".profile.toml.parsed"):
             files.remove(f"{self.folder(name)}/{fact}")
         files.sync_folder(self.folder(name))
         self._revise()

@@ -45,6 +45,8 @@ class Record(NamedTuple):
     """What it was last told that it stands by for: a "session", a "program", or nothing."""
     postponed: str = ""
     scanner: dict[str, Any] | None = None
+    has_terminal: bool = False
+    """Whether its watcher is sure that a terminal still shows it, in a host that does not say so."""
     is_remote: bool = False
     """Whether this is a hub's copy of a client's record. Its `process` is then none of this machine's."""
 

@@ -7,7 +7,6 @@ from agentpost._api.task_board import TaskBoard
 from agentpost._client import AgentClient
 from agentpost._core.checks import check_name
 from agentpost._core.errors import AmbiguousAddress, UnknownSender
-from agentpost._core.names import OPERATOR_NAME
 from agentpost._directory.identification import not_the_human
 from agentpost._directory.identities import Caller, Identity
 from agentpost._store.joined_hubs import hub_url
@@ -44,8 +43,8 @@ class ActingAgent:
 
     def _refuse_operator(self, name: str) -> None:
         """Tools are for models, whatever the program that offers them says of its caller."""
-        if name.strip().lower() == OPERATOR_NAME:
-            raise not_the_human()
+        if self._directory().is_humans(name := name.strip().lower()):
+            raise not_the_human(name)
 
     def _visitor(self) -> str:
         """Return the acting agent. Unless a consumer can wake it, senders now expect its next check."""

@@ -36,7 +36,7 @@ def work(call: Call) -> None:
     """
     import anyio
 
-    if call.agent == agentpost.OPERATOR_NAME:  # The command may be a model.
+    if call.directory.is_humans(call.agent):  # The command may be a model.
         raise agentpost.IdentityMismatch("No command may answer as the human. Name an agent for it to serve.")
     program = call.options.words[0]
     if not shutil.which(program):

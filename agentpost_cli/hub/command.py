@@ -7,7 +7,7 @@ from pathlib import Path
 
 import attrs
 
-from agentpost import IdentityMismatch, InvalidInput, NotFound, hub_url
+from agentpost import OPERATOR_NAME, IdentityMismatch, InvalidInput, NotFound, hub_url
 from agentpost.inputs import absolute_path
 from agentpost_cli.extras import require_extra
 from agentpost_cli.frame import Call, UsageError, argument, command
@@ -51,6 +51,8 @@ def serve(call: Call) -> None:
     _refuse_clients(call)
     require_extra("hub")
     options = call.options
+    if options.operator != OPERATOR_NAME:
+        call.refuse_agents("--operator")
     if options.rate_limit < 1:
         raise UsageError("--rate-limit takes a number from 1 up")
     if options.tls_key and not options.tls_cert:

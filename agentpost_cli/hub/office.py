@@ -57,6 +57,8 @@ class Hub:
         """A name comes before any label or group, so from now on no agent can catch the human's mail."""
         if self.operator not in [BUILT_IN_OPERATOR, *(each.name for each in self.directory.profiles())]:
             self.directory.register(self.operator, summary="The human in charge of this office.")
+        if self.operator != BUILT_IN_OPERATOR:
+            self.directory.reserve_for_human(self.operator)
 
     @property
     def operators_client(self) -> AgentClient:

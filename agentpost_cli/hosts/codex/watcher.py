@@ -13,6 +13,7 @@ from .app_server import connect
 from .daemon import Daemon, Thread
 from .home import LAUNCH, watcher_name
 from .steers import Steers
+from .terminals import folders_without_closed_threads
 
 _LINGER_SECONDS = 5.0
 """Long enough for a restarted daemon's terminals to come back."""
@@ -48,7 +49,7 @@ def _look(watcher: Watcher, threads: dict[str, Thread], steers: Steers, root: Ro
             embedded.append(session)
     for launch in reversed(launches):
         _hand_over(launch, threads, root)
-    on_daemon = _foremost(threads, root)
+    on_daemon = _foremost(threads, folders_without_closed_threads(threads, embedded), root)
     for session in watcher.hold([*on_daemon, *embedded]):
         # A running turn off the daemon cannot be reached, except by its hooks.
         notice = watcher.notice(session, mid_turn=session.id in threads)
@@ -73,23 +74,25 @@ def _hand_over(launch: HostSession, threads: dict[str, Thread], root: Root) -> N
                 return
 
 
-def _foremost(threads: dict[str, Thread], root: Root) -> list[HostSession]:
+def _foremost(threads: dict[str, Thread], all_open_in: set[str], root: Root) -> list[HostSession]:
     """One thread for each agent."""
     bound = []
     for thread_id, thread in threads.items():
         session = HostSession("codex", thread_id, root=root)
         if session.agent and session.connect(thread.folder):
             session.assign(watcher_name())
-            session.follow(working=thread.working)
+            session.follow(working=thread.working, has_terminal=thread.folder in all_open_in)
             session.set_needs_human(thread.needs_human)
             bound.append(session)
-    return list({session.agent: session for session in sorted(bound, key=_rank)}.values())
+    bound.sort(key=lambda session: _rank(session, threads[session.id].folder in all_open_in))
+    return list({session.agent: session for session in bound}.values())
 
 
-def _rank(session: HostSession) -> tuple[bool, bool, bool, float]:
-    """A closed thread looks open for a minute, so the latest wins, but not over a holder that is at work."""
+def _rank(session: HostSession, has_terminal: bool) -> tuple[bool, bool, bool, float]:
+    """A closed thread looks open for a minute, so the latest wins, but not over a holder that is in use."""
     is_named, prompted = session.precedence
-    return is_named, session.worked is not None and session.is_watched, not session.stands_by, prompted
+    is_in_use = has_terminal or session.worked is not None
+    return is_named, is_in_use and session.is_watched, not session.stands_by, prompted
 
 
 def _deliver(session: HostSession, notice: str, is_on_daemon: bool) -> None:

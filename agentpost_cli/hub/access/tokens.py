@@ -10,7 +10,7 @@ from pathlib import Path
 import attrs
 
 import agentpost
-from agentpost import OPERATOR_NAME, Directory, InvalidInput, InvalidToken, NotFound, to_data
+from agentpost import Directory, InvalidInput, InvalidToken, NotFound, to_data
 from agentpost_cli.hub.access.vault import Table, Vault, digest
 
 _MAX_LABEL = 100
@@ -47,8 +47,8 @@ class Tokens:
         """Return a new grant, and its token, which cannot be shown again. Commas or spaces part names."""
         typed = " ".join(agents).replace(",", " ").split()
         names = tuple(dict.fromkeys(self._directory.identify(agent=name).name for name in typed))
-        if OPERATOR_NAME in names:
-            raise InvalidInput(f"No token acts as {OPERATOR_NAME}, the human, who signs in to the console.")
+        for name in filter(self._directory.is_humans, names):
+            raise InvalidInput(f"No token acts as {name}, the human, who signs in to the console.")
         if bool(names) != (role is Role.AGENT):
             raise InvalidInput("Name the agents that the token is for, or ask for an invitation or observer.")
         if len(label) > _MAX_LABEL or any(unicodedata.category(each) in _NOT_IN_A_LINE for each in label):
@@ -91,7 +91,8 @@ class Tokens:
     def _in_force(self, record: Table) -> Grant | None:
         """Leave out the operator, and the agents removed since the issue, whoever has their names now."""
         grant = _grant(record)
-        removals = {name: self._directory.removed_at(name) for name in grant.agents if name != OPERATOR_NAME}
+        named = (name for name in grant.agents if not self._directory.is_humans(name))
+        removals = {name: self._directory.removed_at(name) for name in named}
         agents = tuple(name for name, removed in removals.items() if not removed or removed < grant.issued)
         return attrs.evolve(grant, agents=agents) if agents or not grant.agents else None
 

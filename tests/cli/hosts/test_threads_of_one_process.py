@@ -20,7 +20,7 @@ def test_a_second_thread_stands_by_for_one_that_is_at_work(directory, root):
 
     def holders(*working):
         threads.update({name: each._replace(working=name in working) for name, each in threads.items()})
-        return [session.id for session in watcher.hold(_foremost(threads, root))]
+        return [session.id for session in watcher.hold(_foremost(threads, set(), root))]
 
     with closing(Watcher("codex", "test")) as watcher:
         assert watcher.start()

@@ -49,3 +49,13 @@ def test_a_second_codex_stands_by_for_one_that_is_at_work(stage):
     first.shows("Turn over.")
     first.model.hears(token := stage.send())
     assert not second.model.told(token)
+
+
+def test_an_idle_codex_keeps_its_mailbox_while_its_terminal_is_open(stage):
+    first = stage.arm("codex")
+    second = stage.start("codex")
+    told, refused = second.turn(Run("agentpost next"))
+    assert "so this one stands by" in told.news
+    assert "identity_mismatch" in refused.news
+    first.model.hears(token := stage.send())
+    assert not second.model.told(token)
