@@ -58,6 +58,7 @@ JOBS = {
         "next": Entry("commands.receive:claim", "Claim a letter, and show it"),
         "release": Entry("commands.receive:release", "Give a claimed letter back"),
         "failed": Entry("commands.receive:failed", "List or retry the letters that a worker failed on"),
+        "dismiss": Entry("commands.receive:dismiss", "Give up on a letter that a worker failed on"),
         "wait": Entry("commands.listen:wait", "Sleep until mail comes", stays=True),
         "watch": Entry("commands.listen:watch", "Follow a mailbox or the whole office", stays=True),
         "thread": Entry("commands.receive:thread", "Show a conversation"),

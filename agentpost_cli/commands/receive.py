@@ -133,17 +133,35 @@ def release(call: Call) -> None:
     AGENT,
     ACTING,
     argument("--retry", action="store_true", help="have them all served again"),
+    argument("--dismiss", action="store_true", help="give up on them all"),
     examples="agentpost failed reviewer",
 )
 def failed(call: Call) -> None:
-    """`release` has one of them served again."""
+    """`release` has one of them served again, and `dismiss` gives up on one."""
+    if call.options.retry and call.options.dismiss:
+        raise UsageError("give --retry or --dismiss, not both")
+    if call.options.retry or call.options.dismiss:
+        _keep_session_to_its_own_mail(call)
     letters = call.mailbox.failed()
     rows = [(call.id(each.message_id), each.sender, each.reason) for each in letters]
     if call.options.retry:
         for each in letters:
             call.mailbox.release(each.message_id)
         note(f"released {len(letters)} to be served again.")
+    if call.options.dismiss:
+        for each in letters:
+            call.mailbox.dismiss(each.message_id)
+        note(f"dismissed {len(letters)}.")
     call.show(letters, rows, ["Id", "From", "Reason"], f"{call.mailbox.name} has no failed letters.")
+
+
+@command(AGENT, MESSAGE_ID, ACTING, examples="agentpost dismiss reviewer ID")
+def dismiss(call: Call) -> None:
+    """It stays read, and is not served again. `release` can still bring it back."""
+    _keep_session_to_its_own_mail(call)
+    call.mailbox.dismiss(call.options.id)
+    letter = call.mailbox.read(call.options.id)
+    call.show(letter, [("DISMISSED", call.id(letter.message_id))])
 
 
 @command(AGENT, MESSAGE_ID, ACTING, examples="agentpost thread ID")

@@ -46,6 +46,8 @@ class ItemScreen(Screen[str]):
         key("r", "write('answer')", "Answer"),
         key("a", "approve", "Approve"),
         key("c", "write('send_back')", "Ask for changes"),
+        key("t", "retry", "Try again"),
+        key("d", "give_up", "Dismiss"),
         key("m", "write('write')", "Write"),
         key("p", "pause(True)", "Pause"),
         key("u", "pause(False)", "Resume"),
@@ -78,6 +80,8 @@ class ItemScreen(Screen[str]):
             return action == "back"
         if action == "approve" or parameters == ("send_back",):
             return self._item.can_approve
+        if action in ("retry", "give_up"):
+            return self._item.has_failed
         return parameters != ("answer",) or self._item.can_answer
 
     def action_write(self, purpose: str) -> None:
@@ -89,6 +93,12 @@ class ItemScreen(Screen[str]):
 
     def action_approve(self) -> None:
         self._finish(self._item.approve)
+
+    def action_retry(self) -> None:
+        self._finish(self._item.retry)
+
+    def action_give_up(self) -> None:
+        self._finish(self._item.dismiss)
 
     def action_pause(self, is_paused: bool) -> None:
         self._status.attempt(lambda: set_paused(self._office, self._item.agent, is_paused))

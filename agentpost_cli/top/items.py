@@ -12,7 +12,6 @@ _ADVICE = {
 # No key settles these.
 _COMMANDS = {
     NeedKind.BLOCKED_TASK: "agentpost task-reopen {task}, or task-assign, or task-cancel",
-    NeedKind.FAILED_JOB: "agentpost release {agent} {letter}, which tries it again",
     NeedKind.OVERDUE_QUESTION: "agentpost trace {letter}, which says why it waits",
 }
 
@@ -37,6 +36,10 @@ class OpenedItem:
     @property
     def can_approve(self) -> bool:
         return self._task is not None and self._task.status is agentpost.TaskStatus.AWAITING_APPROVAL
+
+    @property
+    def has_failed(self) -> bool:
+        return self._need is not None and self._need.kind is NeedKind.FAILED_JOB
 
     def content(self) -> tuple[list[Row], str]:
         """Return the headers, and the text below them."""
@@ -73,6 +76,19 @@ class OpenedItem:
         assert self._task
         self._board.request_changes(self._task.id, reason, version=self._task.version)
         return f"Sent task {self._task.id} back to {self._task.owner}."
+
+    def retry(self) -> str:
+        assert self._letter
+        mailbox = Mailbox(self.agent, root=self._office.root)
+        if all(each.message_id != self._letter.message_id for each in mailbox.failed()):
+            raise agentpost.NotFound(f"{self._letter.token} no longer counts as failed, so nothing was done.")
+        mailbox.release(self._letter.message_id)
+        return f"Gave {self._letter.token} back to {self.agent}."
+
+    def dismiss(self) -> str:
+        assert self._letter
+        Mailbox(self.agent, root=self._office.root).dismiss(self._letter.message_id)
+        return f"Dismissed {self._letter.token}, which {self.agent} failed on."
 
     def _next_step(self) -> list[Row]:
         if not (self._need and (command := _COMMANDS.get(self._need.kind))):

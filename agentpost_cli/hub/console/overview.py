@@ -71,6 +71,25 @@ def resume(request: WebRequest, hub: TheHub, form: Form) -> Redirect:
     return go_back(request, f"Resumed {name}.", "/")
 
 
+@post("/console/dismiss", sync_to_thread=True)
+def dismiss(request: WebRequest, hub: TheHub, form: Form) -> Redirect:
+    mailbox = hub.client(form.get("agent", "")).mailbox
+    letter = mailbox.read(form.get("letter", ""))
+    mailbox.dismiss(letter.message_id)
+    return go_back(request, f"Dismissed {letter.token}, which {mailbox.name} failed on.", "/")
+
+
+@post("/console/retry", sync_to_thread=True)
+def retry(request: WebRequest, hub: TheHub, form: Form) -> Redirect:
+    """A second click must not release a letter that is being served by then."""
+    mailbox = hub.client(form.get("agent", "")).mailbox
+    letter = mailbox.read(form.get("letter", ""))
+    if all(each.message_id != letter.message_id for each in mailbox.failed()):
+        return go_back(request, f"{letter.token} no longer counts as failed.", "/")
+    mailbox.release(letter.message_id)
+    return go_back(request, f"Gave {letter.token} back to {mailbox.name}.", "/")
+
+
 def _owed_answers(needs: tuple[Need, ...]) -> dict[str, list[str]]:
     """Return, for each question among the needs, who has yet to answer."""
     owed: dict[str, list[str]] = defaultdict(list)
@@ -80,4 +99,4 @@ def _owed_answers(needs: tuple[Need, ...]) -> dict[str, list[str]]:
     return owed
 
 
-HANDLERS = [overview, questions, pause, resume]
+HANDLERS = [overview, questions, pause, resume, dismiss, retry]

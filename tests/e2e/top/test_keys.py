@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from agentpost import AgentChannel, Mailbox, OfficeBoard, TaskBoard
+from agentpost import AgentChannel, AgentRuntime, Mailbox, OfficeBoard, TaskBoard
 from tests.cli.running import COMMAND
 
 
@@ -125,3 +125,17 @@ def test_a_question_without_a_subject_is_listed_by_its_first_line(top):
     AgentChannel("alice").question("operator", "Ship on Friday?\nAll tests pass.")
     top.start()
     top.shows("Ship on Friday? (alice asks you")
+
+
+@pytest.mark.parametrize(("key", "said", "unread"), [("d", "Dismissed", 0), ("t", "back to bob", 1)])
+def test_a_failed_job_is_dismissed_or_tried_again(top, eventually, key, said, unread):
+    with AgentRuntime("bob").serve_in_background(lambda letter: 1 / 0):
+        AgentChannel("alice").message("bob", "Divide")
+        eventually(Mailbox("bob").failed)
+    top.start()
+    top.shows("Needs you (1)")
+    top.press("Enter")
+    top.shows("Try again")
+    top.press(key)
+    top.shows(said)
+    assert (Mailbox("bob").failed(), Mailbox("bob").count()) == ((), unread)
