@@ -13,6 +13,7 @@ from agentpost._mail.responses import Responses
 from agentpost._mail.sending import Sender
 from agentpost._store import arrivals
 from agentpost._store.mail_folder import DELAYED, READ, SERVING, UNREAD, MailFolder
+from agentpost._store.pauses import read_pauses, write_pauses
 from agentpost._store.session_files import unbind_sessions
 from agentpost._store.store import Store
 from agentpost._tasks.transaction import begin_transaction
@@ -44,6 +45,8 @@ def remove_agent(office: Office, name: str, *, delete_mail: bool) -> None:
         _leave_folders(store, name)
         unbind_sessions(store.root, name)
         _end_right_to_interrupt(store, name)
+        if name in (pauses := read_pauses(store.root)):
+            write_pauses(store.root, {each: since for each, since in pauses.items() if each != name})
         store.outbox.recover()
         _tell_askers(office, store.box(name))
         store.registry.record_removal(name)  # Those notices are the removed agent's letters too.

@@ -14,7 +14,7 @@ from litestar.types import ASGIApp
 
 from agentpost import AgentClient, AgentPostError
 from agentpost_cli.hub.access.gate import MAX_REQUEST_BYTES, gated
-from agentpost_cli.hub.access.guard import WebRequest, guard
+from agentpost_cli.hub.access.guard import WebRequest, guard, hub_of
 from agentpost_cli.hub.api import (
     activitystreams,
     calls,
@@ -40,8 +40,8 @@ _log = logging.getLogger(__name__)
 
 
 def build_routes(hub: Hub) -> Litestar:
-    async def the_hub() -> Hub:
-        return hub
+    async def the_hub(request: WebRequest) -> Hub:
+        return hub_of(request)
 
     async def the_client(name: FromPath[str]) -> AgentClient:
         return hub.client(name)

@@ -70,6 +70,10 @@ class Fleet(ExitStack):
             self.callback(office.stop)
         self.gossip()
 
+    def advance(self, seconds):
+        """Move the offices' clock, as opposed to the relays' timers."""
+        self._clock.advance(seconds)
+
     def fall_silent(self):
         """Let every office count as offline in the others, until the next `gossip`."""
         self._clock.advance(11)
