@@ -6,10 +6,13 @@ __all__ = [
     "END_OF_INPUT",
     "HAS_UNIX_SOCKETS",
     "STOP_SIGNALS",
+    "USES_POWERSHELL",
     "allow_open_files",
     "apart_from_terminal",
     "become",
     "find_program",
+    "for_sh",
+    "hold_until_exit",
     "is_launched_by",
     "is_reader_gone",
     "is_terminal",
@@ -25,6 +28,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from agentpost._store.system.console import END_OF_INPUT, is_reader_gone, is_terminal
+    from agentpost._store.system.in_use import hold_until_exit
     from agentpost._store.system.process_table import parent_and_birth, parent_and_command
     from agentpost._store.system.process_trees import process_tree
     from agentpost._store.system.processes import (
@@ -41,11 +45,14 @@ if TYPE_CHECKING:
         start_detached,
         taking_turns,
     )
+    from agentpost._store.system.shells import USES_POWERSHELL, for_sh
 else:
     _TOPICS = {
         **dict.fromkeys(__all__, "processes"),
         **dict.fromkeys(("END_OF_INPUT", "is_reader_gone", "is_terminal"), "console"),
         **dict.fromkeys(("parent_and_birth", "parent_and_command"), "process_table"),
+        **dict.fromkeys(("USES_POWERSHELL", "for_sh"), "shells"),
+        "hold_until_exit": "in_use",
         "process_tree": "process_trees",
     }
 

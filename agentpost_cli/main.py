@@ -36,13 +36,16 @@ def run() -> "NoReturn":
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     try:
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")  # type: ignore[union-attr]
         for stream in (sys.stdout, sys.stderr):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
         status = main(sys.argv[1:])
         sys.stdout.flush()
-    except BrokenPipeError:
-        os._exit(141)
     except OSError as error:
+        from agentpost.system import is_reader_gone
+
+        if is_reader_gone(error):
+            os._exit(141)
         _report_stream_failure(error)
         os._exit(1)  # An orderly exit would try the write again.
     except KeyboardInterrupt:

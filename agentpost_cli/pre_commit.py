@@ -7,6 +7,7 @@ import sysconfig
 from pathlib import Path
 
 import agentpost
+from agentpost.system import for_sh, runnable
 from agentpost_cli.virtual_environment import is_replaced_by_upgrades
 
 _HEADER = "#!/bin/sh\n# Written by `agentpost lock-check --install`. Delete this file to remove the check.\n"
@@ -52,7 +53,7 @@ def install(root: str | None) -> list[str]:
 def hooks_folder_in_checkout() -> str:
     """Return `core.hooksPath` if it is relative, and so names another folder in each worktree."""
     folder = _git("config", "--type=path", "--default=", "core.hooksPath")
-    return os.path.normpath(folder) if folder and not os.path.isabs(folder) else ""
+    return Path(os.path.normpath(folder)).as_posix() if folder and not os.path.isabs(folder) else ""
 
 
 def _hook_of(top: str) -> Path:
@@ -75,7 +76,7 @@ def _check_line(root: str | None) -> str:
     # A graphical Git client has not read the shell's profile, so PATH alone would not do.
     ours = '"$HOME/.local/bin"'
     if not is_replaced_by_upgrades():
-        ours = f"{shlex.quote(sysconfig.get_path('scripts'))}:{ours}"
+        ours = f"{shlex.quote(for_sh(sysconfig.get_path('scripts')))}:{ours}"
     check = shlex.join(["agentpost", *(["--root", root] if root else []), "lock-check"])
     # The shell gives 126 or 127 for a command that it cannot start, which must not block a commit.
     return f'(PATH={ours}:"$PATH"; {check}) || [ $? -ge 126 ] || exit 1'
@@ -83,7 +84,7 @@ def _check_line(root: str | None) -> str:
 
 def _git(*arguments: str) -> str:
     try:
-        done = subprocess.run(["git", *arguments], capture_output=True, stdin=subprocess.DEVNULL)
+        done = subprocess.run(runnable(["git", *arguments]), capture_output=True, stdin=subprocess.DEVNULL)
     except OSError as error:
         raise agentpost.InvalidInput(
             f"Cannot run git: {error.strerror}. Install it, or name paths."

@@ -1,5 +1,6 @@
 """A command's text: from its argument, a file or standard input."""
 
+import codecs
 import os
 import sys
 from typing import BinaryIO
@@ -30,7 +31,7 @@ def read_body(body: str | None, path: str | None) -> str:
 
 
 def read_file(path: str) -> str:
-    """Read UTF-8 text, and no more of it than the library would take. `-` is standard input."""
+    """Read UTF-8 or UTF-16 text, and no more of it than the library would take. `-` is standard input."""
     if path == "-":
         if is_terminal(0):
             note(f"type the text, and end it with {END_OF_INPUT}.")
@@ -43,13 +44,18 @@ def read_file(path: str) -> str:
 
 
 def _decode(source: BinaryIO, name: str) -> str:
-    room = agentpost.MAX_BODY_BYTES + len("\ufeff".encode())
-    data = source.read(room + 1)
-    if len(data) > room:
+    room = agentpost.MAX_BODY_BYTES + len(codecs.BOM_UTF8)
+    data = source.read(2 * room + 1)
+    # Windows PowerShell's `>` writes UTF-16, with a byte order mark.
+    encoding = "UTF-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "UTF-8"
+    if len(data) > (room if encoding == "UTF-8" else 2 * room):
         raise agentpost.TooLarge(
             f"{name} is over the limit of {agentpost.MAX_BODY_BYTES:,} bytes. Send its path with --attach."
         )
+    if data.startswith(codecs.BOM_UTF32_LE):
+        encoding = "UTF-8"  # Its mark starts as that of UTF-16 does, and it must be refused.
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        raise agentpost.InvalidInput(f"{name} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
+        problem = f"{name} is not {encoding} (byte {error.start}). Save it as UTF-8."
+        raise agentpost.InvalidInput(problem) from None

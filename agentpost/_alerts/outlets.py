@@ -1,9 +1,7 @@
 """The two ways out: the desktop, and the services that Apprise reaches. Text travels only as data."""
 
-import html
 import json
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -13,11 +11,12 @@ from typing import NamedTuple
 import attrs
 
 from agentpost._alerts.settings import AlertSettings, read_settings
+from agentpost._store.system.desktop import notifier
+from agentpost._store.system.processes import find_program, runnable
 
 DESKTOP, SERVICES = "desktop", "services"
 
 _PATIENCE_SECONDS = 20
-_APPLE_SCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
 
 
 class Alert(NamedTuple):
@@ -40,8 +39,8 @@ def obstacle(outlet: str) -> str:
     """Say what this process lacks to use `desktop` or `services`, if anything."""
     if outlet == SERVICES:
         return "" if find_spec("apprise") else "it needs the extra agentpost[alerts]"
-    program = _desktop_command(Alert("", ""))[0]
-    return "" if shutil.which(program) else f"{program} is not installed"
+    program = notifier("", "")[0][0]
+    return "" if find_program(program) else f"{program} is not installed"
 
 
 def chosen_outlets(settings: AlertSettings) -> list[str]:
@@ -57,7 +56,7 @@ def send(outlet: str, alert: Alert, settings: AlertSettings) -> list[Outcome]:
     if problem := obstacle(outlet):
         return [Outcome(outlet, problem, may_have_arrived=False)]
     if outlet == DESKTOP:
-        return [_run(DESKTOP, _desktop_command(alert))]
+        return [_run(DESKTOP, *notifier(*alert))]
 
     names, outcomes = service_names(settings), dict[str, Outcome]()
 
@@ -82,18 +81,10 @@ def send_trial() -> tuple[Outcome, ...]:
     return tuple(outcome for outlet in chosen_outlets(settings) for outcome in send(outlet, alert, settings))
 
 
-def _desktop_command(alert: Alert) -> list[str]:
-    if sys.platform == "darwin":
-        return ["osascript", "-e", _APPLE_SCRIPT, "--", *alert]
-    # notify-send expands backslashes in a body, and the desktop then reads it as markup.
-    body = html.escape(alert.body, quote=False).replace("\\", "\\\\")
-    return ["notify-send", "--app-name=AgentPost", "--", alert.title, body]
-
-
 def _run(place: str, command: list[str], given: str = "") -> Outcome:
     try:
         done = subprocess.run(
-            command,
+            runnable(command),
             input=given.encode(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,

@@ -1,5 +1,6 @@
 """Which uncommitted changes a Git command would throw away, judged by its arguments."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -103,7 +104,11 @@ def _judge(whole: Discard, given: _Arguments) -> Discard | None:
             return only(paths)
         case "worktree" if first == "remove" and is_forced:
             folder = _worktree_named(paths[-1], whole.folder) or enter(whole.folder, paths[-1])
-            if folder != whole.folder or paths[-1] == "." or whole.folder.endswith(f"/{paths[-1]}"):
+            if (
+                folder != whole.folder
+                or paths[-1] == "."
+                or whole.folder.endswith(os.sep + os.path.normpath(paths[-1]))
+            ):
                 return Discard("worktree remove", folder, untracked="all")
     return None
 

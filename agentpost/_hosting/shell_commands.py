@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agentpost._store.system.shells import native_path
+
 _SUBSTITUTION = r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`"
 _TOKEN = re.compile(
     rf"""(?P<comment>\#[^\n]*)
@@ -67,7 +69,7 @@ def enter(folder: str, typed: str) -> str:
 
     if _TOP.match(typed) and (checkout := checkout_at(folder)):
         typed = checkout.folder + _TOP.sub("", typed)
-    target = os.path.join(folder, os.path.expanduser(os.path.expandvars(typed)))
+    target = os.path.join(folder, native_path(os.path.expanduser(os.path.expandvars(typed))))
     return os.path.normpath(target) if os.path.isdir(target) else folder
 
 
@@ -131,7 +133,7 @@ def _unwrapped(words: list[str]) -> list[str]:
     """Leave out what stands before the program. Arguments that `xargs` will add become `$@`."""
     while words and (words[0] in _KEYWORDS or re.match(r"\w+=", words[0])):
         words = words[1:]
-    names = [os.path.basename(word) for word in words]
+    names = [os.path.basename(word).lower().removesuffix(".exe") for word in words]
     if not names or names[0] not in _WRAPPERS:
         return [*names[:1], *words[1:]]
     start = next((index for index, name in enumerate(names) if name == "git" or name in _SHELLS), 0)

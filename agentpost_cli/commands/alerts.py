@@ -6,6 +6,7 @@ from getpass import getpass
 import attrs
 
 from agentpost import IdentityMismatch, InvalidInput, NotFound, alerts
+from agentpost.system import is_terminal
 from agentpost_cli.extras import how_to_add, require_extra
 from agentpost_cli.frame import DONE, FAILED, Argument, Call, argument, command
 from agentpost_cli.hosts import is_in_agent
@@ -65,7 +66,7 @@ def _service_url(given: str) -> str:
     from apprise import Apprise
 
     if given == "-":
-        given = getpass("Apprise URL (not shown): ") if sys.stdin.isatty() else sys.stdin.readline()
+        given = getpass("Apprise URL (not shown): ") if is_terminal(0) else sys.stdin.readline()
     if not Apprise().add(url := given.strip()):
         raise InvalidInput(
             "Apprise does not understand that URL. Its documentation gives each service's form."

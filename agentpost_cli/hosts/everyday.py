@@ -22,6 +22,14 @@ _COMMAND = (
 )
 _CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f]"
 
+# PowerShell also takes typographic quotes for quotes, and gives `@`, `%` and `,` a meaning.
+_QUOTES = "'\u2018-\u201b"
+_POWERSHELL_COMMAND = (
+    r" *(?:\$OutputEncoding = \[Text\.UTF8Encoding\]::new\(\); *)?"
+    rf"(?:@'\n(?:(?![{_QUOTES}]@).*\n)*'@ *\| *)?"
+    rf"agentpost +(?P<verb>[a-z-]+)(?: +(?:[A-Za-z0-9_+=:,./\\-]+|(?:'[^{_QUOTES}]*')+))*(?: +2>&1)?[ \n]*"
+)
+
 
 class Everyday(NamedTuple):
     verb: str
@@ -36,3 +44,9 @@ def everyday_command(script: str) -> Everyday | None:
     if not found or found["verb"] not in EVERYDAY_VERBS or re.search(_CONTROL_CHARACTER, script):
         return None
     return Everyday(found["verb"], found["line"], found["text"])
+
+
+def is_everyday_powershell(script: str) -> bool:
+    """Say whether this script is one everyday command, perhaps fed by a literal here-string."""
+    found = re.fullmatch(_POWERSHELL_COMMAND, script)
+    return bool(found and found["verb"] in EVERYDAY_VERBS and not re.search(_CONTROL_CHARACTER, script))

@@ -3,12 +3,12 @@
 import gc
 import json
 import os
-import select
 import sys
-import time
+from contextlib import suppress
 
 from . import NAMES, load
 from .quiet import needs_no_answer
+from .time_limit import ends_within
 
 TYPE_CHECKING = False  # A quiet hook has no time to import `typing`.
 if TYPE_CHECKING:
@@ -62,32 +62,26 @@ def _describe(error: Exception) -> str:
 
 def _ask_adapter(name: str, event: str, payload: "Payload", root: "Root") -> "Reply":
     """A frozen process may hold a lock that we need, and Codex would wait ten minutes for us."""
-    import signal
-
-    def give_up(*_: object) -> None:
+    replies: list[Reply] = []
+    if not ends_within(_LAST_RESORT_SECONDS, lambda: replies.append(load(name).hook(event, payload, root))):
         raise RuntimeError("The office does not answer.")
-
-    signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(_LAST_RESORT_SECONDS)
-    try:
-        return load(name).hook(event, payload, root)
-    finally:
-        signal.alarm(0)
+    return replies[0]
 
 
 def _read_payload() -> "Payload":
     """Read one JSON object, without waiting for a host that leaves the pipe open."""
-    data, deadline = bytearray(), time.monotonic() + _INPUT_SECONDS
-    while len(data) < _MAX_INPUT_BYTES and select.select([0], [], [], max(deadline - time.monotonic(), 0))[0]:
-        if not (chunk := os.read(0, 1 << 20)):
-            break
-        data += chunk
-        if chunk.rstrip().endswith(b"}"):
-            try:
-                return dict(json.loads(data))
-            except ValueError:
-                continue  # That brace closed something inside.
-    return dict(json.loads(data))
+    data = bytearray()
+    whole: list[Payload] = []
+
+    def read() -> None:
+        while not whole and len(data) < _MAX_INPUT_BYTES and (chunk := os.read(0, 1 << 20)):
+            data.extend(chunk)
+            if chunk.rstrip().endswith(b"}"):
+                with suppress(ValueError):  # That brace closed something inside.
+                    whole.append(json.loads(data))
+
+    ends_within(_INPUT_SECONDS, read)
+    return dict(whole[0] if whole else json.loads(bytes(data)))
 
 
 def _send(reply: "Reply") -> int:

@@ -17,6 +17,15 @@ def patched_paths(patch: str) -> list[str]:
     return re.findall(_PATCHED_PATH, patch, re.MULTILINE)
 
 
+def in_sh(command: str, *, is_powershell: bool) -> str:
+    """Return a shell tool's command in the syntax that the guards read."""
+    if not is_powershell:
+        return command
+    from .powershell import as_sh
+
+    return as_sh(command)
+
+
 def tool_refusal(
     session: HostSession,
     folder: str,
@@ -29,7 +38,7 @@ def tool_refusal(
     """Say why a tool may not run this shell command, edit this path or apply this patch, or nothing."""
     if is_subagent and (reason := refusal_of_subagents_command(command)):
         return reason
-    if "git" in command:
+    if "git" in command.lower():
         return git_refusal(session, command, folder, launched_agent())
     paths = [os.path.expanduser(path)] if path else patched_paths(patch)
     return refusal(session, paths, folder, launched_agent()) if paths else ""

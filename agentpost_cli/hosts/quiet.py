@@ -32,4 +32,4 @@ def needs_no_answer(host: str, event: str, payload: "Payload", root: "Root") -> 
 
 
 def may_touch_locked_work(command: str) -> bool:
-    return PATCH_START in command or "git" in command
+    return PATCH_START in command or "git" in command.lower()

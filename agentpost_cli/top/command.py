@@ -1,6 +1,5 @@
 """Choose the form of `top`: data, one frame, a view to watch, or the operator's place to work."""
 
-import sys
 import time
 from collections.abc import Callable
 
@@ -9,6 +8,7 @@ from rich.live import Live
 from rich.text import Text
 
 from agentpost import OfficeBoard
+from agentpost.system import is_terminal
 from agentpost_cli.extras import has_extra, how_to_add
 from agentpost_cli.frame import Call, argument, command
 from agentpost_cli.output import print_json, print_rows
@@ -45,7 +45,7 @@ def top(call: Call) -> None:
 
 
 def _why_only_watching(call: Call) -> str:
-    if not sys.stdin.isatty():
+    if not is_terminal(0):
         return "standard input is no terminal."
     if not call.caller.at_terminal:
         return "an agent's session may not act as the operator."

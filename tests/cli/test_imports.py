@@ -3,7 +3,7 @@
 import os
 
 MAY_LOAD = {
-    "agentpost": "_client",
+    "agentpost": "_client system",
     "agentpost._api": "back_ends channel",
     "agentpost._core": (
         "async_calls checks errors ids letters names operations presence profiles settings telemetry "
@@ -17,8 +17,9 @@ MAY_LOAD = {
     "agentpost._store": (
         "activity_marks arrival_log arrivals awaited_list commits dialog_mark doorbells files git_layout "
         "history joined_hubs lease letter_files letter_format life_locks light_files mail_folder outbox "
-        "pauses placing pool_doorbells registry server_mark store thread_index toml_files turn_file"
+        "pauses placing pool_doorbells registry server_mark store system thread_index toml_files turn_file"
     ),
+    "agentpost._store.system": "console",
     "agentpost_cli": "catalogue frame hosts main output showing text_input virtual_environment",
     "agentpost_cli.commands": "send",
 }

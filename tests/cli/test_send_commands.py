@@ -63,7 +63,7 @@ def test_after_two_dashes_a_body_may_look_like_an_option(cli):
     ("arguments", "stdin", "said"),
     [
         ([], "\n", "blank"),
-        ([], "Grüße".encode("utf-16"), "UTF-8"),
+        ([], "Grüße".encode("utf-32"), "UTF-8"),
         (["\udcff"], "", "UTF-8"),
         (["--body-file", "missing.md"], "", "missing.md"),
         (["--body-file", "/dev/zero"], "", "too_large"),

@@ -6,11 +6,13 @@ import os
 def is_running(pid: int) -> bool:
     """Say whether a process of this user's has this id. A command in a sandbox cannot tell."""
     try:
-        os.kill(pid, 0)  # A process that we may not signal has merely inherited the number.
-        # A dead process keeps its number until its parent asks after it, which some never do.
-        return _status(pid)[0] != b"Z"
-    except OSError:
+        os.kill(pid, 0)
+    except OSError:  # A process that we may not signal has merely inherited the number.
         return False
+    try:  # A dead process keeps its number until its parent asks after it, which some never do.
+        return _status(pid)[:1] != [b"Z"]
+    except ProcessLookupError:  # A sandbox may hide /proc.
+        return True
 
 
 def parent_and_command(pid: int) -> tuple[int, list[str]]:

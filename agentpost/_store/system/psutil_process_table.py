@@ -12,13 +12,19 @@ if TYPE_CHECKING:
 
 def is_running(pid: int) -> bool:
     """Say whether a process of this user's has this id. A command in a sandbox cannot tell."""
+    if sys.platform == "win32":  # There `os.kill` would send Ctrl-C.
+        import psutil
+
+        return pid > 0 and psutil.pid_exists(pid)
     try:
-        if sys.platform != "win32":  # There this call would send Ctrl-C.
-            os.kill(pid, 0)  # A process that we may not signal has merely inherited the number.
-        with _process(pid) as process:
-            return sys.platform == "win32" or process.status() != "zombie"
-    except OSError:
+        os.kill(pid, 0)
+    except OSError:  # A process that we may not signal has merely inherited the number.
         return False
+    try:
+        with _process(pid) as process:
+            return process.status() != "zombie"
+    except ProcessLookupError:  # A sandbox may refuse the question.
+        return True
 
 
 def parent_and_command(pid: int) -> tuple[int, list[str]]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from agentpost.system import USES_POWERSHELL
+
 from ..edits import Changes, Settings, deciding, to_json
 from ..everyday import EVERYDAY_VERBS
 from ..host import DATA_FOLDER
@@ -16,12 +18,13 @@ from .process import DIALOG_NOTIFICATIONS, EDIT_TOOLS, config_folder
 MARKETPLACE = "agentpost-local"
 PLUGIN = f"agentpost@{MARKETPLACE}"
 
-ALLOW_RULES = [f"Bash(agentpost {verb} *)" for verb in EVERYDAY_VERBS]
+_SHELL_TOOLS = ("Bash", "PowerShell") if USES_POWERSHELL else ("Bash",)
+ALLOW_RULES = [f"{tool}(agentpost {verb} *)" for tool in _SHELL_TOOLS for verb in EVERYDAY_VERBS]
 
 _OLDEST_VERSION = "2.1.163"
 """Before it, a Stop hook could not return `additionalContext`, so mail at the end of a turn went unseen."""
 
-_GUARDED_COMMANDS = ("Bash(*git *)", "Bash(*agentpost *join*)", "Bash(*agentpost *connect*)")
+_GUARDED_COMMANDS = ("*git *", *["*git.exe *"] * USES_POWERSHELL, "*agentpost *join*", "*agentpost *connect*")
 """Claude Code starts the hook only for these, so that other commands do not wait for it."""
 
 _ALLOW = ("permissions", "allow")
@@ -165,7 +168,10 @@ def _hooks() -> dict[str, object]:
         "Notification": [{"matcher": "|".join(DIALOG_NOTIFICATIONS), "hooks": [hook]}],
         "PreToolUse": [
             {"matcher": "|".join(EDIT_TOOLS), "hooks": [hook]},
-            {"matcher": "Bash", "hooks": [hook | {"if": rule} for rule in _GUARDED_COMMANDS]},
+            *(
+                {"matcher": tool, "hooks": [hook | {"if": f"{tool}({each})"} for each in _GUARDED_COMMANDS]}
+                for tool in _SHELL_TOOLS
+            ),
         ],
         "FileChanged": [{"hooks": [hook | {"asyncRewake": True}]}],
     }

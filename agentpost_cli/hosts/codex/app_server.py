@@ -1,18 +1,21 @@
-"""A client for Codex's app-server: JSON-RPC over a WebSocket on an owner-only Unix socket."""
+"""A client for Codex's app-server: JSON-RPC over an owner-only Unix socket, or a server's own pipes."""
 
 import itertools
 import json
+import queue
 import subprocess
 import tempfile
-import time
+import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, unix_connect
+
+from agentpost.system import HAS_UNIX_SOCKETS, runnable
 
 from ..processes import HostFailed, on_path
 from .home import daemon_socket
@@ -29,7 +32,7 @@ class Refused(HostFailed):
 class AppServer:
     """Never subscribes to a thread: a subscriber is sent the user's approvals, and keeps the thread open."""
 
-    def __init__(self, connection: ClientConnection) -> None:
+    def __init__(self, connection: "ClientConnection | _Pipes") -> None:
         self._connection = connection
         self._ids = itertools.count(1)
         self._broadcasts: deque[Message] = deque()
@@ -65,9 +68,11 @@ class AppServer:
 
 
 @contextmanager
-def connect(socket: Path | None = None) -> Iterator[AppServer]:
-    """Talk to the shared daemon, or to the server at `socket`. A lost connection is `HostFailed`."""
-    address = Path(socket or daemon_socket()).resolve()  # The link's own path can be too long for a socket.
+def connect() -> Iterator[AppServer]:
+    """Talk to the shared daemon. A lost connection is `HostFailed`."""
+    if not HAS_UNIX_SOCKETS:
+        raise HostFailed("Python cannot reach Codex's daemon on this system.")
+    address = Path(daemon_socket()).resolve()  # The link's own path can be too long for a socket.
     try:
         with unix_connect(str(address), "ws://localhost/", max_size=None, ping_interval=None) as connection:
             yield AppServer(connection)
@@ -82,25 +87,53 @@ def any_server() -> Iterator[AppServer]:
         try:
             server = stack.enter_context(connect())
         except HostFailed:
-            server = stack.enter_context(connect(stack.enter_context(_private_socket())))
+            server = stack.enter_context(_private_server())
         yield server
 
 
 @contextmanager
-def _private_socket() -> Iterator[Path]:
+def _private_server() -> Iterator[AppServer]:
     if not on_path("codex"):
         raise HostFailed("`codex` is not on PATH.")
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-        socket = Path(folder, "s")
-        command = ["codex", "app-server", "--listen", f"unix://{socket}"]
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
-            try:
-                deadline = time.monotonic() + _PATIENCE
-                while not socket.exists():
-                    if process.poll() is not None or time.monotonic() > deadline:
-                        log.seek(0)
-                        raise HostFailed(f"`codex app-server` did not start: {log.read().strip()}")
-                    time.sleep(0.02)
-                yield socket
-            finally:
-                process.terminate()
+    with tempfile.TemporaryFile() as log:
+        try:
+            with closing(_Pipes(runnable(["codex", "app-server"]), log)) as pipes:
+                yield AppServer(pipes)
+        except (OSError, ValueError) as error:
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip()
+            raise HostFailed(f"`codex app-server` does not answer: {said or error}") from error
+
+
+class _Pipes:
+    """A server that takes and gives one message a line, and ends when its input does."""
+
+    def __init__(self, command: list[str], log: IO[bytes]) -> None:
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._read_all, daemon=True).start()
+
+    def send(self, message: str) -> None:
+        assert self._process.stdin
+        self._process.stdin.write(f"{message}\n".encode())
+        self._process.stdin.flush()
+
+    def recv(self, timeout: float | None = None) -> bytes:
+        with suppress(queue.Empty):
+            if line := self._lines.get(timeout=timeout):
+                return line
+        raise ConnectionError("It has ended, or is silent.")
+
+    def close(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+        self._process.terminate()
+        self._process.wait()
+
+    def _read_all(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                self._lines.put(line)
+        self._lines.put(b"")

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import agentpost
+from agentpost.system import HAS_UNIX_SOCKETS
 
 from ..processes import HostFailed
 from .app_server import AppServer, Message, connect
@@ -41,8 +42,9 @@ class Daemon:
 
     def follow(self) -> None:
         """Return once `threads` shows what is there now."""
-        threading.Thread(target=self._follow_for_ever, daemon=True).start()
-        self._has_looked.wait()
+        if HAS_UNIX_SOCKETS:
+            threading.Thread(target=self._follow_for_ever, daemon=True).start()
+            self._has_looked.wait()
 
     def _follow_for_ever(self) -> None:
         while True:
@@ -82,7 +84,7 @@ class Daemon:
 def _wait_for_daemon() -> None:
     """A daemon signs all its model requests with its first client's name, so let a terminal be first."""
     while True:
-        with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
+        with socket.socket(socket.AddressFamily["AF_UNIX"]) as probe, suppress(OSError):
             probe.connect(os.path.realpath(daemon_socket()))
             break
         time.sleep(_RETRY_SECONDS)

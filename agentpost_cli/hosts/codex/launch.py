@@ -17,13 +17,13 @@ _START_SECONDS = 10.0
 def announce_launch(agent: str, arguments: list[str], root: Root) -> list[str]:
     """Return the arguments to start Codex with."""
     options = _options(arguments)
-    if options.config and not (options.off_daemon or options.remote):
+    if (options.config or not HAS_UNIX_SOCKETS) and not (options.off_daemon or options.remote):
         # Only Codex knows which overrides take it off the daemon, and a wrong guess binds another thread.
+        # A daemon that we cannot reach would hide the thread from us.
         return announce_launch(agent, ["--no-daemon", *arguments], root)
     folder = os.path.realpath(options.cd if os.path.isdir(options.cd or "") else ".")
     launch = HostSession("codex", f"{LAUNCH}{os.getpid()}", root=root)
-    if options.off_daemon or not HAS_UNIX_SOCKETS:
-        # Its own first hook finds it. With a folder it would take a stranger's thread.
+    if options.off_daemon:  # Its own first hook finds it. With a folder it would take a stranger's thread.
         launch.join(agent, "", process=os.getpid())
     else:
         with taking_turns(folder):

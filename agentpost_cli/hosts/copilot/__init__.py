@@ -118,13 +118,14 @@ def _follow_turn(session: HostSession, event: str) -> Reply:
 
 
 def _guard(session: HostSession, folder: str, payload: Payload, *, is_subagent: bool) -> Reply:
-    from ..locks import tool_refusal
+    from ..locks import in_sh, tool_refusal
 
     tool, given = payload.get("toolName"), payload["toolArgs"]
     if tool == "apply_patch":
         reason = tool_refusal(session, folder, patch=given)
-    elif tool == "bash":
-        reason = tool_refusal(session, folder, command=given["command"], is_subagent=is_subagent)
+    elif tool in ("bash", "powershell"):
+        command = in_sh(given["command"], is_powershell=tool == "powershell")
+        reason = tool_refusal(session, folder, command=command, is_subagent=is_subagent)
     else:
         reason = tool_refusal(session, folder, path=given["path"]) if tool in ("create", "edit") else ""
     return Reply({"permissionDecision": "deny", "permissionDecisionReason": reason} if reason else None)
@@ -132,9 +133,10 @@ def _guard(session: HostSession, folder: str, payload: Payload, *, is_subagent: 
 
 def _permit(payload: Payload) -> Reply:
     """Only the user's consent installs this hook. Its yes covers the whole script."""
-    from ..everyday import everyday_command
+    from ..everyday import everyday_command, is_everyday_powershell
 
-    is_everyday = payload.get("toolName") == "bash" and everyday_command(payload["toolInput"]["command"])
+    judge = {"bash": everyday_command, "powershell": is_everyday_powershell}.get(payload.get("toolName", ""))
+    is_everyday = judge and judge(payload["toolInput"]["command"])
     return Reply({"behavior": "allow"} if is_everyday else None)
 
 

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from agentpost.system import USES_POWERSHELL
+
 from ..bridge.plugin import client
 from ..edits import Changes, CommentedSettings, outstanding, to_json
 from ..integration import Check, Integration, skill
@@ -18,7 +20,10 @@ _EVENTS = (
     "agentStop",
     "preCompact",
 )
-_MATCHERS = {"preToolUse": "bash|create|edit|apply_patch", "notification": "|".join(DIALOG_NOTIFICATIONS)}
+_MATCHERS = {
+    "preToolUse": "bash|powershell|create|edit|apply_patch",
+    "notification": "|".join(DIALOG_NOTIFICATIONS),
+}
 
 
 class CopilotIntegration(Integration):
@@ -73,7 +78,9 @@ class CopilotIntegration(Integration):
         return []
 
     def _missing_permit(self) -> Changes:
-        return outstanding({self._permit: _hooks({"permissionRequest": "bash"})})
+        return outstanding(
+            {self._permit: _hooks({"permissionRequest": "bash|powershell" if USES_POWERSHELL else "bash"})}
+        )
 
     def _settings(self) -> CommentedSettings:
         return CommentedSettings(self._home / "settings.json")
@@ -87,7 +94,7 @@ def _loads_extensions(settings: CommentedSettings) -> bool:
 def _hooks(matchers: dict[str, str]) -> str:
     def entry(event: str, matcher: str) -> dict[str, str]:
         # Copilot denies a tool whose hook fails, as when `agentpost` is not on PATH.
-        hook = {"type": "command", "command": f"agentpost hook copilot {event} || true"}
+        hook = {"type": "command", "command": f"agentpost hook copilot {event}; exit 0"}
         return hook | {"matcher": matcher} if matcher else hook
 
     return to_json({"version": 1, "hooks": {event: [entry(event, each)] for event, each in matchers.items()}})

@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from agentpost.hosting import WAKE_STARTS, HostSession
+from agentpost.system import USES_POWERSHELL
 
 from ..host import Host, Payload, Reply, Root, add_context, launched_agent
 from ..process_notes import ProcessNotes, shown_above
@@ -108,7 +109,7 @@ def _after_tool(session: HostSession, notes: ProcessNotes, payload: Payload) -> 
 
 
 def _before_tool(session: HostSession, notes: ProcessNotes, payload: Payload) -> Reply:
-    from ..locks import tool_refusal
+    from ..locks import in_sh, tool_refusal
 
     tool, given = payload.get("tool_name"), payload["tool_input"]
     if tool == SUBAGENT_TOOL:
@@ -118,11 +119,11 @@ def _before_tool(session: HostSession, notes: ProcessNotes, payload: Payload) ->
     reason = tool_refusal(
         session,
         os.path.join(payload.get("cwd") or os.getcwd(), given.get("dir_path") or ""),
-        command=command,
+        command=in_sh(command, is_powershell=USES_POWERSHELL),
         path=given.get("file_path", "") if tool in EDIT_TOOLS else "",
         is_subagent=bool(notes.names(_SUBAGENT)),
     )
-    return _deny(reason) if reason or "<<" not in command else _inline_body(command)
+    return _deny(reason) if reason or USES_POWERSHELL or "<<" not in command else _inline_body(command)
 
 
 def _inline_body(command: str) -> Reply:

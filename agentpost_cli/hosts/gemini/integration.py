@@ -61,13 +61,19 @@ class GeminiIntegration(PluginFolder):
         enablement = Settings(self._home / "extensions" / "extension-enablement.json")
         rules = map(str, reversed(enablement.entries("agentpost", "overrides")))
         return next(
-            (rule[:1] == "!" for rule in rules if fnmatchcase(f"{project}/", rule.lstrip("!"))), False
+            (
+                rule[:1] == "!"
+                for rule in rules
+                if fnmatchcase(f"/{project.as_posix().lstrip('/')}/", rule.lstrip("!"))
+            ),
+            False,
         )
 
 
 def _hooks() -> dict[str, object]:
     # Gemini takes most exit codes for a refusal, as when `agentpost` is not on PATH.
-    command = "agentpost hook gemini || true"
+    # This line means the same to bash and to Windows PowerShell, which has no `||`.
+    command = "agentpost hook gemini; exit 0"
     hooks = {"hooks": [{"type": "command", "name": "agentpost", "command": command, "timeout": 15_000}]}
     events = ("SessionStart", "SessionEnd", "BeforeAgent", "AfterAgent", "AfterTool", "Notification")
     guarded = f"^({'|'.join((SHELL_TOOL, SUBAGENT_TOOL, *EDIT_TOOLS))})$"
