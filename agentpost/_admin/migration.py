@@ -6,7 +6,6 @@ last, so until then the office is refused by other commands, and a run that cras
 
 import os
 import re
-import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -20,11 +19,12 @@ from agentpost._core.errors import InvalidInput
 from agentpost._core.letters import Letter
 from agentpost._core.profiles import Profile
 from agentpost._core.settings import FORMAT, Settings
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.arrival_log import arrival_records
 from agentpost._store.letter_format import encode_letter
 from agentpost._store.mail_folder import READ, SENT, UNREAD, MailFolder
 from agentpost._store.store import Store
+from agentpost._store.system import access
 from agentpost._store.toml_files import TomlFile
 
 Progress = Callable[[int, int], object]
@@ -91,7 +91,7 @@ class _Migrator:
 
     def _back_up(self) -> None:
         files.make_folder(self._backup)
-        for folder, subfolders, names in os.walk(self._store.root):
+        for folder, subfolders, names in system.walk(self._store.root):
             if folder == self._store.root:
                 subfolders[:] = [name for name in subfolders if name not in ("backup-1x", "threads")]
             target = self._in_backup(folder)
@@ -100,7 +100,7 @@ class _Migrator:
                 is_letter = os.path.basename(folder) in _SHELVES
                 if _is_old_name(name) or not (is_letter or name.startswith(".") or name.endswith(".log")):
                     with suppress(FileExistsError):
-                        os.link(f"{folder}/{name}", f"{target}/{name}", follow_symlinks=False)
+                        system.link(f"{folder}/{name}", f"{target}/{name}", follow_symlinks=False)
             files.sync_folder(target)
 
     def _copies(self) -> Iterator[_Copy]:
@@ -140,7 +140,7 @@ class _Migrator:
     def _write(self, copy: _Copy, letter: Letter) -> None:
         path = copy.box.path(copy.shelf, letter.token)
         with files.staged(f"{copy.box.folder}/migrating", encode_letter(letter)) as temporary:
-            os.rename(temporary, path)
+            system.rename(temporary, path)
         if copy.shelf == READ:
             files.remove(copy.box.path(UNREAD, letter.token))
 
@@ -153,12 +153,11 @@ class _Migrator:
             self._skipped.append(profile.path)
 
     def _tighten_permissions(self) -> None:
-        for folder, _, names in os.walk(self._store.root):
-            os.chmod(folder, 0o700)
+        for folder, _, names in system.walk(self._store.root):
+            access.keep_private(folder)
             for path in (f"{folder}/{name}" for name in names):
-                if not stat.S_ISLNK(mode := os.lstat(path).st_mode):
-                    is_letter = os.path.basename(folder) in _SHELVES
-                    os.chmod(path, files.LETTER_MODE if is_letter else mode & 0o100 | 0o600)
+                if not os.path.islink(path):
+                    access.keep_private(path, read_only=os.path.basename(folder) in _SHELVES)
 
     def _sync_shelves(self) -> None:
         for box in self._store.boxes():

@@ -10,7 +10,7 @@ from agentpost._core.letters import Envelope
 from agentpost._directory.other_offices import other_offices_at
 from agentpost._mail.attempt_counts import forget_retries
 from agentpost._mail.failure_marks import clear_failed
-from agentpost._store import arrivals, files
+from agentpost._store import arrivals, files, system
 from agentpost._store.mail_folder import ANYWHERE, EXPIRED, READ, RECEIVED, RETRACTED, SENT, MailFolder
 from agentpost._store.store import Store
 
@@ -106,7 +106,7 @@ def _delete_unused_turns(store: Store, deleted: Set[str]) -> None:
             if is_token(token) and not is_kept(token, sender):
                 files.remove(f"{folder}/{name}")
         with suppress(OSError):
-            os.rmdir(folder)
+            system.rmdir(folder)
 
 
 def _delete_key_if_free(store: Store, box: MailFolder, path: str) -> None:
@@ -121,7 +121,7 @@ def _delete_key_if_free(store: Store, box: MailFolder, path: str) -> None:
         try:
             # This never waits, because the lock's holder may be the send that started this run.
             if files.try_lock(descriptor) and files.is_at(descriptor, path) and is_free():
-                os.unlink(path)
+                system.unlink(path)
         finally:
             files.unlock(descriptor)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from agentpost._core.log import log
+from agentpost._store import system
 from agentpost._store.store import Root, Store, locate_store
 
 TEST_OFFICE_PREFIX = "agentpost-testing-"
@@ -84,4 +85,4 @@ def _forget_threads() -> None:
     _threads.clear()
 
 
-os.register_at_fork(after_in_child=_forget_threads)
+system.register_at_fork(after_in_child=_forget_threads)

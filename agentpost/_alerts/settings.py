@@ -1,7 +1,6 @@
 """The user's alert settings. They name URLs to call, so they never lie where sandboxed agents can write."""
 
 import os
-import stat
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +8,8 @@ import attrs
 
 from agentpost._core.checks import check_flag
 from agentpost._core.errors import InvalidInput
-from agentpost._store import files
+from agentpost._store import files, system
+from agentpost._store.system import access
 from agentpost._store.toml_files import TomlFile, known_fields
 
 _FILE_NAME = "agentpost/alerts.toml"
@@ -51,13 +51,15 @@ def read_settings() -> AlertSettings:
     """Return the settings, and make their file owner-only. A file that anybody could write is refused."""
     path = settings_path()
     try:
-        status = os.stat(path)
+        may_others_write = access.may_others_write(path)
     except FileNotFoundError:
         return AlertSettings()
-    if status.st_uid not in (os.geteuid(), 0) or status.st_mode & stat.S_IWOTH:
-        raise InvalidInput(f"Other users can write {path}. Check it, own it, and run `chmod 600` on it.")
-    if status.st_mode & 0o077 and os.access(path, os.W_OK):
-        os.chmod(path, 0o600)
+    if may_others_write:
+        raise InvalidInput(
+            f"Other users can write {path}. Check it, own it, and run `{access.command_to_close_file(path)}`."
+        )
+    if access.access_of_others(path) and system.access(path, os.W_OK):
+        access.keep_private(path)
     return _file_at(path).load() or AlertSettings()
 
 

@@ -15,7 +15,7 @@ from agentpost._core.checks import MAX_ATTACHMENTS, MAX_FILE_BYTES
 from agentpost._core.conversion import from_data
 from agentpost._core.errors import AgentPostError, Forbidden, TooLarge
 from agentpost._core.letters import Attachment
-from agentpost._store import files
+from agentpost._store import files, system
 
 _KEPT_SECONDS = 3600
 
@@ -84,11 +84,11 @@ class Uploads:
     def _remove_abandoned(self) -> None:
         for name in files.names_in(self._folder):
             with suppress(FileNotFoundError):
-                if time.time() - os.stat(path := f"{self._folder}/{name}").st_mtime > _KEPT_SECONDS:
-                    os.unlink(path)
+                if time.time() - system.stat(path := f"{self._folder}/{name}").st_mtime > _KEPT_SECONDS:
+                    system.unlink(path)
 
 
 def remove_uploads(uploads: list[Attachment]) -> None:
     for each in uploads:
         with suppress(OSError):  # The send's own outcome matters more, and a later upload clears this one.
-            os.unlink(each.path)
+            system.unlink(each.path)

@@ -1,4 +1,4 @@
-"""The thin async layer: disk work in a thread, and sleep on a doorbell. It runs under asyncio and Trio."""
+"""The thin async layer: disk work in a thread. It runs under asyncio and Trio."""
 
 import functools
 from collections.abc import Callable
@@ -38,10 +38,3 @@ async def despite_cancellation(clean_up: Callable[[], object]) -> None:
 
     with anyio.CancelScope(shield=True):
         await anyio.to_thread.run_sync(clean_up)
-
-
-async def sleep_on(descriptor: int, timeout: float | None) -> None:
-    import anyio
-
-    with anyio.move_on_after(timeout):
-        await anyio.wait_readable(descriptor)

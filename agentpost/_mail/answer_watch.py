@@ -1,6 +1,5 @@
 """Tell each wait which of its questions to look at. A process's waits on one mailbox share one doorbell."""
 
-import os
 import threading
 import time
 from collections import OrderedDict
@@ -13,7 +12,7 @@ from agentpost._core.ids import token_of
 from agentpost._core.wake_flag import WakeFlag
 from agentpost._mail.deadlocks import GRACE_SECONDS
 from agentpost._mail.hop_counts import is_in_handler
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.awaited_list import AWAITED, ENDED, IN_HANDLER, AwaitedListWriter
 from agentpost._store.doorbells import awaited_list_of
 from agentpost._store.mail_folder import RECEIVED, MailFolder
@@ -208,4 +207,4 @@ def _forget_listeners() -> None:
     _listeners_lock = threading.Lock()
 
 
-os.register_at_fork(after_in_child=_forget_listeners)
+system.register_at_fork(after_in_child=_forget_listeners)

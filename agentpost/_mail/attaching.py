@@ -13,6 +13,7 @@ from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.letters import Attachment, Letter
 from agentpost._mail.drafts import Attachments
 from agentpost._mail.file_screening import BLOCK_BYTES, screened
+from agentpost._store import system
 from agentpost._store.attached_files import AttachedFiles
 from agentpost._store.letter_format import path_of_copy
 from agentpost._store.store import Store, absolute_path
@@ -72,7 +73,7 @@ def with_copies(store: Store, letter: Letter, *, is_screened: bool = False) -> I
 def read_blocks(path: str) -> Generator[bytes, None, None]:
     """Yield a file's content, and raise at its end if that was not one version of it."""
     with _reading(path):
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # It may have become a pipe since its check.
+        descriptor = system.open_file(path, system.READ_NOW)  # It may have become a pipe since its check.
         try:
             before, size = os.fstat(descriptor), 0
             _check_file(path, before)
@@ -103,7 +104,7 @@ def _examine(typed: str, earlier: Attachment | None) -> Attachment:
     source = checks.check_text(earlier.source, "source", checks.MAX_PATH) if earlier else path
     name = checks.check_file_name(earlier.name) if earlier and earlier.is_copy else os.path.basename(path)
     with _reading(path):
-        status = os.stat(path)
+        status = system.stat(path)
     if stat.S_ISDIR(status.st_mode):
         return Attachment(path, name, source, "folder")
     _check_file(path, status)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from agentpost._core.async_calls import in_thread, sleep_on
+from agentpost._core.async_calls import in_thread
 from agentpost._core.letters import Listing, Notify
 from agentpost._core.presence import HEARTBEAT_SECONDS
 from agentpost._mail import attention
@@ -40,7 +40,7 @@ class MailWait:
         doorbell = await in_thread(self._arm, Doorbell.close)
         try:
             while (listing := await in_thread(lambda: self._look(doorbell))) is None:
-                await sleep_on(doorbell.descriptor, self._patience())
+                await doorbell.sleep_async(self._patience())
         finally:
             doorbell.close()
         return listing

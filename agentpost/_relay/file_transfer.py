@@ -1,8 +1,6 @@
 """Files between offices. The receiver asks for each stretch, which bounds memory and the broker's store."""
 
 import base64
-import os
-import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +11,7 @@ from agentpost._core.errors import InvalidInput
 from agentpost._core.letters import Letter
 from agentpost._mail.file_screening import GrowingFile
 from agentpost._relay.wire import CHUNK_BYTES, Chunk, Fetch, Item
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.store import Store
 
 _CHUNKS_A_FETCH = 8
@@ -95,7 +93,7 @@ class Downloads:
     def discard(self, token: str) -> None:
         self._screenings.pop(token, None)
         with suppress(FileNotFoundError):
-            shutil.rmtree(f"{self._folder}/{token}")
+            system.remove_tree(f"{self._folder}/{token}")
 
     def finish(self, token: str) -> list[Item]:
         """Forget a letter that was confirmed or refused, and ask for the next one's files."""
@@ -106,7 +104,7 @@ class Downloads:
 
     def discard_abandoned(self) -> None:
         for token in files.names_in(self._folder):
-            if time.time() - os.stat(f"{self._folder}/{token}").st_mtime > _ABANDONED_SECONDS:
+            if time.time() - system.stat(f"{self._folder}/{token}").st_mtime > _ABANDONED_SECONDS:
                 self.discard(token)
 
     def _ask(self, letter: Letter) -> list[Item]:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import shutil
 import stat
 import tempfile
 import time
@@ -23,7 +22,8 @@ from agentpost._mail.attaching import check_attachments, read_blocks, refuse_fol
 from agentpost._mail.drafts import Attachments
 from agentpost._mail.file_screening import BLOCK_BYTES
 from agentpost._remote.link import Frame, Link
-from agentpost._store import files
+from agentpost._store import files, system
+from agentpost._store.system import access
 
 _KEPT_SECONDS = 7 * 86400
 
@@ -72,7 +72,7 @@ def _download(link: Link, route: str, file: Attachment) -> Attachment:
     folder = f"{_downloads()}/{file.sha256}"
     local = attrs.evolve(file, path=f"{folder}/{check_file_name(file.name)}")
     files.make_unsynced_folder(folder)
-    os.utime(folder)
+    system.utime(folder)
     if not _is_whole(local.path, file):
         _remove_unused(os.path.dirname(folder))
         with suppress(NotFound):  # As on the hub's own machine, the path of a lost copy leads nowhere.
@@ -83,7 +83,8 @@ def _download(link: Link, route: str, file: Attachment) -> Attachment:
 def _save(file: Attachment, response: HTTPResponse) -> None:
     """A failure of the disk is no `OSError` here, which the link would take for its own."""
     reporting = files.reports_storage_failure
-    descriptor, partial_path = reporting(tempfile.mkstemp)(dir=os.path.dirname(file.path))
+    partial_path = f"{os.path.dirname(file.path)}/.{os.urandom(6).hex()}.part"
+    descriptor = reporting(files.create)(partial_path, os.O_WRONLY | os.O_EXCL)
     try:
         left = file.size
         while left > 0 and (block := response.read(min(left, BLOCK_BYTES))):
@@ -93,25 +94,25 @@ def _save(file: Attachment, response: HTTPResponse) -> None:
             raise IncompleteRead(b"", left)
         if not _is_whole(partial_path, file):
             raise StorageFailed(f"The hub's copy of {file.name} is damaged.")
-        os.fchmod(descriptor, files.LETTER_MODE)
-        os.rename(partial_path, file.path)
+        system.make_read_only(descriptor)
+        system.rename(partial_path, file.path)
     finally:
         os.close(descriptor)
         files.remove(partial_path)
 
 
 def _is_whole(path: str, file: Attachment) -> bool:
-    with suppress(FileNotFoundError), open(path, "rb") as content:
+    with suppress(FileNotFoundError), files.reading(path) as content:
         return hashlib.file_digest(content, "sha256").hexdigest() == file.sha256
     return False
 
 
 def _downloads() -> str:
     """The hosts' sandboxes allow writes to the temporary folder, but not to the home."""
-    folder = f"{tempfile.gettempdir()}/agentpost-files-{os.getuid()}"
+    folder = f"{tempfile.gettempdir()}/agentpost-files-{access.user_id()}"
     files.make_unsynced_folder(folder)
-    status = os.lstat(folder)
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+    is_folder = stat.S_ISDIR(system.lstat(folder).st_mode)
+    if not (is_folder and access.is_own(folder)) or access.access_of_others(folder):
         raise StorageFailed(f"{folder} is not a folder of yours alone. Remove it, or set TMPDIR.")
     return folder
 
@@ -119,5 +120,5 @@ def _downloads() -> str:
 def _remove_unused(downloads: str) -> None:
     for name in files.names_in(downloads):
         with suppress(FileNotFoundError):
-            if time.time() - os.stat(folder := f"{downloads}/{name}").st_mtime > _KEPT_SECONDS:
-                shutil.rmtree(folder)
+            if time.time() - system.stat(folder := f"{downloads}/{name}").st_mtime > _KEPT_SECONDS:
+                system.remove_tree(folder)

@@ -7,7 +7,6 @@ a fifth of the time of httpx, which would take a command past ten times a bare P
 import http.client
 import json
 import os
-import select
 import socket
 import ssl
 import threading
@@ -23,6 +22,8 @@ from agentpost._core.errors import HubUnreachable, NotFound, TooLarge, Unsupport
 from agentpost._core.times import seconds_until
 from agentpost._remote.addresses import HubAddress
 from agentpost._remote.values import error_from
+from agentpost._store import system
+from agentpost._store.system.doorbells import is_readable
 
 Frame = dict[str, Any]
 
@@ -241,9 +242,7 @@ def _body(request: Frame) -> bytes:
 
 def _is_readable(idle: socket.socket) -> bool:
     """An idle connection has something to read only when the hub has closed it."""
-    poll = select.poll()
-    poll.register(idle, select.POLLIN)
-    return bool(poll.poll(0))
+    return is_readable(idle.fileno())
 
 
 def _close_all(connections: list[http.client.HTTPConnection]) -> None:
@@ -269,4 +268,4 @@ def _forget_connections() -> None:
         _close_all(link._idle)
 
 
-os.register_at_fork(after_in_child=_forget_connections)
+system.register_at_fork(after_in_child=_forget_connections)

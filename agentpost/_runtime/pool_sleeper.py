@@ -1,11 +1,10 @@
 """How a pool's member sleeps: senders can ring it only while it has room for a letter."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 
 from agentpost._runtime.sleeper import Found, Sleeper
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.doorbells import Doorbell
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.pool_doorbells import WAITING, pool_folder, ring_one_member
@@ -16,7 +15,7 @@ class _MemberDoorbell(Doorbell):
 
     def offer(self) -> None:
         with suppress(FileNotFoundError):  # The heartbeat replaces a doorbell that was deleted.
-            os.rename(self.path, self.path + WAITING)
+            system.rename(self.path, self.path + WAITING)
             self._is_offered = True
 
     def withdraw(self) -> bool:

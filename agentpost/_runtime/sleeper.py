@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from agentpost._core.async_calls import in_thread, sleep_on
+from agentpost._core.async_calls import in_thread
 from agentpost._core.errors import RuntimeClosed
 from agentpost._core.times import When, seconds_until, timestamp
 from agentpost._runtime.background_failure import BackgroundFailure
@@ -59,7 +59,7 @@ class Sleeper:
             try:
                 if found := await in_thread(partial(self._look, doorbell, find), lambda it: it and undo(it)):
                     return found
-                await sleep_on(doorbell.descriptor, self._time_to_sleep(deadline))
+                await doorbell.sleep_async(self._time_to_sleep(deadline))
             finally:
                 self._give_back(doorbell)
 

@@ -1,10 +1,10 @@
 """Timer threads that serve all the runtimes of a process, so that 200 idle ones cost one wake a second."""
 
-import os
 import threading
 from collections.abc import Callable
 
 from agentpost._core.presence import HEARTBEAT_SECONDS
+from agentpost._store import system
 
 Tick = Callable[[], None]
 
@@ -17,7 +17,7 @@ class Ticker:
     def __init__(self, name: str, seconds: float) -> None:
         self._name, self._seconds = name, seconds
         self._reset()
-        os.register_at_fork(after_in_child=self._reset)
+        system.register_at_fork(after_in_child=self._reset)
 
     def add(self, tick: Tick) -> None:
         """Call `tick` at each interval. It must be quick, and must not raise."""

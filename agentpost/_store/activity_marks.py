@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from agentpost._core.times import timestamp
-from agentpost._store import files
+from agentpost._store import files, system
 
 
 def note_activity(root: str, name: str) -> None:
@@ -12,11 +12,11 @@ def note_activity(root: str, name: str) -> None:
     path, moment = _path(root, name), timestamp()
     with suppress(OSError):
         try:
-            os.utime(path, (moment, moment))
+            system.utime(path, (moment, moment))
         except FileNotFoundError:
             if files.exists(f"{root}/tasks"):
                 os.close(files.open_creating(path))
-                os.utime(path, (moment, moment))
+                system.utime(path, (moment, moment))
 
 
 def last_activity(root: str, name: str) -> float:

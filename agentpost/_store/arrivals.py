@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agentpost._core.letters import Envelope, State
 from agentpost._core.names import is_remote
 from agentpost._core.times import now
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.arrival_log import arrival_records
 from agentpost._store.commits import entries_in
 from agentpost._store.letter_files import DamagedLetter
@@ -132,7 +132,7 @@ def set_bookmark(box: MailFolder, offset: int | None) -> None:
     with suppress(OSError):
         descriptor = files.open_creating(box.bookmark_path)
         try:
-            os.pwrite(descriptor, b"%-17d" % (offset or 0), 0)
+            system.pwrite(descriptor, b"%-17d" % (offset or 0), 0)
         finally:
             os.close(descriptor)
 

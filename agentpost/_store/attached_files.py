@@ -8,13 +8,12 @@ files/.pending/TOKEN      locked by the sender from before the first copy until 
 import errno
 import hashlib
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from agentpost._core.errors import InvalidInput
 from agentpost._core.ids import is_token
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.commits import entries_in
 from agentpost._store.mail_folder import ANYWHERE
 from agentpost._store.store import Store
@@ -47,10 +46,10 @@ class AttachedFiles:
                 with suppress(OSError):  # If this fails too, the mark stays, and the next send tries again.
                     self._remove_unless_kept(token)
                     self._forget_unused_content()
-                    os.unlink(mark)
+                    system.unlink(mark)
                 raise
             with suppress(OSError):  # The letter is sent, and its sender must be told so.
-                os.unlink(mark)
+                system.unlink(mark)
 
     def write(self, path: str, blocks: Iterable[bytes]) -> tuple[int, str]:
         """Make one copy, and return its size and its SHA-256. `sync` makes it durable."""
@@ -62,7 +61,7 @@ class AttachedFiles:
                 files.write_all(descriptor, block, path)
                 digest.update(block)
                 size += len(block)
-            os.fchmod(descriptor, files.LETTER_MODE)
+            system.make_read_only(descriptor)
         finally:
             os.close(descriptor)
         try:
@@ -79,7 +78,7 @@ class AttachedFiles:
         descriptors: dict[str, int] = {}
         try:
             for path in paths:
-                descriptors[path] = os.open(path, os.O_RDONLY)
+                descriptors[path] = system.open_file(path, os.O_RDONLY)
             above = [f"{self._folder}/{token}", self._folder, self._store.root]
             files.sync_together([*map(os.path.dirname, paths), *above], descriptors)
         finally:
@@ -97,15 +96,17 @@ class AttachedFiles:
     def _share(self, path: str, digest: str) -> None:
         known, twin = f"{self._content}/{digest}", f"{os.path.dirname(path)}.twin"
         if files.exists(known):
-            os.link(known, twin)
-            with open(twin, "rb") as stored:  # A power cut may have torn it, or a reader may have edited it.
+            system.link(known, twin)
+            with files.reading(
+                twin
+            ) as stored:  # A power cut may have torn it, or a reader may have edited it.
                 is_intact = hashlib.file_digest(stored, "sha256").hexdigest() == digest
             if is_intact:
-                os.rename(twin, path)
+                system.rename(twin, path)
                 return
-            os.unlink(twin)
-            os.unlink(known)
-        os.link(path, known)
+            system.unlink(twin)
+            system.unlink(known)
+        system.link(path, known)
 
     def _remove_unused(self, tokens: Iterable[str]) -> None:
         """A token whose mark is locked belongs to a send under way, and is left alone."""
@@ -115,7 +116,7 @@ class AttachedFiles:
             try:
                 if files.try_lock(descriptor) and files.is_at(descriptor, mark):
                     is_synced |= self._remove_unless_kept(token, is_synced=is_synced)
-                    os.unlink(mark)
+                    system.unlink(mark)
             finally:
                 files.unlock(descriptor)
         if is_synced:
@@ -136,12 +137,12 @@ class AttachedFiles:
         if not is_synced:  # A power cut must not bring a deleted letter back without its files.
             shelves = (f"{box.folder}/{shelf}" for box in boxes for shelf in ANYWHERE)
             files.sync_together(filter(files.exists, (*shelves, store.outbox.folder, self._folder)))
-        shutil.rmtree(folder)
+        system.remove_tree(folder)
         return True
 
     def _forget_unused_content(self) -> None:
         """Each letter has a link of its own, so a wrong guess here costs only some sharing."""
         for name in files.names_in(self._content):
             with suppress(FileNotFoundError):
-                if os.stat(path := f"{self._content}/{name}").st_nlink == 1:
-                    os.unlink(path)
+                if system.stat(path := f"{self._content}/{name}").st_nlink == 1:
+                    system.unlink(path)

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 
-from agentpost._store import files
+from agentpost._store import files, system
 
 AWAITED, IN_HANDLER, ENDED = "awaited", "handler", "ended"
 
@@ -59,14 +59,16 @@ class AwaitedListReader:
     def states(self) -> dict[str, str]:
         """The result changes with later calls, so copy it before looping over it."""
         try:
-            descriptor = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)
+            descriptor = system.open_file(self._path, system.READ_NOW)
         except FileNotFoundError:
             return {}
         try:
             with self._lock:
-                if (mark := os.pread(descriptor, _MARK_BYTES, 0)) != self._mark:
+                if (mark := system.pread(descriptor, _MARK_BYTES, 0)) != self._mark:
                     self._mark, self._offset, self._states = mark, _MARK_BYTES, {}
-                news = os.pread(descriptor, max(0, os.fstat(descriptor).st_size - self._offset), self._offset)
+                news = system.pread(
+                    descriptor, max(0, os.fstat(descriptor).st_size - self._offset), self._offset
+                )
                 whole = news[: news.rfind(b"\n") + 1]
                 self._offset += len(whole)
                 lines = whole.decode(errors="replace").splitlines()
@@ -78,7 +80,7 @@ class AwaitedListReader:
 
 def remove_awaited_list(path: str) -> None:
     with suppress(OSError):
-        os.unlink(path)
+        system.unlink(path)
 
 
 def _apply(states: dict[str, str], changes: Mapping[str, str]) -> None:

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from agentpost._core.letters import Envelope, State
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.letter_files import read_envelope
 
 
@@ -33,7 +33,7 @@ class Commit(NamedTuple):
 
     def sync_if_there(self) -> bool:
         try:
-            descriptor = os.open(self.path, os.O_RDONLY)
+            descriptor = system.open_file(self.path, os.O_RDONLY)
         except FileNotFoundError:
             return False
         try:

@@ -3,32 +3,26 @@
 import errno
 import functools
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from io import FileIO
 from typing import ParamSpec, TypeVar
 
 from agentpost._core.errors import StorageFailed
-
-if sys.platform == "win32":
-    raise StorageFailed("AgentPost needs Linux or macOS. On Windows, run it inside WSL.")
-
-import fcntl
-
+from agentpost._store import system
 from agentpost._store.light_files import is_locked as is_locked
-from agentpost._store.light_files import try_lock as try_lock
+from agentpost._store.system import flush_drive
+from agentpost._store.system import try_lock as try_lock
+from agentpost._store.system import unlock as unlock
+from agentpost._store.system import write_out as write_out
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 Signature = tuple[int, int, int, int]
 
-LETTER_MODE = 0o400
-"""All copies of a letter are links to one file, so an editor that saved one would change them all."""
-
 _SYNCING_THREADS = 4
-_FLUSH_REFUSED = {errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY}
 _flush_follows = ContextVar("flush_follows", default=False)
 _READ_ONLY = "Make the office writable. In a sandbox, allow writes to it; `agentpost doctor` shows how."
 _REMEDIES = {
@@ -62,7 +56,7 @@ def reports_storage_failure(call: Callable[Arguments, Result]) -> Callable[Argum
 
 
 def exists(path: str) -> bool:
-    return os.access(path, os.F_OK)
+    return system.access(path, os.F_OK)
 
 
 def is_missing(path: str) -> bool:
@@ -73,7 +67,7 @@ def is_missing(path: str) -> bool:
 def signature(path: str) -> Signature | None:
     """Return something that changes when the file does, or None if there is no file."""
     try:
-        status = os.stat(path)
+        status = system.stat(path)
     except FileNotFoundError:
         return None
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
@@ -82,7 +76,7 @@ def signature(path: str) -> Signature | None:
 def names_in(folder: str) -> list[str]:
     """List a folder. Folders appear when first needed, so a missing one is empty."""
     try:
-        return os.listdir(folder)
+        return system.listdir(folder)
     except FileNotFoundError:
         return []
 
@@ -90,13 +84,18 @@ def names_in(folder: str) -> list[str]:
 def read(path: str) -> bytes:
     """Read a small file. A missing one is empty."""
     try:
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = system.open_file(path, os.O_RDONLY)
     except FileNotFoundError:
         return b""
     try:
         return read_open(descriptor)
     finally:
         os.close(descriptor)
+
+
+def reading(path: str) -> FileIO:
+    """Open a file to read. With the built-in `open`, nobody on Windows could move or replace it meanwhile."""
+    return open(path, "rb", buffering=0, opener=system.open_file)
 
 
 def size(path: str) -> int:
@@ -108,18 +107,18 @@ def read_part(path: str, start: int, end: int) -> bytes:
     if start >= end:
         return b""
     try:
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = system.open_file(path, os.O_RDONLY)
     except FileNotFoundError:
         return b""
     try:
-        return os.pread(descriptor, end - start, start)
+        return system.pread(descriptor, end - start, start)
     finally:
         os.close(descriptor)
 
 
 def read_open(descriptor: int) -> bytes:
-    data = os.pread(descriptor, 4096, 0)
-    return data if len(data) < 4096 else os.pread(descriptor, os.fstat(descriptor).st_size, 0)
+    data = system.pread(descriptor, 4096, 0)
+    return data if len(data) < 4096 else system.pread(descriptor, os.fstat(descriptor).st_size, 0)
 
 
 def make_folder(path: str) -> None:
@@ -130,26 +129,23 @@ def make_folder(path: str) -> None:
 
 def make_unsynced_folder(path: str) -> None:
     with suppress(FileExistsError):
-        os.mkdir(path, 0o700)
-        os.chmod(path, 0o700)
+        system.create_folder(path)
 
 
 def open_creating(path: str, flags: int = os.O_RDWR) -> int:
     """Open a file, making it and its folder if need be."""
     try:
-        return os.open(path, flags)
+        return system.open_file(path, flags)
     except FileNotFoundError:
         return create(path, flags)
 
 
 def create(path: str, flags: int) -> int:
     try:
-        descriptor = os.open(path, flags | os.O_CREAT, 0o600)
+        return system.create_file(path, flags)
     except FileNotFoundError:
         make_folder(os.path.dirname(path))
-        descriptor = os.open(path, flags | os.O_CREAT, 0o600)
-    os.fchmod(descriptor, 0o600)
-    return descriptor
+        return system.create_file(path, flags)
 
 
 def write_all(descriptor: int, data: bytes, path: str) -> None:
@@ -165,7 +161,7 @@ def write_all(descriptor: int, data: bytes, path: str) -> None:
 def append(path: str, data: bytes, before_creating: Callable[[], object] | None = None) -> None:
     """Add a record in one write, so that records from several processes never mix. It is not synced."""
     try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+        descriptor = system.open_file(path, os.O_WRONLY | os.O_APPEND)
     except FileNotFoundError:
         if before_creating:
             before_creating()
@@ -179,7 +175,7 @@ def append(path: str, data: bytes, before_creating: Callable[[], object] | None 
 def replace(path: str, data: bytes, *, durable: bool = True) -> None:
     """Swap a file's content in one step. Readers see all of the old or all of the new."""
     with staged(path, data, durable=durable) as temporary:
-        os.rename(temporary, path)
+        system.rename(temporary, path)
     if durable:
         sync_folder(os.path.dirname(path))
 
@@ -199,13 +195,13 @@ def staged(path: str, data: bytes, *, durable: bool = True) -> Iterator[str]:
             yield temporary
         finally:
             if is_at(descriptor, temporary):
-                os.unlink(temporary)
+                system.unlink(temporary)
 
 
 def move(source: str, target: str) -> bool:
     """Rename, making the target's folder if need be. False means that somebody else moved it first."""
     try:
-        os.rename(source, target)
+        system.rename(source, target)
     except FileNotFoundError:
         if not exists(source):
             return False
@@ -216,12 +212,12 @@ def move(source: str, target: str) -> bool:
 
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
-        os.unlink(path)
+        system.unlink(path)
 
 
 def sync(descriptor: int, path: str) -> None:
     write_out(descriptor, path)
-    _flush_drive(descriptor, path)
+    flush_drive(descriptor, path)
 
 
 def sync_folder(path: str) -> None:
@@ -230,9 +226,8 @@ def sync_folder(path: str) -> None:
 
 def sync_together(folders: Iterable[str], open_files: Mapping[str, int] | None = None) -> None:
     """Sync files, given by path, and at least one folder, with one flush of the drive for them all."""
-    if sys.platform == "linux" and open_files and len(open_files) > 1:
-        for descriptor in open_files.values():  # This starts all the writes, so that they overlap.
-            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+    if open_files and len(open_files) > 1:
+        system.start_writing_out(list(open_files.values()))
     for path, descriptor in (open_files or {}).items():
         write_out(descriptor, path)
     *others, last = dict.fromkeys(folders)
@@ -250,28 +245,8 @@ def before_sync_together() -> Iterator[None]:
         _flush_follows.reset(earlier)
 
 
-def write_out(descriptor: int, path: str) -> None:
-    """On Linux this is a whole sync. On macOS it leaves the data in the drive's cache."""
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        error.filename = path
-        raise
-
-
-def _flush_drive(descriptor: int, path: str) -> None:
-    """On macOS, flush the drive's cache. That takes milliseconds, and covers every earlier `write_out`."""
-    if sys.platform == "darwin":
-        try:
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-        except OSError as error:
-            if error.errno not in _FLUSH_REFUSED:  # On SMB and FUSE, fsync is all that there is.
-                error.filename = path
-                raise
-
-
 def _sync_folder(path: str, *, flush: bool = False) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+    descriptor = system.open_folder(path, os.O_RDONLY)
     try:
         (sync if flush else write_out)(descriptor, path)
     finally:
@@ -308,7 +283,7 @@ def _write_out_folders(paths: list[str]) -> None:
 def is_at(descriptor: int, path: str) -> bool:
     """Say whether an open file is still the one at `path`."""
     try:
-        return os.path.samestat(os.fstat(descriptor), os.stat(path))
+        return os.path.samestat(os.fstat(descriptor), system.stat(path))
     except FileNotFoundError:
         return False
 
@@ -318,19 +293,13 @@ def lock(path: str) -> int:
     while True:
         descriptor = create(path, os.O_RDWR)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            system.wait_for_lock(descriptor)
             if is_at(descriptor, path):  # The last holder may have removed or renamed it.
                 return descriptor
         except BaseException:
             os.close(descriptor)
             raise
         os.close(descriptor)
-
-
-def unlock(descriptor: int) -> None:
-    # Closing alone would leave the lock with any child that another thread forked meanwhile.
-    fcntl.flock(descriptor, fcntl.LOCK_UN)
-    os.close(descriptor)
 
 
 @contextmanager

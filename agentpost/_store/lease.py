@@ -12,7 +12,7 @@ from weakref import WeakSet
 from agentpost._core.checks import is_name
 from agentpost._core.presence import SILENT_AFTER_SECONDS, Activity
 from agentpost._core.times import timestamp
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.life_locks import remove_unlocked
 from agentpost._store.mail_folder import MailFolder
 
@@ -72,7 +72,7 @@ def read_heartbeat(box: MailFolder) -> Heartbeat | None:
 
 def _read_record(path: str) -> Heartbeat | None:
     try:
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = system.open_file(path, os.O_RDONLY)
     except (FileNotFoundError, NotADirectoryError):
         return None
     try:
@@ -86,7 +86,7 @@ def _read_record(path: str) -> Heartbeat | None:
     except ValueError:
         return None  # The heartbeat is never synced, so a power cut may have torn it.
     finally:
-        os.close(descriptor)
+        files.unlock(descriptor)
 
 
 def record_visit(box: MailFolder, adapter: str, activity: Activity = Activity.IDLE) -> None:
@@ -101,7 +101,7 @@ def _overwrite(path: str, record: bytes) -> None:
     """A rename could displace the file of a consumer that has just started, so this writes in place."""
     descriptor = files.open_creating(path)
     try:
-        os.pwrite(descriptor, record, 0)
+        system.pwrite(descriptor, record, 0)
     finally:
         os.close(descriptor)
 
@@ -141,7 +141,7 @@ class Lease:
 
     def beat(self, activity: Activity, fault: str = "") -> None:
         if self._descriptors:
-            os.pwrite(self._descriptors[1], self._record(activity, fault), 0)
+            system.pwrite(self._descriptors[1], self._record(activity, fault), 0)
 
     def release(self) -> None:
         with suppress(OSError):
@@ -162,7 +162,7 @@ class Lease:
         descriptor = files.lock(temporary)
         try:
             files.write_all(descriptor, record, temporary)
-            os.rename(temporary, self._heartbeat_path)
+            system.rename(temporary, self._heartbeat_path)
         except BaseException:
             os.close(descriptor)
             raise
@@ -207,4 +207,4 @@ def _drop_inherited_leases() -> None:
             os.close(descriptor)
 
 
-os.register_at_fork(after_in_child=_drop_inherited_leases)
+system.register_at_fork(after_in_child=_drop_inherited_leases)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from agentpost._core.errors import InvalidInput, StorageFailed
 from agentpost._core.letters import Envelope, Letter, State
-from agentpost._store import letter_format
+from agentpost._store import letter_format, system
 
 Loaded = TypeVar("Loaded", bound=Envelope)
 
@@ -45,16 +45,16 @@ def _load(path: str, token: str, decode: Callable[[], Loaded]) -> Loaded | None:
 
 def _read(path: str, *, whole: bool) -> tuple[bytes, int]:
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # A stray FIFO must not hang the reader.
+        descriptor = system.open_file(path, system.READ_NOW)  # A stray FIFO must not hang the reader.
         try:
-            data = os.pread(descriptor, _FIRST_READ, 0)
+            data = system.pread(descriptor, _FIRST_READ, 0)
             if len(data) < _FIRST_READ:
                 return data, len(data)
             size = os.fstat(descriptor).st_size
             if size > letter_format.MAX_LETTER_BYTES:
                 raise InvalidInput("it is larger than any letter")
             if whole or not letter_format.has_whole_headers(data):
-                data = os.pread(descriptor, size, 0)
+                data = system.pread(descriptor, size, 0)
             return data, size
         finally:
             os.close(descriptor)

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from weakref import WeakSet
 
-from agentpost._store import files
+from agentpost._store import files, system
 
 
 class LifeLock:
@@ -20,7 +20,7 @@ class LifeLock:
         if descriptor is not None:
             with suppress(OSError):  # A file that nobody has locked means nothing.
                 if files.is_at(descriptor, self.path):
-                    os.unlink(self.path)
+                    system.unlink(self.path)
             files.unlock(descriptor)
 
 
@@ -47,10 +47,14 @@ def try_lock_file(path: str) -> LifeLock | None:
 def remove_unlocked(folder: str) -> None:
     """This is only safe in a folder whose names are never used twice."""
     for name in files.names_in(folder):
-        with suppress(FileNotFoundError), open(f"{folder}/{name}", "rb", buffering=0) as file:
-            # The lock is shared, so that nobody takes this process for the owner.
-            if files.try_lock(file.fileno(), shared=True):
-                os.unlink(file.name)
+        with suppress(FileNotFoundError):
+            descriptor = system.open_file(path := f"{folder}/{name}", os.O_RDONLY)
+            try:
+                # The lock is shared, so that nobody takes this process for the owner.
+                if files.try_lock(descriptor, shared=True):
+                    system.unlink(path)
+            finally:
+                files.unlock(descriptor)
 
 
 _held: WeakSet[LifeLock] = WeakSet()
@@ -64,4 +68,4 @@ def _drop_inherited_locks() -> None:
             os.close(descriptor)
 
 
-os.register_at_fork(after_in_child=_drop_inherited_locks)
+system.register_at_fork(after_in_child=_drop_inherited_locks)

@@ -3,10 +3,11 @@
 It imports nothing that takes time, not even `typing`.
 """
 
-import fcntl
 import os
 import re
 import time
+
+from agentpost._store import system
 
 DEFAULT_ROOT = "~/.agentpost"
 
@@ -28,27 +29,19 @@ def session_path(root: str, host: str, shelf: str, name: str) -> str:
 def revision(path: str) -> int | None:
     """Return a number that changes with a file or folder, or None while a change could still go unseen."""
     try:
-        modified = os.stat(path).st_mtime_ns
+        modified = system.stat(path).st_mtime_ns
     except FileNotFoundError:
         return 0
     clock_tick = 2e9 if modified % 1_000_000_000 == 0 else 5e7
     return modified if abs(time.time_ns() - modified) > clock_tick else None
 
 
-def try_lock(descriptor: int, *, shared: bool = False) -> bool:
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def is_locked(path: str) -> bool:
     try:
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = system.open_file(path, os.O_RDONLY)
     except FileNotFoundError:
         return False
     try:
-        return not try_lock(descriptor, shared=True)
+        return not system.try_lock(descriptor, shared=True)
     finally:
-        os.close(descriptor)
+        system.unlock(descriptor)

@@ -8,7 +8,7 @@ from agentpost._core.ids import is_token, token_of
 from agentpost._core.letters import Envelope, Letter, State
 from agentpost._core.names import is_remote
 from agentpost._core.times import now
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.arrival_log import ArrivalLog
 from agentpost._store.doorbells import Doorbells
 from agentpost._store.history import Event, History
@@ -65,9 +65,8 @@ class MailFolder:
             files.make_folder(f"{self.folder}/{shelf}")
 
     def destroy(self) -> None:
-        import shutil
 
-        shutil.rmtree(self.folder)
+        system.remove_tree(self.folder)
         files.sync_folder(os.path.dirname(self.folder))
 
     def path(self, shelf: str, token: str) -> str:
@@ -86,7 +85,7 @@ class MailFolder:
 
     def holds_only(self, shelf: str, token: str) -> bool:
         """Say whether a shelf is empty but for this letter, without listing a backlog."""
-        with suppress(FileNotFoundError), os.scandir(f"{self.folder}/{shelf}") as entries:
+        with suppress(FileNotFoundError), system.scandir(f"{self.folder}/{shelf}") as entries:
             return all(entry.name == f"{token}.md" for entry in entries)
         return True
 

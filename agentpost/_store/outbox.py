@@ -15,7 +15,7 @@ from agentpost._core.letters import Envelope, Letter
 from agentpost._core.names import is_remote
 from agentpost._core.presence import HEARTBEAT_SECONDS
 from agentpost._core.telemetry import log_sent
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.commits import Commit, checksum_of, commits_in, entries_in
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.letter_format import encode_letter
@@ -131,9 +131,9 @@ class Outbox:
                     self._senders[shipment.commit.token] = os.getpid()
                     locks.callback(self._senders.pop, shipment.commit.token, None)
                     files.write_all(descriptor, text, path)
-                    os.fchmod(descriptor, files.LETTER_MODE)
+                    system.make_read_only(descriptor)
                     for link in shipment.links():
-                        os.link(path, link)
+                        system.link(path, link)
             files.sync_together([self.folder], descriptors)
         except BaseException:
             _back_out(shipments[: len(descriptors)])
@@ -141,7 +141,7 @@ class Outbox:
 
     def _recover_entry(self, token: str, path: str) -> None:
         try:
-            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            descriptor = system.open_file(path, system.READ_NOW)
         except FileNotFoundError:
             return
         try:
@@ -165,7 +165,7 @@ class Outbox:
         if not any(box.shelf_with(letter.token) for box in shipment.boxes):  # The commit may be all there is.
             for link in shipment.links():
                 with suppress(FileExistsError):
-                    os.link(commit.path, link)
+                    system.link(commit.path, link)
             commit.sync(descriptor)
         distribute([shipment], self._box, self._threads, resumed=True)
 
@@ -216,6 +216,6 @@ def _back_out(shipments: list[Shipment]) -> None:
 def _check_writable(box: MailFolder) -> None:
     """Refuse before the commit what would only get stuck after it."""
     folder = f"{box.folder}/{UNREAD}"
-    if not os.access(f"{folder}/", os.W_OK | os.X_OK) and files.exists(folder):
+    if not system.access(f"{folder}/", os.W_OK | os.X_OK) and files.exists(folder):
         os.mkdir(f"{folder}/.probe")  # Raises the real reason.
-        os.rmdir(f"{folder}/.probe")
+        system.rmdir(f"{folder}/.probe")

@@ -1,6 +1,5 @@
 """The second half of a delivery: move the links of committed letters from the outbox to their places."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope, Kind
 from agentpost._core.names import is_remote
-from agentpost._store import arrivals, files
+from agentpost._store import arrivals, files, system
 from agentpost._store.commits import Commit
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import ANYWHERE, DELAYED, READ, RECEIVED, SENT, UNREAD, MailFolder
@@ -62,7 +61,7 @@ def distribute(
     if folders:
         files.sync_together(folders)
     for each in shipments:
-        os.unlink(each.commit.path)
+        system.unlink(each.commit.path)
 
 
 def _enter_in_thread(threads: Threads, shipment: Shipment, *, resumed: bool) -> list[str]:

@@ -1,13 +1,12 @@
 """The doorbells of a pool. A ring wakes one member that has room for a letter, and no other."""
 
-import errno
-import os
 from contextlib import suppress
 
-from agentpost._store import files
+from agentpost._store import files, system
+from agentpost._store.system.doorbells import reach_bell
 
 WAITING = ".waiting"
-"""Ends the name of a FIFO whose member has room. Whoever rings it takes the ending off."""
+"""Ends the name of a doorbell whose member has room. Whoever rings it takes the ending off."""
 
 
 def pool_folder(adapter_folder: str) -> str:
@@ -24,21 +23,14 @@ def ring_one_member(adapter_folder: str) -> None:
     for path in paths:
         with suppress(OSError):
             if path.endswith(WAITING):
-                os.rename(path, taken := path.removesuffix(WAITING))
-                if _write(taken, b"!"):
+                system.rename(path, taken := path.removesuffix(WAITING))
+                if _reach(taken, ring=True):
                     return
             elif not path.endswith("-new"):
-                _write(path, b"")  # This wakes nobody, and clears away the FIFO of a dead member.
+                _reach(path, ring=False)  # This clears away the doorbell of a dead member.
 
 
-def _write(path: str, ring: bytes) -> bool:
-    try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-    except OSError as error:
-        if error.errno == errno.ENXIO:
-            os.unlink(path)
-        return False
-    with suppress(OSError):
-        os.write(descriptor, ring)
-    os.close(descriptor)
-    return True
+def _reach(path: str, *, ring: bool) -> bool:
+    if (is_alive := reach_bell(path, ring=ring)) is False:
+        system.unlink(path)
+    return bool(is_alive)

@@ -1,0 +1,73 @@
+"""Files on Linux and macOS. Most names are the functions of `os`, so they cost nothing.
+
+A quiet hook imports this, so it imports nothing that takes time.
+"""
+
+import errno
+import fcntl
+import os
+import sys
+
+assert sys.platform != "win32"
+
+READ_NOW = os.O_RDONLY | os.O_NONBLOCK
+"""The flags for a path that could be a stray FIFO, which must not hang its reader."""
+
+open_file = open_folder = os.open
+pread, pwrite = os.pread, os.pwrite
+rename, link, unlink, rmdir = os.rename, os.link, os.unlink, os.rmdir
+stat, lstat, access, utime = os.stat, os.lstat, os.access, os.utime
+listdir, scandir, walk = os.listdir, os.scandir, os.walk
+
+_FLUSH_REFUSED = {errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY}
+
+
+def create_file(path: str, flags: int) -> int:
+    """Open a file, and make it if need be. It is owner-only, whatever the umask."""
+    descriptor = os.open(path, flags | os.O_CREAT, 0o600)
+    os.fchmod(descriptor, 0o600)
+    return descriptor
+
+
+def create_folder(path: str) -> None:
+    """Make an owner-only folder."""
+    os.mkdir(path, 0o700)
+    os.chmod(path, 0o700)
+
+
+def remove_tree(path: str) -> None:
+    import shutil
+
+    shutil.rmtree(path)
+
+
+def make_read_only(descriptor: int) -> None:
+    """All copies of a letter are links to one file, so an editor that saved one would change them all."""
+    os.fchmod(descriptor, 0o400)
+
+
+def start_writing_out(descriptors: list[int]) -> None:
+    """Start the writes of files that are about to be synced, so that they overlap."""
+    if sys.platform == "linux":
+        for descriptor in descriptors:
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def write_out(descriptor: int, path: str) -> None:
+    """On Linux this is a whole sync. On macOS it leaves the data in the drive's cache."""
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        error.filename = path
+        raise
+
+
+def flush_drive(descriptor: int, path: str) -> None:
+    """On macOS, flush the drive's cache. That takes milliseconds, and covers every earlier `write_out`."""
+    if sys.platform == "darwin":
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in _FLUSH_REFUSED:  # On SMB and FUSE, fsync is all that there is.
+                error.filename = path
+                raise

@@ -1,0 +1,44 @@
+"""What the Windows modules share: calls into the system, their errors, and paths as it takes them.
+
+`ctypes` is used because `_winapi` lacks most of these calls, and pywin32 would slow every command's start.
+"""
+
+import ctypes
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+assert sys.platform == "win32"
+
+BOOL, DWORD, HANDLE = ctypes.c_int, ctypes.c_uint32, ctypes.c_ssize_t
+POINTER, TEXT = ctypes.c_void_p, ctypes.c_wchar_p
+
+kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
+advapi32 = ctypes.WinDLL("advapi32", use_last_error=True)
+
+
+def declare(library: ctypes.WinDLL, name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    function = library[name]
+    function.restype, function.argtypes = result, arguments
+    return function
+
+
+close_handle = declare(kernel32, "CloseHandle", BOOL, HANDLE)
+
+
+def last_error(path: str | None = None) -> OSError:
+    """Return the failure of this thread's last call, as `os` would raise it."""
+    code = ctypes.get_last_error()
+    return OSError(None, ctypes.FormatError(code).strip().rstrip("."), path, code)
+
+
+def verbatim(path: str) -> str:
+    """Return the form of a path that may pass 260 characters, and in which `con` names no device."""
+    if path.startswith(("\\\\?\\", "\\\\.\\")):
+        return os.path.normpath(path)
+    if path[1:3] not in (":\\", ":/"):
+        folder, name = os.path.split(path)
+        path = os.path.join(os.path.abspath(folder), name)
+    path = os.path.normpath(path)
+    return f"\\\\?\\UNC{path[1:]}" if path.startswith("\\\\") else f"\\\\?\\{path}"
