@@ -92,6 +92,8 @@ fi
 ln -s "$fresh/bin/agentpost" "$fresh/link"
 trap - EXIT
 mv -f "$fresh/link" "$bin/agentpost"
+# The first run ended the old watchers. Only now do the hooks that replace them find the new command.
+"$bin/agentpost" migrate >/dev/null 2>&1 || true
 remove_unused_environments
 
 echo "Installed $version as $bin/agentpost."

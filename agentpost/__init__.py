@@ -1,5 +1,7 @@
 """A post office for AI agents that are already running."""
 
+__version__ = "3.0.0"
+
 TYPE_CHECKING = False  # A quiet hook has no time to import `typing`.
 
 # Each name is imported when it is first used, so that a short-lived command pays only for what it needs.
@@ -26,7 +28,7 @@ _HOMES = {
     "_core.errors": (
         "AgentPostError AlreadyClaimed AmbiguousAddress AreaLocked CallbackFailed DamagedFileWarning "
         "DeliversToNobody IdentityMismatch InvalidInput InvalidToken NoAnswer NotFound RuntimeClosed "
-        "SecretDetected StorageFailed TaskNotClaimable TaskNotFinishable TokenRequired TooLarge "
+        "Outdated SecretDetected StorageFailed TaskNotClaimable TaskNotFinishable TokenRequired TooLarge "
         "UnknownAgent UnknownRecipient UnknownSender UnsupportedFormat Forbidden HubUnreachable Throttled"
     ),
     "_store.joined_hubs": "hub_url",
@@ -103,6 +105,7 @@ if TYPE_CHECKING:
     from agentpost._core.errors import InvalidToken as InvalidToken
     from agentpost._core.errors import NoAnswer as NoAnswer
     from agentpost._core.errors import NotFound as NotFound
+    from agentpost._core.errors import Outdated as Outdated
     from agentpost._core.errors import RuntimeClosed as RuntimeClosed
     from agentpost._core.errors import SecretDetected as SecretDetected
     from agentpost._core.errors import StorageFailed as StorageFailed
@@ -171,16 +174,10 @@ if TYPE_CHECKING:
     from agentpost._tasks.tasks import TaskAction as TaskAction
     from agentpost._tasks.tasks import TaskStatus as TaskStatus
     from agentpost._tasks.tasks import TaskStep as TaskStep
-
-    __version__: str
 else:
     __all__ = sorted(_HOME_OF)
 
     def __getattr__(name: str) -> object:
-        if name == "__version__":
-            from importlib.metadata import version
-
-            return version("agentpost")
         if name not in _HOME_OF:
             raise AttributeError(f"module 'agentpost' has no attribute {name!r}")
         value = globals()[name] = getattr(__import__(f"agentpost.{_HOME_OF[name]}", fromlist=[name]), name)

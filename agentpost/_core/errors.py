@@ -135,6 +135,10 @@ class UnsupportedFormat(AgentPostError):
     code = "unsupported_format"
 
 
+class Outdated(UnsupportedFormat):
+    """A later release has taken over the office, or replaced this process's code. Waiting cannot mend it."""
+
+
 class StorageFailed(AgentPostError):
     """The disk refused a read or a write."""
 

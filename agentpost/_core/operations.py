@@ -12,6 +12,9 @@ from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
 from agentpost._core.async_calls import in_thread
 from agentpost._core.checks import check_flag, suggestion
 from agentpost._core.errors import InvalidInput
+from agentpost._core.release import refuse_other_releases
+
+refuse_other_releases()  # Every way into an office imports this module.
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

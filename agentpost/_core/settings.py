@@ -19,7 +19,7 @@ from agentpost._core.checks import (
 from agentpost._core.errors import InvalidInput
 from agentpost._core.value import Value
 
-FORMAT = 1
+FORMAT = 2
 
 
 class ConnectionMode(StrEnum):

@@ -26,7 +26,7 @@ import attrs
 
 from agentpost._core.checks import is_name
 from agentpost._core.conversion import to_data
-from agentpost._core.errors import AgentPostError
+from agentpost._core.errors import AgentPostError, UnsupportedFormat
 from agentpost._core.ids import is_token
 from agentpost._core.letters import Envelope
 from agentpost._core.names import is_remote, split_address
@@ -97,6 +97,8 @@ class LinkRecord(NamedTuple):
     problem: str
     """Why it is not connected, if it is not."""
     heard: dict[str, float]
+    format: int = 1
+    """The office format that the relay knows. One of format 1 does not say."""
 
     @property
     def is_running(self) -> bool:
@@ -297,6 +299,13 @@ class OtherOffices:
 
     def link(self) -> LinkRecord | None:
         return self._link.load()
+
+    def require_relay_for_files(self) -> None:
+        """A relay of format 1 runs on after an upgrade, and would send a letter without its files."""
+        if (link := self.link()) and link.is_running and link.format == 1:
+            raise UnsupportedFormat(
+                "This office's relay still runs AgentPost 2.0, which carries no files. Restart the relay."
+            )
 
     def save_link(self, record: LinkRecord) -> None:
         self._link.save_json(record._asdict(), durable=False)

@@ -128,6 +128,7 @@ class Sender:
             addressing.check_may_leave(profile, remote)
             if attached:
                 attaching.refuse_folders(attached, checks.name_some(tuple(remote)))
+                self._office.other_offices.require_relay_for_files()
         notify = checks.check_choice(Notify, draft.notify or attention.default_notify(kind), "notify mode")
         expires, deadline = draft.expires, draft.deadline
         replaced = self.own(draft.replaces) if draft.replaces else None

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple, Self
 
-from agentpost._core.errors import AgentPostError, InvalidInput
+from agentpost._core.errors import AgentPostError, InvalidInput, Outdated
 from agentpost._core.log import log
+from agentpost._core.settings import FORMAT
 from agentpost._core.times import timestamp
 from agentpost._directory.office import office_of
 from agentpost._directory.other_offices import LinkRecord
@@ -111,6 +112,7 @@ class Relay:
         self.beat()
 
     def disconnected(self, problem: str) -> None:
+        self._store.require_not_outdated()
         self._problem = problem
         self.beat()
 
@@ -120,7 +122,11 @@ class Relay:
             self._save_link(timestamp())
 
     def outgoing(self) -> list[Parcel]:
-        """Return what to send, in order. Call it each second, after `receive`, and on `fileno`."""
+        """Return what to send, in order. Call it each second, after `receive`, and on `fileno`.
+
+        Raises `Outdated` once a later release has taken over the office.
+        """
+        self._store.require_not_outdated()
         if self._clock() >= self._next_poll:
             self._next_poll = self._clock() + _POLL_SECONDS
             with self._logging_errors("The office could not be read"):
@@ -197,7 +203,7 @@ class Relay:
         doorbell.close()
 
     def _save_link(self, moment: float) -> None:
-        record = LinkRecord(self.office, self._server, moment, self._problem, self._roster.heard)
+        record = LinkRecord(self.office, self._server, moment, self._problem, self._roster.heard, FORMAT)
         self._local.other_offices.save_link(record)
 
     def _stop(self) -> None:
@@ -211,7 +217,7 @@ class Relay:
         """One bad parcel or mailbox must stop no other, and not fill the log: each is named once a minute."""
         try:
             yield
-        except NameTaken:
+        except (NameTaken, Outdated):
             raise
         except (AgentPostError, OSError) as error:
             if self._clock() >= self._next_warnings.get(what, 0):

@@ -8,7 +8,7 @@ from functools import partial
 
 from agentpost._admin.housekeeping import start_housekeeping_if_due
 from agentpost._alerts.residents import start_alerts, stop_alerts
-from agentpost._core.errors import CallbackFailed, UnknownAgent
+from agentpost._core.errors import CallbackFailed, Outdated, UnknownAgent
 from agentpost._core.presence import Activity
 from agentpost._directory.office import Office
 from agentpost._runtime.abandoned_jobs import recover_from_dead_members
@@ -108,9 +108,9 @@ class Consumer:
             reports_storage_failure(work)()
         except PASSING_FAULTS as fault:
             self.faults.note(activity, fault)
-        except UnknownAgent as removal:
+        except (UnknownAgent, Outdated) as cause:
             if self.is_open:
-                self.close_after_crash(removal)
+                self.close_after_crash(cause)
         except Exception as failure:
             self.failure.keep(failure)
         else:
@@ -121,6 +121,7 @@ class Consumer:
         for doorbells in self._doorbell_sets:
             if not doorbells.are_intact():
                 doorbells.retire()
+        self.office.store.require_not_outdated()
         self.office.store.outbox.recover_once_a_beat()
         start_housekeeping_if_due(self.office.store)
         if self.lease.try_to_hold():

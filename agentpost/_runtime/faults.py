@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Callable
 
-from agentpost._core.errors import StorageFailed, UnsupportedFormat
+from agentpost._core.errors import StorageFailed
 from agentpost._core.log import log
-from agentpost._store.toml_files import MalformedFile
+from agentpost._store.toml_files import MalformedFile, UnclearFormat
 
-PASSING_FAULTS = (StorageFailed, MalformedFile, UnsupportedFormat)
+PASSING_FAULTS = (StorageFailed, MalformedFile, UnclearFormat)
 """The errors that somebody can mend from outside, such as a full disk or a typo in `config.toml`."""
 
 RETRY_SECONDS = 0.25

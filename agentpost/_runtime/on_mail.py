@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 
 from agentpost._core.checks import name_some
-from agentpost._core.errors import CallbackFailed, RuntimeClosed
+from agentpost._core.errors import CallbackFailed, Outdated, RuntimeClosed
 from agentpost._core.log import log
 from agentpost._core.presence import HEARTBEAT_SECONDS
 from agentpost._mail.hop_counts import enter_handler
@@ -79,6 +79,9 @@ class Dispatcher:
             try:
                 self._hand_over(self._consumer.sleeper.wait_for(self._feed.take, None, is_background=True))
             except RuntimeClosed:
+                return
+            except Outdated as cause:
+                self._consumer.close_after_crash(cause)
                 return
             except PASSING_FAULTS as fault:
                 self._consumer.faults.note(LOOKING, fault)

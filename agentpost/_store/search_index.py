@@ -95,7 +95,7 @@ class SearchIndex:
     def _run(self, run: Callable[[sqlite3.Connection], Result]) -> Result:
         os.close(files.open_creating(self._path))  # SQLite would make it readable to all.
         with closing(sqlite3.connect(self._path)) as index:
-            # 2.0.0 adds this table whenever it opens the file, and takes deleted mail out of no other.
+            # The index of format 1 has this table, from which deleted mail would never be taken out.
             if index.execute("SELECT 1 FROM sqlite_master WHERE name = 'letters'").fetchone():
                 raise sqlite3.DatabaseError("an earlier release wrote the index")
             index.executescript(_SCHEMA)

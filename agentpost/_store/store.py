@@ -1,5 +1,6 @@
 """An office on disk: its root, its format and settings, and the way to each of its parts."""
 
+import errno
 import os
 import re
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from typing import Any
 import attrs
 
 from agentpost._core.checks import is_name, suggestion
-from agentpost._core.errors import AgentPostError, InvalidInput, UnknownAgent, UnsupportedFormat
+from agentpost._core.errors import AgentPostError, InvalidInput, Outdated, UnknownAgent
 from agentpost._core.ids import looks_like_id
 from agentpost._core.letters import Envelope
 from agentpost._core.names import OPERATOR_NAME, is_remote, split_address
@@ -23,9 +24,11 @@ from agentpost._store.mail_folder import ANYWHERE, SENT, MailFolder
 from agentpost._store.outbox import Outbox
 from agentpost._store.registry import Registry
 from agentpost._store.thread_index import Threads
-from agentpost._store.toml_files import TomlFile, known_fields
+from agentpost._store.toml_files import MalformedFile, TomlFile, UnclearFormat, known_fields
 
 Root = str | os.PathLike[str] | None
+
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 class Store:
@@ -36,6 +39,7 @@ class Store:
         self.outbox = Outbox(root, self.box, self.threads)
         self.config = TomlFile(f"{root}/config.toml", self._build_settings)
         self._boxes: dict[str, MailFolder] = {}
+        self._has_older_format = False
 
     def box(self, name: str) -> MailFolder:
         """Return an agent's mail. For `name@office` that is the spool of mail bound for its office."""
@@ -78,12 +82,19 @@ class Store:
     def settings(self) -> Settings:
         """Return the settings. Every call starts here, so an unknown format is refused untouched."""
         settings = self.config.load()
+        if self._has_older_format:
+            self._raise_format()
         if settings is None and self.registry.folder_names() and not self.exists():
-            raise UnsupportedFormat(
+            raise UnclearFormat(
                 f"{self.root} holds agents but no config.toml, so its format is unknown. Restore that file, "
                 f"or write `format = {FORMAT}` in it if this version made the office."
             )
         return settings or Settings()
+
+    def require_not_outdated(self) -> None:
+        """A resident process calls this each second, so that it makes way for a later release at once."""
+        with suppress(UnclearFormat, MalformedFile):  # Whatever needs the settings reports these.
+            self.config.load()
 
     def has_mailbox(self, name: str) -> bool:
         """Say whether a name is an agent's or the operator's, whose mailbox is made on first use."""
@@ -151,21 +162,48 @@ class Store:
     def _build_settings(self, table: dict[str, Any]) -> Settings:
         found = table.pop("format", None)
         if found is None and "version" in table:
-            raise UnsupportedFormat("this office was written by AgentPost 1.x. Run `agentpost migrate`.")
+            raise UnclearFormat("this office was written by AgentPost 1.x. Run `agentpost migrate`.")
         if found is None:
-            raise UnsupportedFormat(
+            raise UnclearFormat(
                 f"it names no format. Restore it, or write `format = {FORMAT}` at its top if this version "
                 "made the office."
             )
-        if type(found) is not int:
-            raise UnsupportedFormat(
-                f"its format is {found!r}, which is no number. Write `format = {FORMAT}`."
+        if type(found) is not int or found < 1:
+            raise UnclearFormat(
+                f"its format is {found!r}, which no release has written. Write `format = {FORMAT}`."
             )
-        if found != FORMAT:
-            raise UnsupportedFormat(
-                f"this office has format {found!r}, and this version opens {FORMAT}. Upgrade AgentPost."
+        if found > FORMAT:
+            raise Outdated(
+                f"this office has format {found}, and this version opens {FORMAT}. "
+                "Upgrade AgentPost, and start this process again."
             )
-        return Settings(**known_fields(table, Settings, self.config.path))
+        settings = Settings(**known_fields(table, Settings, self.config.path))
+        self._has_older_format = found < FORMAT
+        return settings
+
+    def _raise_format(self) -> None:
+        """Shut earlier releases out, before anything is stored that they would misread or overwrite.
+
+        Their records need no conversion, so an office that is read-only is read as it is.
+        """
+        try:
+            with self.registry.locked():
+                self.config.load()
+                if self._has_older_format:
+                    self.config.update({"format": FORMAT})
+                    self._unseat_watchers()
+        except OSError as error:
+            if error.errno not in _READ_ONLY:
+                raise
+        self._has_older_format = False
+
+    def _unseat_watchers(self) -> None:
+        """A watcher that has lost its lock reads the format again, and leaves its mailbox to a new one."""
+        for host in files.names_in(f"{self.root}/sessions"):
+            with suppress(NotADirectoryError):
+                folder = f"{self.root}/sessions/{host}/watchers"
+                for name in files.names_in(folder):
+                    files.remove(f"{folder}/{name}")
 
 
 def locate_store(root: Root) -> Store:

@@ -20,6 +20,10 @@ class MalformedFile(InvalidInput):
     """The fault lies in a file that somebody must mend, not in what the caller gave."""
 
 
+class UnclearFormat(UnsupportedFormat):
+    """`config.toml` is missing or names no format, which somebody can mend."""
+
+
 class TomlFile(Generic[Built]):
     """One TOML file, and the value that was last built from it.
 
@@ -68,7 +72,7 @@ class TomlFile(Generic[Built]):
         try:
             return self._build({key.lower(): value for key, value in table.items()})
         except UnsupportedFormat as error:
-            raise UnsupportedFormat(f"{self.path}: {error}") from None
+            raise type(error)(f"{self.path}: {error}") from None
         except AgentPostError as error:
             raise MalformedFile(f"{self.path}: {error}") from None
 

@@ -55,12 +55,6 @@ class LetterQueue:
             token = new_token()
             recipient = OPERATOR_NAME if letter.recipient == OPERATOR else letter.recipient
             record = letter._replace(recipient=recipient, key=KEY_PREFIX + token)._asdict()
-            # Release 2.0.0 may be the one to send this record, and takes no field that it does not know.
-            del record["request"]
-            if not letter.metadata:
-                del record["metadata"]
-            if record.pop("resets_hops"):
-                self._state.resetting_hops.append(record["key"])
             self._state.unsent.append(record)
             if letter.task and letter.request:
                 sent = SentRequest(letter.request, recipient, token)

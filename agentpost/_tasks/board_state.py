@@ -78,7 +78,7 @@ class BoardState:
             for task, (assignee, areas, *rest) in record.get("plan", {}).items()
         }
         self.lacks_plan = bool(record) and "plan" not in record
-        """Release 2.0.0 wrote the file last, and has dropped what it does not know."""
+        """The file is from format 1, which kept no plan."""
         self.requests = {
             task: [SentRequest(*each) for each in sent] for task, sent in record.get("requests", {}).items()
         }
@@ -89,8 +89,6 @@ class BoardState:
         """Tasks that are committed, and may not be in their own files yet."""
         self.unsent: list[Record] = list(record.get("unsent", ()))
         """Letters that are owed, and may not have been sent yet."""
-        self.resetting_hops: list[str] = list(record.get("resetting_hops", ()))
-        """The keys of the owed letters that start the hop count again."""
         self.overtaken = [OvertakenLetter(*each) for each in record.get("overtaken", ())]
         """Letters that are to be taken back, and may still be unread."""
 
@@ -128,7 +126,7 @@ class BoardState:
         }
         held = {**vars(self), "locks": locks, "seen": seen, "waiters": waiters, "plan": plan}
         del held["lacks_plan"]
-        left_to_do = {key: held.pop(key) for key in ("unsaved", "unsent", "resetting_hops", "overtaken")}
+        left_to_do = {key: held.pop(key) for key in ("unsaved", "unsent", "overtaken")}
         return encode(held), encode(left_to_do) if self.has_work_left() else b""
 
 

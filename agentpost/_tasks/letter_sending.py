@@ -1,7 +1,5 @@
 """Send the letters that the board owes, each exactly once, and take back the overtaken ones."""
 
-from collections.abc import Container
-
 from agentpost._core.errors import AgentPostError, SecretDetected
 from agentpost._core.letters import Kind, Notify, Verified
 from agentpost._directory.office import Office
@@ -42,11 +40,11 @@ def take_back_letters(office: Office, letters: list[OvertakenLetter]) -> list[Ov
     return stuck
 
 
-def send_letters(office: Office, records: list[Record], resetting_hops: Container[str]) -> list[Record]:
+def send_letters(office: Office, records: list[Record]) -> list[Record]:
     """Return the letters that could not be sent. One stuck mailbox holds up nothing else."""
     unsent = []
     for record in records:
-        letter = BoardLetter(**record)._replace(resets_hops=record["key"] in resetting_hops)
+        letter = BoardLetter(**record)
         try:
             _send(office, letter)
         except AgentPostError as error:

@@ -19,15 +19,6 @@ ACTIVE, CLOSED = "active", "closed"
 # A reopened task moves against the order of the search, so a reader without the lock looks back once.
 EVERYWHERE = (ACTIVE, CLOSED, ACTIVE)
 
-# Release 2.0.0 skips a task with a field that it does not know, so these are stored only where they are set.
-_NEWER_FIELDS = (
-    "places",
-    "branch",
-    "commit",
-    "uncommitted",
-    "base",
-    "reviewer",
-)
 _DERIVED_FIELDS = ("version", "waits_on")
 
 
@@ -125,9 +116,7 @@ class TaskFiles:
 
 def to_record(task: Task) -> Record:
     record: Record = to_data(task)
-    if not any(place.checkout for place in task.places):
-        record["places"] = []  # The areas say it all.
-    for field in (*_DERIVED_FIELDS, *(each for each in _NEWER_FIELDS if not record[each])):
+    for field in _DERIVED_FIELDS:
         del record[field]
     return record
 

@@ -243,7 +243,7 @@ class Transaction:
                 from agentpost._tasks.letter_sending import send_letters, take_back_letters
 
                 overtaken = take_back_letters(self._office, overtaken)
-                unsent = send_letters(self._office, unsent, state.resetting_hops)
+                unsent = send_letters(self._office, unsent)
             if state.unsaved or (unsent, overtaken) != (state.unsent, state.overtaken):
                 state.unsaved, state.unsent, state.overtaken = [], unsent, overtaken
                 if state.has_work_left():
@@ -338,14 +338,12 @@ class Transaction:
         return self._record(before, transitions.advance(before, self._office_step(TaskAction.EXPIRE)))
 
     def _rebuild(self, *, with_locks: bool) -> None:
-        """Work out from the tasks what a lost state file held, or what release 2.0.0 left out of it."""
+        """Work out from the tasks what a lost state file held, or the plan that format 1 lacked."""
         tasks = self._tasks.scan([ACTIVE], self._state.unsaved)
         for task in tasks:
             if with_locks and task.owner and task.status.holds_locks:
                 self._locks.take_for_task(task)
                 self._state.seen[task.owner] = self.now
-            elif task.status is TaskStatus.CLAIMED and task.id not in self._state.claimed:
-                self._expire(task.id)  # 2.0.0 took a silent owner's locks, and could not read its task.
         self._plan.rebuild(tasks)
         self._is_dirty = True
 

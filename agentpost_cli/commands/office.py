@@ -35,7 +35,13 @@ def init(call: Call) -> None:
 
 @command(examples="agentpost migrate")
 def migrate(call: Call) -> None:
-    """Stop the 1.x agents first. The originals are kept in backup-1x. After a crash, run it again."""
+    """Run it after an upgrade. It also gives the hosts' idle sessions new watchers.
+
+    For an office of 1.x, stop its agents first. The originals are kept in backup-1x. After a crash, run it
+    again.
+    """
+    from agentpost_cli import hosts
+
     with ExitStack() as stack:
         progress = None
         if call.on_terminal:
@@ -45,8 +51,10 @@ def migrate(call: Call) -> None:
         done = call.office.migrate(progress)
     if done.backup is None:
         call.expect_office()
+        for name in hosts.NAMES:
+            hosts.load(name).rearm(call.root)
         call.show(done, [])
-        note(f"{call.office.root} needs no migration.")
+        note(f"{call.office.root} is in the current format.")
         return
     rows: list[Row] = [("AGENTS", done.agents), ("LETTERS", done.letters), ("BACKUP", done.backup)]
     call.show(done, rows + [("SKIPPED", path) for path in done.skipped])

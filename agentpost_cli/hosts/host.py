@@ -50,6 +50,9 @@ class Host:
     def watch(self, role: str, root: Root) -> None:
         """Run the resident process that wakes sessions, if the host allows for one."""
 
+    def rearm(self, root: Root) -> None:
+        """Give idle sessions a watcher again, because an upgrade ends those of the release before."""
+
     def calling_process(self) -> int | None:
         """The host's process, if its shell commands are told."""
         return None

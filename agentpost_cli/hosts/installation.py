@@ -23,6 +23,7 @@ class Installation:
 
     def run(self, *, trust: bool) -> None:
         self.has_changed |= self._integration.install(trust=trust)
+        self.host.rearm(self._root)
         self.missing_grants = [each for each in self._integration.consent_checks(self._project) if each.fix]
 
     def steps_left(self) -> list[str]:

@@ -112,4 +112,4 @@ def test_ctrl_c_ends_the_demo_quietly_while_its_agents_start(tmp_path, monkeypat
 
 def test_a_config_without_a_format_says_what_to_write(cli, directory, root):
     (root / "config.toml").write_text("hop_limit = 3")
-    assert "write `format = 1`" in cli("list", "bob", status=1).stderr
+    assert "write `format = 2`" in cli("list", "bob", status=1).stderr

@@ -5,7 +5,7 @@ import os
 import threading
 from contextlib import closing, suppress
 
-from agentpost import AgentPostError, InvalidInput
+from agentpost import AgentPostError, InvalidInput, Outdated
 from agentpost.hosting import Watcher
 
 from ..dead_sessions import close_dead_sessions
@@ -50,6 +50,8 @@ class Bridge:
             with self._turn:
                 if wake := self._screen.look(self._watcher):
                     _send(wake)
+        except Outdated:
+            raise  # The plugin starts another bridge, which is of the new release.
         except (AgentPostError, OSError):  # The office may come back, as after a full disk.
             with suppress(AgentPostError):
                 self._watcher.close()
@@ -83,6 +85,9 @@ class Bridge:
                     reply["text"] = self._conversations.answer(request)
         except Exception as error:  # Whatever went wrong, the host carries on, and so does the bridge.
             reply["error"] = f"{type(error).__name__}: {error}"
+            if isinstance(error, Outdated):
+                self._has_ended = True
+                self._rouse()
         return reply
 
     def _rouse(self) -> None:

@@ -24,6 +24,7 @@ from .process import (
     doorbell_file,
     host_process,
     remove_doorbell,
+    ring_doorbell,
     sessions_of_this_process,
 )
 
@@ -76,6 +77,11 @@ class Claude(Host):
         from .watcher import watch
 
         watch(role, root)
+
+    def rearm(self, root: Root) -> None:
+        for session in HostSession.all_open(self.name, root=root):
+            if session.process and os.path.exists(doorbell_file(session.process)):
+                ring_doorbell(session.process)
 
     def calling_process(self) -> int | None:
         return host_process()

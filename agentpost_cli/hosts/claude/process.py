@@ -1,6 +1,7 @@
 """The Claude Code process that runs this one: its settings folder, its doorbell and its sessions."""
 
 import os
+import time
 from contextlib import suppress
 
 from agentpost.hosting import HostSession
@@ -20,9 +21,15 @@ def host_process() -> int | None:
     return int(pid) if pid.isdecimal() else None
 
 
-def doorbell_file() -> str:
+def doorbell_file(process: int | None = None) -> str:
     """Claude Code watches it from the start, when there may be neither a mailbox nor an office yet."""
-    return os.path.expanduser(f"{DATA_FOLDER}/doorbells/{host_process()}")
+    return os.path.expanduser(f"{DATA_FOLDER}/doorbells/{process or host_process()}")
+
+
+def ring_doorbell(process: int | None = None) -> None:
+    """Claude Code then runs a hook, which says what was postponed, and starts a watcher if none runs."""
+    with open(doorbell_file(process), "w", encoding="ascii") as doorbell:
+        doorbell.write(str(time.time()))
 
 
 def remove_doorbell() -> None:

@@ -14,12 +14,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import agentpost
-from agentpost import AgentPostError
+from agentpost import AgentPostError, Outdated
 from agentpost.hosting import HostSession, Watcher, is_running, is_watcher_running
 
 from ..dead_sessions import close_dead_sessions
 from ..host import Root, launched_agent
-from .process import config_folder, doorbell_file, host_process, remove_doorbell, sessions_of_this_process
+from .process import config_folder, host_process, remove_doorbell, ring_doorbell, sessions_of_this_process
 
 _LINE_ROOM = 500
 # Claude Code drops lines that keep coming faster than one in two seconds.
@@ -36,8 +36,13 @@ def watch(role: str, root: Root) -> None:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         with suppress(AgentPostError):
             close_dead_sessions("claude", root)
-        with closing(Watcher("claude", f"{role}-{pid}", root=root)) as watcher:
-            _Vigil(watcher, pid, role == "monitor", root).keep()
+        try:
+            with closing(Watcher("claude", f"{role}-{pid}", root=root)) as watcher:
+                _Vigil(watcher, pid, role == "monitor", root).keep()
+        except Outdated as cause:
+            with suppress(OSError):
+                ring_doorbell()  # The hook that answers starts a watcher of the new release.
+            sys.exit(f"agentpost: {cause}")
 
 
 class _Vigil:
@@ -55,6 +60,8 @@ class _Vigil:
                 elif not self._is_monitor and not self._is_fallback_needed():
                     return
                 pause = self._look()
+            except Outdated:
+                raise
             except (AgentPostError, OSError):  # A monitor that ends costs a model turn, and is not restarted.
                 with suppress(AgentPostError):
                     self._watcher.close()
@@ -116,4 +123,4 @@ class _Vigil:
                 os.write(sys.stdout.fileno(), f"{notice}\n".encode())
                 return
         session.postpone(notice)
-        Path(doorbell_file()).write_text(str(time.time()))
+        ring_doorbell()

@@ -11,7 +11,7 @@ from agentpost.hosting import WAKE_STARTS, HostSession
 from ..host import Host, Payload, Reply, Root, add_context, deny_edit, subagent_refusal
 from ..processes import caller_of
 from ..quiet import PATCH_START
-from .home import ensure_watcher, launches
+from .home import ensure_watcher, launches, watcher_name
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -64,6 +64,13 @@ class Codex(Host):
         from .watcher import watch
 
         watch(root)
+
+    def rearm(self, root: Root) -> None:
+        watched = [
+            each for each in HostSession.all_open(self.name, root=root) if each.watcher == watcher_name()
+        ]
+        if watched:
+            ensure_watcher(watched[-1])
 
     def prepare_launch(self, agent: str, arguments: list[str], root: Root) -> list[str]:
         from .launch import announce_launch

@@ -4,11 +4,11 @@ import os
 import time
 from contextlib import closing
 
-from agentpost import AgentPostError
+from agentpost import AgentPostError, Outdated
 from agentpost.hosting import HostSession, Watcher, is_running
 
 from ..host import Root
-from ..processes import HostFailed, on_path, run
+from ..processes import HostFailed, on_path, run, start_watcher
 from .app_server import connect
 from .daemon import Daemon, Thread
 from .home import LAUNCH, watcher_name
@@ -29,6 +29,11 @@ def watch(root: Root) -> None:
             try:
                 if _look(watcher, daemon.threads, steers, root):
                     last_needed = time.monotonic()
+            except Outdated:
+                watcher.close()
+                # If pip has replaced our code, this is the new release. Otherwise it ends at its own start.
+                start_watcher("codex", HostSession("codex", "", root=root).root)
+                return
             except AgentPostError:  # A full disk or a damaged setting may be mended, so keep trying.
                 watcher.close()
                 last_needed = time.monotonic()

@@ -85,7 +85,7 @@ def test_a_file_that_is_no_letter_is_left_and_named(root, originals):
 
 
 def test_a_newer_format_is_not_migrated(root):
-    (root / "config.toml").write_text("format = 2\nversion = 1")
+    (root / "config.toml").write_text("format = 99\nversion = 1")
     before = snapshot(root)
     with refused("unsupported_format"):
         PostOffice().migrate()

@@ -38,7 +38,7 @@ def test_everything_is_owner_only_whatever_the_umask(root, umask):
 
 @pytest.mark.parametrize(
     ("config", "remedy"),
-    [("format = 2", "Upgrade"), ('format = "1"', "format"), ("version = 1", "migrate"), ("", "Restore")],
+    [("format = 99", "Upgrade"), ('format = "1"', "format"), ("version = 1", "migrate"), ("", "Restore")],
 )
 def test_an_unknown_format_is_refused_untouched(alice, directory, root, config, remedy):
     alice.message("bob", "Hello")

@@ -19,7 +19,7 @@ def test_the_first_register_makes_the_office(root):
     assert directory.profiles() == ()
     assert not root.exists()
     directory.register("writer")
-    assert "format = 1" in (root / "config.toml").read_text()
+    assert "format = 2" in (root / "config.toml").read_text()
     assert names(directory.profiles()) == ["writer"]
 
 
