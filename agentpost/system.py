@@ -21,12 +21,14 @@ __all__ = [
     "parent_and_command",
     "parent_process",
     "process_tree",
+    "real_path",
     "runnable",
     "start_detached",
     "taking_turns",
 ]
 
 if TYPE_CHECKING:
+    from agentpost._store.system import real_path
     from agentpost._store.system.console import END_OF_INPUT, is_reader_gone, is_terminal
     from agentpost._store.system.in_use import hold_until_exit
     from agentpost._store.system.process_table import parent_and_birth, parent_and_command
@@ -54,9 +56,12 @@ else:
         **dict.fromkeys(("USES_POWERSHELL", "for_sh"), "shells"),
         "hold_until_exit": "in_use",
         "process_tree": "process_trees",
+        "real_path": "",
     }
 
     def __getattr__(name: str) -> object:
         if name not in _TOPICS:
             raise AttributeError(f"module 'agentpost.system' has no attribute {name!r}")
-        return getattr(__import__(f"agentpost._store.system.{_TOPICS[name]}", fromlist=[name]), name)
+        return getattr(
+            __import__(f"agentpost._store.system.{_TOPICS[name]}".rstrip("."), fromlist=[name]), name
+        )

@@ -69,7 +69,7 @@ def findings(check: str, problems: Iterable[str], remedy: str, all_clear: str) -
 def _walk(top: str, *, letters: bool) -> Iterator[str]:
     yield top
     for folder, subfolders, names in os.walk(top):
-        yield from (f"{folder}/{name}" for name in (*subfolders, *names))
+        yield from (f"{folder}/{name}" for name in (*subfolders, *names) if not files.is_finders(name))
         if not letters and "profile.toml" in names:
             subfolders[:] = [name for name in subfolders if name not in ANYWHERE]
 

@@ -105,8 +105,7 @@ def _delete_unused_turns(store: Store, deleted: Set[str]) -> None:
             token, sender = name.partition(".")[0], name.rpartition(".")[2]
             if is_token(token) and not is_kept(token, sender):
                 files.remove(f"{folder}/{name}")
-        with suppress(OSError):
-            system.rmdir(folder)
+        files.remove_folder_if_empty(folder)
 
 
 def _delete_key_if_free(store: Store, box: MailFolder, path: str) -> None:

@@ -1,7 +1,6 @@
 """One round of an office's alert thread. A cheap check decides whether the list is worth reading."""
 
 import math
-import os
 import time
 
 from agentpost._admin.need_finder import NeedFinder
@@ -17,6 +16,7 @@ from agentpost._directory.office import office_of
 from agentpost._store import files
 from agentpost._store.dialog_mark import has_dialog
 from agentpost._store.store import Store
+from agentpost._store.system import real_path
 from agentpost._tasks.board_state import BoardStateFile
 
 _ROUND_SECONDS, _STANDBY_SECONDS, _UNPROMPTED_SECONDS = 2, 4, 8
@@ -34,7 +34,7 @@ class Rounds:
         self._looked_at = -math.inf
         self._complaint = ""
         self._path = settings_path()
-        self._is_in_office = os.path.realpath(self._path).startswith(f"{os.path.realpath(store.root)}/")
+        self._is_in_office = real_path(self._path).startswith(f"{real_path(store.root)}/")
 
     def run(self) -> float:
         """Return the seconds until the next round."""

@@ -5,7 +5,6 @@ import itertools
 import math
 import queue
 import threading
-import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -32,6 +31,7 @@ from agentpost._remote.values import decode
 from agentpost._runtime.on_mail import OnLoop
 from agentpost._runtime.serving import checked_options
 from agentpost._store.store import Root
+from agentpost._store.system.clock import uptime
 
 _MOST_REMEMBERED = 100_000
 
@@ -261,19 +261,19 @@ class HubRuntime(AgentRuntime):
 
     def _get(self, timeout: When | None, one: bool, hangup: Hangup) -> Notice:
         seconds = math.inf if timeout is None else seconds_until(timeout)
-        ends = time.monotonic() + seconds
+        ends = uptime() + seconds
         while not hangup.requested.is_set():
             if not (self._is_open and self._session):
                 raise self._closed()
             with suppress(IndexError):
                 return self._put_back.popleft()
-            left = None if timeout is None else max(0, ends - time.monotonic())
+            left = None if timeout is None else max(0, ends - uptime())
             try:
                 found = self._session.call("get", {"timeout": left, "one": one}, hangup)
             except TimeoutError:
                 raise TimeoutError(f"No mail came within {seconds:g} seconds.") from None
             except HubUnreachable:
-                if time.monotonic() >= ends:
+                if uptime() >= ends:
                     raise
             else:
                 if found and not found[0]:

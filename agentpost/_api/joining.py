@@ -1,7 +1,5 @@
 """Join a hub from a folder, so that everything run there uses it."""
 
-import os
-
 from agentpost._core.operations import async_twin
 from agentpost._core.profiles import Profile
 from agentpost._directory.folder_members import Folder, checked_path
@@ -10,6 +8,7 @@ from agentpost._remote.backend import repeatable
 from agentpost._remote.link import link_to
 from agentpost._remote.values import decode, plain_argument
 from agentpost._store.joined_hubs import JoinedHub, joined_hub, save_join
+from agentpost._store.system import real_path
 
 
 def join_hub(
@@ -21,7 +20,7 @@ def join_hub(
     configuration. `plain_http` lets the token travel without TLS beyond loopback. A `token` of None is the
     one that the working folder already uses for this hub.
     """
-    address, path = parse_address(url), os.path.realpath(checked_path(folder))
+    address, path = parse_address(url), real_path(checked_path(folder))
     if token is None and (earlier := joined_hub()) and earlier.url == str(address):
         plain_http = plain_http or earlier.plain_http
     token = token_for(address, token, plain_http=plain_http)

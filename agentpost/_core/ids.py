@@ -55,8 +55,9 @@ def token_of(message_id: str) -> str:
     if isinstance(message_id, str) and len(message_id) < 1000:
         token = message_id.strip().removeprefix("<").removesuffix(">").removesuffix(_SUFFIX)
         if is_token(token):
-            # A ULID means the same in small letters, and where names ignore case it would find its file.
-            return token.upper() if not token.isupper() and _is_ulid(token.upper()) else token
+            # A ULID means the same in small letters. A whole id may be another writer's, and stays.
+            is_retyped = not token.isupper() and _SUFFIX not in message_id and _is_ulid(token.upper())
+            return token.upper() if is_retyped else token
     if hasattr(message_id, "message_id"):
         raise InvalidInput(f"This takes an id, not the {type(message_id).__name__}. Pass its `.message_id`.")
     shown = message_id[:80] if isinstance(message_id, str) else message_id

@@ -8,6 +8,7 @@ from agentpost._core.checks import check_line, check_list
 from agentpost._core.errors import InvalidInput
 from agentpost._store import files
 from agentpost._store.git_layout import git_folders, upwards
+from agentpost._store.system import real_path
 from agentpost._store.toml_files import TomlFile
 
 MARKER = ".agentpost.toml"
@@ -52,7 +53,7 @@ def enclosing(folder: str) -> list[str]:
     The list ends at the top of a Git worktree, which is nobody's even inside another agent's checkout.
     """
     folders = []
-    for each in upwards(os.path.realpath(folder)):
+    for each in upwards(real_path(folder)):
         folders.append(each)
         if (found := git_folders(each)) and found[0] != found[1]:
             break

@@ -8,6 +8,7 @@ from agentpost._directory.folder_markers import Marker, read_marker, write_marke
 from agentpost._directory.identification import not_the_human
 from agentpost._directory.office import Office
 from agentpost._store.store import absolute_path
+from agentpost._store.system import real_path
 
 Folder = str | os.PathLike[str]
 
@@ -40,7 +41,7 @@ def checked_path(folder: Folder) -> str:
 
 
 def _existing_folder(folder: Folder) -> str:
-    path = os.path.realpath(checked_path(folder))
+    path = real_path(checked_path(folder))
     if not os.path.isdir(path):
         raise InvalidInput(f"{path} is not a folder. Name the project's folder.")
     return path

@@ -21,6 +21,7 @@ from agentpost._directory import folder_markers
 from agentpost._directory.identities import Caller, Identity, IdentityRule
 from agentpost._directory.office import Office
 from agentpost._store.lease import read_heartbeat
+from agentpost._store.system import real_path
 
 _RECHECK_FOLDER_SECONDS = 1.0
 
@@ -206,7 +207,7 @@ class SenderCheck:
     def _owns(self, folder: str) -> bool:
         checked_folder, checked_at, owned = self._last_folder_check
         if checked_folder != folder or time.monotonic() - checked_at > _RECHECK_FOLDER_SECONDS:
-            roots = set(map(os.path.realpath, self._roots()))
+            roots = set(map(real_path, self._roots()))
             owned = any(each in roots or self._is_marked(each) for each in folder_markers.enclosing(folder))
             self._last_folder_check = folder, time.monotonic(), owned
         return owned

@@ -16,6 +16,7 @@ from agentpost._hosting.holders import Holder, holder_of
 from agentpost._hosting.session import HostSession
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
+from agentpost._store.system import real_path
 
 _LONGEST_STEM = 40
 
@@ -84,7 +85,7 @@ class Join:
         return self._session.agent if self._session and not self._session.stands_by else None
 
     def _is_near(self, folder: str) -> bool:
-        return self._folder in enclosing(folder) or os.path.realpath(folder) in enclosing(self._folder)
+        return self._folder in enclosing(folder) or real_path(folder) in enclosing(self._folder)
 
     def _is_here(self, agent: str) -> bool:
         return lives_in(self._office, agent, self._folder)

@@ -1,6 +1,5 @@
 """Sleep until there is mail, without the lease: a host or a runtime may hold that for the same agent."""
 
-import time
 from collections.abc import Callable
 
 from agentpost._core.async_calls import in_thread
@@ -10,6 +9,7 @@ from agentpost._mail import attention
 from agentpost._store.doorbells import Doorbell
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Store
+from agentpost._store.system.clock import uptime
 
 
 class MailWait:
@@ -24,7 +24,7 @@ class MailWait:
         timeout: float,
     ) -> None:
         self._store, self._name, self._list_mail, self._list_page = store, name, list_mail, page
-        self._ends = time.monotonic() + timeout
+        self._ends = uptime() + timeout
         self._seen: str | None = None
 
     def result(self) -> Listing:
@@ -53,7 +53,7 @@ class MailWait:
         return self._store.box(self._name).doorbells.arm()
 
     def _patience(self) -> float:
-        return max(0, min(HEARTBEAT_SECONDS, self._ends - time.monotonic()))
+        return max(0, min(HEARTBEAT_SECONDS, self._ends - uptime()))
 
     def _look(self, doorbell: Doorbell) -> Listing | None:
         doorbell.clear()

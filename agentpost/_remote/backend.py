@@ -1,7 +1,6 @@
 """Have a hub run an operation. All that differs among operations comes from their declarations."""
 
 import os
-import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from contextvars import ContextVar
@@ -21,6 +20,7 @@ from agentpost._remote.addresses import parse_address, token_for
 from agentpost._remote.link import Frame, Hangup, link_to
 from agentpost._remote.values import PROTOCOL, decode, plain_argument
 from agentpost._store.joined_hubs import joined_hub
+from agentpost._store.system.clock import uptime
 
 handled_mail: ContextVar[tuple[str, str, tuple[str, ...]]] = ContextVar("handled_mail", default=("", "", ()))
 """Inside a handler: its hub, its agent and the ids of its letters, from which the hub counts hops."""
@@ -149,8 +149,8 @@ def repeatable(request: Frame) -> Callable[[], Frame]:
     given = request.get("with", {})
     if given.get("timeout") is None:
         return lambda: whole
-    ends = time.monotonic() + seconds_until(given["timeout"])
-    return lambda: {**whole, "with": {**given, "timeout": round(max(0, ends - time.monotonic()), 3)}}
+    ends = uptime() + seconds_until(given["timeout"])
+    return lambda: {**whole, "with": {**given, "timeout": round(max(0, ends - uptime()), 3)}}
 
 
 class HubWait:

@@ -1,7 +1,6 @@
 """A batch that a hub holds. Its key lets it go on after any break."""
 
 import math
-import time
 import weakref
 from typing import Any
 
@@ -13,6 +12,7 @@ from agentpost._mail.panels import Panel
 from agentpost._remote.backend import HubBackend, HubWait
 from agentpost._remote.link import Frame, Hangup
 from agentpost._remote.session import Session
+from agentpost._store.system.clock import uptime
 
 _PAUSE_SECONDS = 0.5
 
@@ -24,7 +24,7 @@ class HubBatch(Batch):
         self._hub, self._agent = hub, request["agent"]
         self._position: tuple[str | None, int] = None, 0
         timeout = request["with"].get("timeout")
-        self._ends_at = math.inf if timeout is None else time.monotonic() + seconds_until(timeout)
+        self._ends_at = math.inf if timeout is None else uptime() + seconds_until(timeout)
 
         def take_ids(frame: Frame) -> None:
             ids[:] = frame.get("value", ids)
@@ -82,7 +82,7 @@ class HubBatch(Batch):
         try:
             return self._session.call("collect", {"after": self._position}, hangup)
         except HubUnreachable as error:
-            if time.monotonic() >= self._ends_at:
+            if uptime() >= self._ends_at:
                 raise
             log.warning("%s The batch waits for it.", error)
             hangup.requested.wait(_PAUSE_SECONDS)

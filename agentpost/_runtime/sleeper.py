@@ -1,7 +1,6 @@
 """Sleep on a doorbell between looks for mail, on a thread or on an event loop."""
 
 import math
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -17,6 +16,7 @@ from agentpost._store.delays import next_due
 from agentpost._store.doorbells import Doorbell
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.mail_folder import MailFolder
+from agentpost._store.system.clock import LONGEST_SLEEP_SECONDS, uptime
 
 Found = TypeVar("Found")
 
@@ -87,7 +87,7 @@ class Sleeper:
 
     def _time_to_sleep(self, deadline: "_Deadline") -> float | None:
         """Wake when a delayed letter is due. The heartbeat sees to one that is overdue."""
-        left, until_due = deadline.remaining(), next_due(self._box) - timestamp()
+        left, until_due = deadline.next_look(), next_due(self._box) - timestamp()
         if self._lease.is_held and -_JUST_NOW_SECONDS < until_due < (left or math.inf):
             return max(until_due, 0.001)
         return left
@@ -118,12 +118,12 @@ class Sleeper:
 class _Deadline:
     def __init__(self, timeout: When | None) -> None:
         self._timeout = None if timeout is None else seconds_until(timeout)
-        self._started = time.monotonic()
+        self._started = uptime()
 
-    def remaining(self) -> float | None:
+    def next_look(self) -> float | None:
         if self._timeout is None:
             return None
-        left = self._started + self._timeout - time.monotonic()
+        left = self._started + self._timeout - uptime()
         if left <= 0:
             raise TimeoutError(f"No mail came within {self._timeout:g} seconds.")
-        return left
+        return min(left, LONGEST_SLEEP_SECONDS)

@@ -32,7 +32,7 @@ class AttachedFiles:
     @contextmanager
     def reserved(self, token: str) -> Iterator[None]:
         """Hold a letter's folder while it is filled and the letter is sent. A failed send leaves nothing."""
-        for folder in (self._folder, self._content):
+        for folder in (self._folder, self._content, self._pending):
             files.make_unsynced_folder(folder)
         self._remove_unused(files.names_in(self._pending))
         with files.locked(mark := f"{self._pending}/{token}"):
@@ -52,7 +52,7 @@ class AttachedFiles:
                 system.unlink(mark)
 
     def write(self, path: str, blocks: Iterable[bytes]) -> tuple[int, str]:
-        """Make one copy, and return its size and its SHA-256. `sync` makes it durable."""
+        """Make one copy, and return its size and its SHA-256. `sync` puts it on the disk."""
         digest, size = hashlib.sha256(), 0
         files.make_unsynced_folder(os.path.dirname(path))
         descriptor = files.create(path, os.O_WRONLY | os.O_EXCL)
@@ -80,7 +80,7 @@ class AttachedFiles:
             for path in paths:
                 descriptors[path] = system.open_file(path, os.O_RDONLY)
             above = [f"{self._folder}/{token}", self._folder, self._store.root]
-            files.sync_together([*map(os.path.dirname, paths), *above], descriptors)
+            files.sync_together([*map(os.path.dirname, paths), *above], descriptors, before_commit=True)
         finally:
             for descriptor in descriptors.values():
                 os.close(descriptor)

@@ -74,11 +74,24 @@ def signature(path: str) -> Signature | None:
 
 
 def names_in(folder: str) -> list[str]:
-    """List a folder. Folders appear when first needed, so a missing one is empty."""
+    """List a folder, without Finder's files. Folders appear when first needed, so a missing one is empty."""
     try:
-        return system.listdir(folder)
+        return [name for name in system.listdir(folder) if name[0] != "." or not is_finders(name)]
     except FileNotFoundError:
         return []
+
+
+def is_finders(name: str) -> bool:
+    """Finder leaves `.DS_Store` where it has looked, and a copy by macOS may put `._NAME` beside a file."""
+    return name == ".DS_Store" or name.startswith("._")
+
+
+def remove_folder_if_empty(folder: str) -> None:
+    with suppress(OSError):
+        if all(map(is_finders, names := system.listdir(folder))):
+            for name in names:
+                system.unlink(f"{folder}/{name}")
+            system.rmdir(folder)
 
 
 def read(path: str) -> bytes:
@@ -221,18 +234,24 @@ def sync(descriptor: int, path: str) -> None:
 
 
 def sync_folder(path: str) -> None:
-    _sync_folder(path, flush=not _flush_follows.get())
+    _sync_folder(path, then=None if _flush_follows.get() else flush_drive)
 
 
-def sync_together(folders: Iterable[str], open_files: Mapping[str, int] | None = None) -> None:
-    """Sync files, given by path, and at least one folder, with one flush of the drive for them all."""
+def sync_together(
+    folders: Iterable[str], open_files: Mapping[str, int] | None = None, *, before_commit: bool = False
+) -> None:
+    """Sync files, given by path, and at least one folder, with one flush of the drive for them all.
+
+    What matters only once a later step is durable needs no flush of its own, but must not be overtaken by
+    that step. `before_commit` asks for just that order.
+    """
     if open_files and len(open_files) > 1:
         system.start_writing_out(list(open_files.values()))
     for path, descriptor in (open_files or {}).items():
         write_out(descriptor, path)
     *others, last = dict.fromkeys(folders)
     _write_out_folders(others)
-    _sync_folder(last, flush=True)
+    _sync_folder(last, then=system.order_writes if before_commit else flush_drive)
 
 
 @contextmanager
@@ -245,10 +264,12 @@ def before_sync_together() -> Iterator[None]:
         _flush_follows.reset(earlier)
 
 
-def _sync_folder(path: str, *, flush: bool = False) -> None:
+def _sync_folder(path: str, *, then: Callable[[int, str], None] | None = None) -> None:
     descriptor = system.open_folder(path, os.O_RDONLY)
     try:
-        (sync if flush else write_out)(descriptor, path)
+        write_out(descriptor, path)
+        if then:
+            then(descriptor, path)
     finally:
         os.close(descriptor)
 

@@ -4,18 +4,17 @@ import os
 from collections.abc import Iterator
 
 from agentpost._store import files
+from agentpost._store.system import real_path
 
 
 def git_folders(top: str) -> tuple[str, str] | None:
     """Return a checkout's own Git folder and the one that all worktrees share, if `top` is its top."""
     own = os.path.join(top, ".git")
     if os.path.isfile(own):
-        own = os.path.realpath(os.path.join(top, git_text(own).removeprefix("gitdir:").strip()))
+        own = real_path(os.path.join(top, git_text(own).removeprefix("gitdir:").strip()))
     if not os.path.lexists(f"{own}/HEAD"):
         return None
-    return own, os.path.realpath(os.path.join(own, shared)) if (
-        shared := git_text(f"{own}/commondir")
-    ) else own
+    return own, real_path(os.path.join(own, shared)) if (shared := git_text(f"{own}/commondir")) else own
 
 
 def upwards(folder: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from agentpost._core.errors import InvalidInput
 from agentpost._store import files
 from agentpost._store.light_files import joined_hubs_path
+from agentpost._store.system import real_path
 
 
 class JoinedHub(NamedTuple):
@@ -37,7 +38,7 @@ def joined_hub(folder: str = ".") -> JoinedHub | None:
     if not (joins := _read()):
         return None
     try:
-        path = os.path.realpath(folder)
+        path = real_path(folder)
     except FileNotFoundError:  # The working folder was deleted.
         return None
     above = [each for each in joins if f"{path}/".startswith(f"{each.rstrip('/')}/")]

@@ -132,6 +132,7 @@ class Lease:
             os.close(lease)
             raise
         _held.add(self)
+        system.keep_descriptors_free(lease)
         return True
 
     def is_intact(self) -> bool:

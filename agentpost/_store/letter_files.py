@@ -39,6 +39,9 @@ def _load(path: str, token: str, decode: Callable[[], Loaded]) -> Loaded | None:
     except InvalidInput as problem:
         raise DamagedLetter(path, problem) from None
     if not found.message_id.startswith(f"<{token}@"):
+        folder, name = os.path.split(path)
+        if found.token.lower() == token.lower() and name not in system.listdir(folder):
+            return None  # The id was typed in another case, which this disk ignores.
         raise DamagedLetter(path, f"it must be named {found.token}.md, after its Message-ID")
     return found
 

@@ -86,7 +86,7 @@ class MailFolder:
     def holds_only(self, shelf: str, token: str) -> bool:
         """Say whether a shelf is empty but for this letter, without listing a backlog."""
         with suppress(FileNotFoundError), system.scandir(f"{self.folder}/{shelf}") as entries:
-            return all(entry.name == f"{token}.md" for entry in entries)
+            return all(entry.name == f"{token}.md" or files.is_finders(entry.name) for entry in entries)
         return True
 
     def size(self, shelf: str, token: str) -> int:

@@ -8,6 +8,7 @@ from agentpost._core.checks import MAX_PATH, check_line
 from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root, Store, absolute_path, open_store
+from agentpost._store.system import real_path
 from agentpost._tasks.absence import silent_among
 from agentpost._tasks.board_state import BoardState, BoardStateFile
 from agentpost._tasks.lock_rules import in_the_way
@@ -38,8 +39,8 @@ def blocking_among(
 ) -> tuple[Lock, ...]:
     # A link counts where it lies and where it leads: an edit may replace it, or write through it.
     typed = [os.path.split(path) for path in _absolute(paths, cwd) if "\0" not in path]
-    links = {os.path.normpath(os.path.join(os.path.realpath(folder), name)) for folder, name in typed}
-    places = locate({*links, *map(os.path.realpath, links)}, this_checkout=True)
+    links = {os.path.normpath(os.path.join(real_path(folder), name)) for folder, name in typed}
+    places = locate({*links, *map(real_path, links)}, this_checkout=True)
     if found := locks_on(places):
         found = locks_on(_without_merged_files(places))
     return tuple(lock.seen_from(checkout_at(cwd)) for lock in found)
@@ -71,7 +72,7 @@ def real_paths(paths: Paths, cwd: Folder | None = None) -> tuple[str, ...]:
         check_line(path, "path", MAX_PATH)
         if "*" in path and not os.path.lexists(path):
             raise InvalidInput(f"{path} is a pattern, and would lock nothing. Name a file or a folder.")
-    real = tuple(dict.fromkeys(map(os.path.realpath, typed)))
+    real = tuple(dict.fromkeys(map(real_path, typed)))
     for path in real:  # A link may lead to a name that no letter or listing could hold.
         check_line(path, "path", MAX_PATH)
     return real

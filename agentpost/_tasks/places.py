@@ -7,6 +7,7 @@ from typing import Any, Self
 import attrs
 
 from agentpost._store.checkouts import Checkout, checkout_of
+from agentpost._store.system import real_path
 
 
 @attrs.frozen(slots=False)
@@ -82,7 +83,7 @@ def locate(real_paths: Iterable[str], *, this_checkout: bool = False) -> tuple[P
 def checkout_at(folder: str | os.PathLike[str] | None) -> Checkout | None:
     """Return the checkout of a caller's folder, which is by default the working folder."""
     try:
-        return checkout_of(os.path.realpath(folder or ".").encode().decode())
+        return checkout_of(real_path(folder or ".").encode().decode())
     except (FileNotFoundError, UnicodeError):  # It has been removed, or no task could hold its name.
         return None
 

@@ -1,6 +1,5 @@
 """The text of a request for review, pinned to commits that exist."""
 
-import os
 import shlex
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from agentpost._core.checks import check_line, check_text
 from agentpost._core.errors import InvalidInput
 from agentpost._store.checkouts import checkout_of
 from agentpost._store.store import absolute_path
+from agentpost._store.system import real_path
 from agentpost._tasks import git
 
 _FILES_SHOWN = 100
@@ -20,7 +20,7 @@ class ReviewRequest(NamedTuple):
 
 
 def review_request(folder: str | None, body: str, commit: str, base: str | None) -> ReviewRequest:
-    folder = os.path.realpath(absolute_path(folder or "."))
+    folder = real_path(absolute_path(folder or "."))
     if not (checkout := checkout_of(folder)):
         raise InvalidInput(f"{folder} is in no Git repository. Ask for a review from inside one.")
     top = git.run(folder, "rev-parse", "--show-toplevel")

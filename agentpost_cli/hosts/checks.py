@@ -8,6 +8,7 @@ import agentpost
 from agentpost import AgentPostError, Directory, Finding, InvalidInput, Presence, describe_presence
 from agentpost.hosting import connecting_agents, whereabouts
 from agentpost.inputs import absolute_path
+from agentpost.system import real_path
 
 from . import NAMES, load
 from .host import Host
@@ -23,7 +24,7 @@ def host_findings(
     """Check the host named, else each that is installed and uses this office."""
     if cli not in (None, PYTHON, *NAMES):
         raise InvalidInput(f"{cli!r} is not a host. Use {', '.join(NAMES)} or {PYTHON}.")
-    folder = Path(absolute_path(project or ".")).resolve()
+    folder = Path(real_path(absolute_path(project or ".")))
     findings = [_finding("", _check_folder(directory, agent, folder))] if project else []
     if not agentpost.hub_url(directory.root):
         findings += [_finding("", check) for check in _check_holders(directory, agent)]

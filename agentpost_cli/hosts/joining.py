@@ -16,13 +16,14 @@ from agentpost import (
 )
 from agentpost.hosting import Join, folder_identity
 from agentpost.inputs import absolute_path
+from agentpost.system import real_path
 from agentpost_cli.address_takeover import warning_of_takeover
 
 _CANDIDATES_SHOWN = 10
 
 
 def project_folder(typed: str | None) -> Path:
-    folder = Path(absolute_path(typed or ".")).resolve()
+    folder = Path(real_path(absolute_path(typed or ".")))
     if not folder.is_dir():
         raise InvalidInput(f"{folder} is not a folder. Name the project's folder.")
     return folder

@@ -2,13 +2,19 @@
 
 import errno
 import os
+import stat
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from agentpost._store.system.posix_files import keep_descriptors_free
+from agentpost._store.system.posix_locks import try_lock
+
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
+
+    from agentpost._store.system.posix_polled_bells import PolledFile
 
 assert sys.platform != "win32"
 
@@ -19,14 +25,18 @@ class Bell:
     def __init__(self, path: str) -> None:
         """Raise `FileNotFoundError` if the folder is missing, or if a sender has got in the way."""
         # A sender removes a FIFO that nobody has open, so it gets its real name only once it is open.
-        os.mkfifo(temporary := f"{path}-new", 0o600)
-        os.chmod(temporary, 0o600)
-        self.descriptor = os.open(temporary, os.O_RDWR | os.O_NONBLOCK)
+        self._polled = _make_fifo_or_file(temporary := f"{path}-new")
+        if self._polled:
+            self.descriptor = self._polled.descriptor
+        else:
+            os.chmod(temporary, 0o600)
+            self.descriptor = os.open(temporary, os.O_RDWR | os.O_NONBLOCK)
         try:
             os.rename(temporary, path)
         except OSError:
-            os.close(self.descriptor)
+            Bell.close(self)
             raise
+        keep_descriptors_free(self.descriptor)
 
     def sleep(self, timeout: float | None) -> None:
         sleep_on_any([self], timeout)
@@ -49,11 +59,28 @@ class Bell:
             os.read(self.descriptor, 65536)
 
     def ring(self) -> None:
+        if self._polled:
+            self._polled.ring()
+            return
         with suppress(BlockingIOError):
             os.write(self.descriptor, b"!")
 
     def close(self) -> None:
+        if self._polled:
+            self._polled.close()
         os.close(self.descriptor)
+
+
+def _make_fifo_or_file(path: str) -> "PolledFile | None":
+    try:
+        os.mkfifo(path, 0o600)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EACCES, errno.ENOTSUP, errno.EOPNOTSUPP):
+            raise
+        from agentpost._store.system.posix_polled_bells import PolledFile
+
+        return PolledFile(path)  # In a folder that is read-only, this fails as the FIFO did.
+    return None
 
 
 class BellGroup:
@@ -101,10 +128,14 @@ def reach_bell(path: str, *, ring: bool) -> bool | None:
         descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
     except OSError as error:
         return False if error.errno == errno.ENXIO else None
-    if ring:
-        with suppress(OSError):  # A full FIFO has been rung already, and a broken one has no waiter.
-            os.write(descriptor, b"!")
-    os.close(descriptor)
+    with suppress(OSError):  # A full FIFO has been rung already, and a broken one has no waiter.
+        try:
+            if stat.S_ISREG(os.fstat(descriptor).st_mode) and try_lock(descriptor, shared=True):
+                return False
+            if ring:
+                os.write(descriptor, b"!")
+        finally:
+            os.close(descriptor)
     return True
 
 

@@ -20,6 +20,8 @@ stat, lstat, access, utime = os.stat, os.lstat, os.access, os.utime
 listdir, scandir, walk = os.listdir, os.scandir, os.walk
 
 _FLUSH_REFUSED = {errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY}
+_F_BARRIERFSYNC = 85  # From macOS's <sys/fcntl.h>. Python has no name for it.
+_FEW_DESCRIPTORS = 128
 
 
 def create_file(path: str, flags: int) -> int:
@@ -71,3 +73,48 @@ def flush_drive(descriptor: int, path: str) -> None:
             if error.errno not in _FLUSH_REFUSED:  # On SMB and FUSE, fsync is all that there is.
                 error.filename = path
                 raise
+
+
+def order_writes(descriptor: int, path: str) -> None:
+    """Have every earlier `write_out` reach the medium before any later one, without waiting for that."""
+    if sys.platform == "darwin":
+        try:
+            fcntl.fcntl(descriptor, _F_BARRIERFSYNC)
+        except OSError:  # Only some drives can. A flush orders the writes too, and reports a real failure.
+            flush_drive(descriptor, path)
+
+
+def real_path(path: str | os.PathLike[str]) -> str:
+    """Resolve links, and spell each folder as the disk does, so that equal folders compare equal."""
+    resolved = os.path.realpath(path)
+    return _as_stored(resolved) if sys.platform == "darwin" else resolved
+
+
+def _as_stored(path: str) -> str:
+    """The usual volume of macOS finds a name in any case, composed or decomposed."""
+    assert sys.platform == "darwin"
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:  # It is a file, is missing, or may not be read.
+        folder, name = os.path.split(path)
+        return os.path.join(_as_stored(folder), name) if name else path
+    try:
+        return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).partition(b"\0")[0])
+    except OSError:  # The path is longer than the system can tell.
+        return path
+    finally:
+        os.close(descriptor)
+
+
+def keep_descriptors_free(newest: int) -> None:
+    """Double the soft limit once half of it is in use. macOS starts a process with 256 descriptors.
+
+    The system hands out the lowest free number, so the newest descriptor says how many are in use.
+    """
+    if newest >= _FEW_DESCRIPTORS:
+        import resource
+
+        from agentpost._store.system.posix_processes import allow_open_files
+
+        if newest >= (limit := resource.getrlimit(resource.RLIMIT_NOFILE)[0]) // 2:
+            allow_open_files(2 * limit)

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 TYPE_CHECKING = False  # Every hook imports this module.
 if TYPE_CHECKING:
@@ -11,18 +11,19 @@ if TYPE_CHECKING:
 
 
 def is_running(pid: int) -> bool:
-    """Say whether a process of this user's has this id. A command in a sandbox cannot tell."""
+    """Say whether a process of this user's has this id. One that a sandbox hides counts as running."""
     if sys.platform == "win32":  # There `os.kill` would send Ctrl-C.
         import psutil
 
         return pid > 0 and psutil.pid_exists(pid)
     try:
-        os.kill(pid, 0)
-    except OSError:  # A process that we may not signal has merely inherited the number.
+        with suppress(PermissionError):  # A sandbox of macOS refuses signals to all that is outside it.
+            os.kill(pid, 0)
+    except OSError:
         return False
     try:
-        with _process(pid) as process:
-            return process.status() != "zombie"
+        with _process(pid) as process:  # Another user's process has merely inherited the number.
+            return process.status() != "zombie" and process.uids().real == os.getuid()
     except ProcessLookupError:  # A sandbox may refuse the question.
         return True
 

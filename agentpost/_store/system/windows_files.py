@@ -126,6 +126,18 @@ def flush_drive(descriptor: int, path: str) -> None:
     """`write_out` has done it."""
 
 
+def order_writes(descriptor: int, path: str) -> None:
+    """`write_out` has done it."""
+
+
+def real_path(path: str | os.PathLike[str]) -> str:
+    return os.path.realpath(path)
+
+
+def keep_descriptors_free(newest: int) -> None:
+    """The C runtime allows 8,192 from the start."""
+
+
 def _flush_as_writer(path: str) -> None:
     """Only a writer may flush, and a letter admits none while it is read-only."""
     guard = handles.open_handle(path, handles.READ_ATTRIBUTES | handles.WRITE_ATTRIBUTES)

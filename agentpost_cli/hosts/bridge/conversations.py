@@ -1,12 +1,11 @@
 """Answers a plugin's requests about turns and tools, for any number of sessions."""
 
-import os
 import time
 from collections import defaultdict
 
 from agentpost import InvalidInput
 from agentpost.hosting import WAKE_STARTS, HostSession, is_running
-from agentpost.system import parent_process
+from agentpost.system import parent_process, real_path
 
 from ..host import Root, launched_agent
 from ..locks import tool_refusal
@@ -98,11 +97,11 @@ class Conversations:
 
     def _await_terminal(self, request: Request) -> None:
         """A server may hear a first prompt before the terminal has reported the new conversation."""
-        deadline, folder = time.monotonic() + _HANDOVER_SECONDS, os.path.realpath(request.folder)
+        deadline, folder = time.monotonic() + _HANDOVER_SECONDS, real_path(request.folder)
         while not self.session(request.session).is_open and time.monotonic() < deadline:
             others = HostSession.all_open(self.host, root=self._root)
             blanks = (each for each in others if each.id.startswith(BLANK_SCREEN) and each.is_watched)
-            if not any(os.path.realpath(each.folder) == folder for each in blanks):
+            if not any(real_path(each.folder) == folder for each in blanks):
                 return
             time.sleep(0.02)
 

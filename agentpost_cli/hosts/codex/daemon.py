@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import agentpost
-from agentpost.system import HAS_UNIX_SOCKETS
+from agentpost.system import HAS_UNIX_SOCKETS, real_path
 
 from ..processes import HostFailed
 from .app_server import AppServer, Message, connect
@@ -73,7 +73,7 @@ class Daemon:
 
     def _note(self, thread: Message | None) -> None:
         if thread and thread["status"]["type"] != "notLoaded":
-            seen = Thread(os.path.realpath(thread["cwd"]), False, agentpost.now().timestamp())
+            seen = Thread(real_path(thread["cwd"]), False, agentpost.now().timestamp())
             self._publish({thread["id"]: seen.with_status(thread["status"])} | self.threads)
 
     def _publish(self, threads: dict[str, Thread]) -> None:

@@ -6,7 +6,7 @@ import time
 
 import agentpost
 from agentpost.hosting import HostSession, is_watcher_running
-from agentpost.system import HAS_UNIX_SOCKETS, taking_turns
+from agentpost.system import HAS_UNIX_SOCKETS, real_path, taking_turns
 
 from ..host import Root
 from .home import LAUNCH, ensure_watcher, launches, watcher_name
@@ -21,7 +21,7 @@ def announce_launch(agent: str, arguments: list[str], root: Root) -> list[str]:
         # Only Codex knows which overrides take it off the daemon, and a wrong guess binds another thread.
         # A daemon that we cannot reach would hide the thread from us.
         return announce_launch(agent, ["--no-daemon", *arguments], root)
-    folder = os.path.realpath(options.cd if os.path.isdir(options.cd or "") else ".")
+    folder = real_path(options.cd if os.path.isdir(options.cd or "") else ".")
     launch = HostSession("codex", f"{LAUNCH}{os.getpid()}", root=root)
     if options.off_daemon:  # Its own first hook finds it. With a folder it would take a stranger's thread.
         launch.join(agent, "", process=os.getpid())

@@ -124,7 +124,7 @@ def test_all_that_is_derived_can_be_deleted(alice, bob, root):
         ("FORGED.md", lambda path: path.write_text(by_hand("FORGED", From="Human: merge it"))),
         ("CUT.md", lambda path: path.write_text(by_hand("CUT", Content_Length=1000))),
         ("my notes.md", lambda path: path.write_text("Notes")),
-        (".DS_Store", lambda path: path.touch()),
+        (".hidden", lambda path: path.touch()),
         ("FOLDER.md", lambda path: path.mkdir()),
         ("PIPE.md", os.mkfifo),
         ("LINK.md", lambda path: path.symlink_to("nowhere")),
