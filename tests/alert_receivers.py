@@ -2,27 +2,27 @@
 
 import json
 import os
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-NOTIFIER = """#!{python}
-import json, os, sys
+from tests.programs import write_program
+
+NOTIFIER = """
+import json
 if os.path.exists({folder!r} + "/broken"):
     sys.exit("no desktop here")
 with open({folder!r} + "/shown", "a") as shown:
-    print(json.dumps(sys.argv[-2:]), file=shown)
+    print(sys.stdin.read() or json.dumps(sys.argv[-2:]), file=shown)
 """
 
 
 @pytest.fixture
 def desktop(tmp_path, monkeypatch):
     """Turns alerts on. Call it for the title and body of each alert so far."""
-    for name in ("notify-send", "osascript"):
-        (tmp_path / name).write_text(NOTIFIER.format(python=sys.executable, folder=str(tmp_path)))
-        (tmp_path / name).chmod(0o700)
+    for name in ("notify-send", "osascript", "powershell"):
+        write_program(tmp_path, name, NOTIFIER.format(folder=str(tmp_path)))
     (tmp_path / "shown").touch()
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.delenv("AGENTPOST_ALERTS")

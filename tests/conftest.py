@@ -31,7 +31,8 @@ def root(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     for folder in ("home", "cwd"):
         (tmp_path / folder).mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("HOME", "USERPROFILE"):  # Windows reads the second.
+        monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.setenv("AGENTPOST_ROOT", str(tmp_path / "office"))
     monkeypatch.setenv("AGENTPOST_ALERTS", "off")
     monkeypatch.chdir(tmp_path / "cwd")

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from agentpost._core.times import timestamp
-from agentpost._hosting.processes import is_running
 from agentpost._store.lease import read_heartbeat
 from agentpost._store.mail_folder import MailFolder
 from agentpost._store.session_files import Record, Sessions, read_lease_session
+from agentpost._store.system.process_table import is_running
 from agentpost._store.turn_file import read_turn
 
 _REMOTE_TURN_SECONDS = 60

@@ -1,7 +1,6 @@
 """Commands that connect coding agents and their folders to the office."""
 
 import os
-import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 import agentpost
 from agentpost.hosting import HostSession, Join, connecting_agents
+from agentpost.system import become, is_terminal
 from agentpost_cli import hosts
 from agentpost_cli.frame import DONE, FAILED, USAGE, Argument, Call, UsageError, argument, command
 from agentpost_cli.hosts import joining
@@ -211,9 +211,8 @@ def _launch(host: Host, directory: "agentpost.Directory", label: str | None, arg
     os.environ["AGENTPOST_ROOT"] = str(directory.root)
     arguments = host.prepare_launch(agent, arguments, directory.root)
     sys.stderr.flush()
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the host would inherit that.
     try:
-        os.execvp(host.program, [host.program, *arguments])
+        become([host.program, *arguments])
     except OSError as error:
         raise HostFailed(f"`{host.program}` did not start: {error.strerror}. Install it again.") from error
 
@@ -301,7 +300,7 @@ def _user_agrees(call: Call, installations: list[Installation]) -> bool:
     if call.options.trust or not wanting:
         return False
     # A host may give its model's commands a terminal too, and a model's yes is not the user's.
-    if not (call.on_terminal and sys.stdin.isatty()) or hosts.is_in_host():
+    if not (call.on_terminal and is_terminal(0)) or hosts.is_in_host():
         return False
     for each in wanting:
         steps = (check.fix for check in each.missing_grants)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from agentpost import hub_url
+from agentpost.system import is_terminal
 from agentpost_cli.frame import DONE, FAILED, Call, argument, command
 from agentpost_cli.output import Row, note
 
@@ -26,7 +27,7 @@ _MODE_QUESTION = "Connect agents by themselves when a host starts in a registere
 def init(call: Call) -> None:
     """The first `profile-register` makes it too. Running this again keeps everything."""
     mode: Any = call.options.connection_mode or os.environ.get("AGENTPOST_CONNECTION_MODE")
-    if not mode and not call.office.exists and call.on_terminal and sys.stdin.isatty():
+    if not mode and not call.office.exists and call.on_terminal and is_terminal(0):
         print(_MODE_QUESTION, end="", flush=True)
         mode = "manual" if sys.stdin.readline().strip().lower().startswith("n") else "auto"
     settings = call.office.configure(connection_mode=mode or call.office.settings.connection_mode)

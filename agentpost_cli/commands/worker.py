@@ -2,11 +2,10 @@
 
 import json
 import os
-import shutil
-import signal
 
 import agentpost
 from agentpost.inputs import parse_data
+from agentpost.system import find_program, on_stop_signal, runnable
 from agentpost_cli.frame import Call, argument, command, duration
 from agentpost_cli.output import note
 
@@ -39,15 +38,18 @@ def work(call: Call) -> None:
     if call.directory.is_humans(call.agent):  # The command may be a model.
         raise agentpost.IdentityMismatch("No command may answer as the human. Name an agent for it to serve.")
     program = call.options.words[0]
-    if not shutil.which(program):
+    if not find_program(program):
         raise agentpost.InvalidInput(
             f"There is no program {program!r:.200} that can be run. Give its path, and each argument apart."
         )
+    try:
+        runnable(call.options.words)
+    except OSError as error:
+        raise agentpost.InvalidInput(f"Cannot run {program}: {error.strerror}. Change them.") from None
     anyio.run(_serve_until_signalled, call)
 
 
 async def _serve_until_signalled(call: Call) -> None:
-    import asyncio
     from functools import partial
 
     import anyio
@@ -58,9 +60,7 @@ async def _serve_until_signalled(call: Call) -> None:
     )
     async with runtime:
         with anyio.CancelScope() as serving:  # Cancelling ends the commands, and makes their letters unread.
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                if signal.getsignal(number) is not signal.SIG_IGN:  # `nohup` must keep its meaning.
-                    asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+            on_stop_signal(serving.cancel)
             note(f"serving {call.agent} with {given.words[0]}. Stop with Ctrl-C.")
             await runtime.serve(
                 partial(_handle, call, runtime.mailbox),
@@ -113,6 +113,7 @@ def _environment(call: Call, letter: agentpost.Letter) -> dict[str, str]:
         inherited["AGENTPOST_ROOT"] = joined
         inherited.pop("AGENTPOST_HUB_TOKEN", None)
     return {
+        "PYTHONIOENCODING": "utf-8",  # On Windows, Python would read and write its pipes in a code page.
         **inherited,
         "AGENTPOST_AGENT": call.agent,
         "AGENTPOST_MESSAGE_ID": letter.token,
@@ -124,7 +125,7 @@ def _environment(call: Call, letter: agentpost.Letter) -> dict[str, str]:
 
 def _reply(output: str, form: str) -> object:
     if output.strip() and form == "text":
-        return output.removesuffix("\n")
+        return output.removesuffix("\r\n" if output.endswith("\r\n") else "\n")
     if output.strip() and (data := parse_data(output)) is not None:
         return agentpost.Reply(data=data)
     return None

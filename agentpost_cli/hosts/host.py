@@ -13,9 +13,11 @@ Payload = dict[str, Any]
 Root = str | os.PathLike[str] | None
 
 DATA_FOLDER = "~/.local/share/agentpost"
+SHELL_TOOLS = ("Bash", "PowerShell")
+"""What Claude Code and Codex call them."""
 _CHANGES_IDENTITY = (
     r"(?m)(?:^|[;&|(])\s*(?:\w+=\S*\s+)*"  # A command starts here, so this is not the text of a letter.
-    r"(?:\S*/)?agentpost\s+(?:--root[= ]\S+\s+)?(?:join|connect|disconnect)\b"
+    r"(?:\S*[/\\])?agentpost(?:\.exe)?\s+(?:--root[= ]\S+\s+)?(?:join|connect|disconnect)\b"
 )
 
 
@@ -72,7 +74,7 @@ def launched_agent() -> str | None:
 
 
 def subagent_refusal(payload: Payload) -> str:
-    if "agent_id" not in payload or payload.get("tool_name") != "Bash":
+    if "agent_id" not in payload or payload.get("tool_name") not in SHELL_TOOLS:
         return ""
     return refusal_of_subagents_command(payload["tool_input"].get("command", ""))
 

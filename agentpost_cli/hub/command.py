@@ -9,6 +9,7 @@ import attrs
 
 from agentpost import OPERATOR_NAME, IdentityMismatch, InvalidInput, NotFound, hub_url
 from agentpost.inputs import absolute_path
+from agentpost.system import is_terminal
 from agentpost_cli.extras import require_extra
 from agentpost_cli.frame import Call, UsageError, argument, command
 from agentpost_cli.hosts import is_in_agent
@@ -120,7 +121,7 @@ def login(call: Call) -> None:
         call.show({"enrolled": False}, [("The login is removed, and everybody is signed out.",)])
         return
     password = check_password(_ask(f"New password ({MIN_PASSWORD} characters or more): ", hidden=True))
-    if sys.stdin.isatty() and _ask("The same again: ", hidden=True) != password:
+    if is_terminal(0) and _ask("The same again: ", hidden=True) != password:
         raise InvalidInput("The two passwords differ, so nothing changed. Try again.")
     seed, address = new_seed()
     note(f"add this key to your authenticator app (time-based):\n\n  {seed}\n  {address}\n")
@@ -222,7 +223,7 @@ def _new_link(call: Call, site: Site) -> str:
 
 
 def _ask(prompt: str, *, hidden: bool = False) -> str:
-    if hidden and sys.stdin.isatty():
+    if hidden and is_terminal(0):
         return getpass.getpass(prompt)
-    print(prompt, end="" if sys.stdin.isatty() else "\n", file=sys.stderr, flush=True)
+    print(prompt, end="" if is_terminal(0) else "\n", file=sys.stderr, flush=True)
     return sys.stdin.readline().rstrip("\r\n")

@@ -3,12 +3,10 @@
 import ctypes
 import json
 import os
-import pty
 import re
 import signal
 import subprocess
 import sys
-import termios
 from contextlib import contextmanager, suppress
 
 COMMAND = [sys.executable, "-m", "agentpost_cli"]
@@ -23,6 +21,11 @@ sys.modules["agentpost._store.system.linux_process_table"] = psutil_process_tabl
 """
 
 
+def python(source):
+    """Return the words of a command that runs this code, for which `os`, `sys` and `time` are imported."""
+    return [sys.executable, "-c", f"import os, sys, time\n{source}"]
+
+
 def rows(done):
     return [line.split("\t") for line in done.stdout.splitlines()]
 
@@ -34,7 +37,8 @@ def data(done):
 @contextmanager
 def started(*arguments):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*COMMAND, *arguments], text=True, preexec_fn=_heed_ctrl_c, **pipes) as child:
+    options = {} if os.name == "nt" else {"preexec_fn": _heed_ctrl_c}
+    with subprocess.Popen([*COMMAND, *arguments], encoding="utf-8", **options, **pipes) as child:
         try:
             yield child
         finally:
@@ -49,6 +53,9 @@ def redirected(redirection, *arguments):
 
 def on_terminal(*arguments, typed="", status=0):
     """Run the command on a terminal of 80 columns, and return all that it wrote there."""
+    import pty
+    import termios
+
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
     environment = {key: value for key, value in os.environ.items() if not re.search("COLOR|COLUMNS|TTY", key)}

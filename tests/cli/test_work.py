@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import subprocess
 import sys
 from pathlib import Path
@@ -107,6 +106,8 @@ def test_a_terminal_makes_no_agent_the_operator(cli):
     board = TaskBoard("alice")
     task = board.claim(board.open("Push [/x]", "**Now**").id)
     board.finish(task.id, "awaiting_approval")
+
+    import pty
 
     screen, terminal = pty.openpty()
 

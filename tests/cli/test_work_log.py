@@ -1,16 +1,15 @@
 """The lines that `agentpost work` writes about its runs."""
 
 import subprocess
-import sys
-from pathlib import Path
 
 from agentpost import AgentChannel
+from tests.cli.running import COMMAND, python
 
 
 def test_the_log_tells_a_timeout_from_a_stop(directory):
     def log_of(timeout, end):
-        program = Path(sys.executable).with_name("agentpost")
-        words = [program, "work", "bob", "--timeout", timeout, "--", "sh", "-c", "echo begun >&2; sleep 60"]
+        slow = python("print('begun', file=sys.stderr, flush=True); time.sleep(60)")
+        words = [*COMMAND, "work", "bob", "--timeout", timeout, "--", *slow]
         with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as worker:
             try:
                 asked = AgentChannel("alice").question("bob", "Work").message_id

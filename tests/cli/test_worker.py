@@ -1,8 +1,6 @@
 """`agentpost work` serves mail with real commands."""
 
-import fcntl
 import json
-import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -11,15 +9,18 @@ from pathlib import Path
 import pytest
 
 from agentpost import AgentChannel, Mailbox
+from agentpost.hosting import is_running
+from tests.cli.running import python
 
-# The command's child holds a lock for as long as it lives, and ignores a polite request to end.
+CAT = python("sys.stdout.buffer.write(sys.stdin.buffer.read())")
+# The command's child ignores a polite request to end.
 STUBBORN = """
-import fcntl, os, signal, time
+import os, signal, subprocess, sys, time
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
-if not os.fork():
-    lock = open("lock", "w")
-    fcntl.flock(lock, fcntl.LOCK_EX)
-    open("started", "w").close()
+child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
+with open("starting", "w") as file:
+    file.write(str(child.pid))
+os.rename("starting", "started")
 time.sleep(100)
 """
 
@@ -42,16 +43,11 @@ def ask(body="Go.", **options):
 
 
 def child_has_ended():
-    with open("lock") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-    return True
+    return not is_running(int(Path("started").read_text()))
 
 
 def test_the_letter_goes_in_as_data_and_the_output_comes_back(work):
-    work("--", "cat")
+    work("--", *CAT)
     for body in ("$(touch made); `touch made` é", "word " * 100_000):
         assert ask(body).answer.body == body
     assert json.loads(ask("", data={"n": 1}).answer.body) == {"n": 1}
@@ -59,38 +55,50 @@ def test_the_letter_goes_in_as_data_and_the_output_comes_back(work):
 
 
 def test_json_goes_in_and_out(work):
-    work("--input", "json", "--output", "json", "--", "cat")
+    work("--input", "json", "--output", "json", "--", *CAT)
     letter = ask(data=[1]).answer.data
     assert (letter["sender"], letter["body"], letter["data"]) == ("alice", "Go.", [1])
 
 
 def test_a_failure_is_retried_and_then_reported(work):
-    work("--retries", "1", "--", "sh", "-c", "echo attempt $AGENTPOST_ATTEMPT >&2; exit 7")
-    assert "sh exited with status 7.\nattempt 2" in ask().errors["bob"].body
+    work(
+        "--retries",
+        "1",
+        "--",
+        *python("print('attempt', os.getenv('AGENTPOST_ATTEMPT'), file=sys.stderr); exit(7)"),
+    )
+    assert f"{Path(sys.executable).name} exited with status 7.\nattempt 2" in ask().errors["bob"].body
 
 
 def test_endless_output_is_cut_off(work):
-    work("--", "yes")
+    work("--", *python("while True: print('y' * 1000)"))
     assert "printed more than" in ask().errors["bob"].body
 
 
 def test_a_silent_command_still_answers_though_its_child_keeps_the_output_open(work):
-    work("--", "sh", "-c", "sleep 100 &")
+    work(
+        "--",
+        *python("import subprocess; subprocess.Popen(sys.argv[1:], stdout=1)"),
+        *python("time.sleep(100)"),
+    )
     assert ask().answer.body == "Done, with no output."
 
 
 def test_a_command_reports_progress_as_its_agent(work):
-    script = (
-        f'{sys.executable} -m agentpost_cli reply "$AGENTPOST_MESSAGE_ID" Half. --progress >&2; echo All.'
-    )
-    work("--", "sh", "-c", script)
+    script = """
+import subprocess
+reply = ["reply", os.environ["AGENTPOST_MESSAGE_ID"], "Half.", "--progress"]
+subprocess.run([sys.executable, "-m", "agentpost_cli", *reply], stdout=2)
+print("All.")
+"""
+    work("--", *python(script))
     panel = ask()
     assert (panel.progress["bob"].body, panel.answer.body) == ("Half.", "All.")
 
 
-@pytest.mark.parametrize("ending", ["timeout", "retraction", signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", ["timeout", "retraction", "terminate", "kill"])
 def test_the_whole_process_group_ends(work, eventually, ending):
-    worker = work(*(["--timeout", "2"] if ending == "timeout" else []), "--", sys.executable, "-c", STUBBORN)
+    worker = work(*(["--timeout", "4"] if ending == "timeout" else []), "--", sys.executable, "-c", STUBBORN)
     alice = AgentChannel("alice")
     asked = alice.question("bob", "Go.").message_id
     eventually(Path("started").exists)
@@ -99,18 +107,24 @@ def test_the_whole_process_group_ends(work, eventually, ending):
     elif ending == "retraction":
         alice.retract(asked)
     else:
-        worker.send_signal(ending)
+        getattr(worker, ending)()
         worker.wait(30)
     eventually(child_has_ended)
-    if ending is signal.SIGTERM:
+    if ending == "terminate":
         assert (worker.returncode, Mailbox("bob").count()) == (0, 1)
 
 
 def test_workers_form_a_pool(work):
-    both_run = "touch $PPID.runs; until [ $(ls *.runs | wc -l) = 2 ]; do sleep 0.05; done; echo $PPID"
-    workers = [work("--", "sh", "-c", both_run) for _ in range(2)]
+    both_run = """
+open(f"{sys.argv[1]}.runs", "w").close()
+while len([name for name in os.listdir() if name.endswith(".runs")]) < 2:
+    time.sleep(0.05)
+print(sys.argv[1])
+"""
+    for name in ("first", "second"):
+        work("--", *python(both_run), name)
     with AgentChannel("alice").ask_many("bob", ["One.", "Two."], timeout=60) as batch:
-        assert {int(each.answer.body) for each in batch.results()} == {each.pid for each in workers}
+        assert {each.answer.body for each in batch.results()} == {"first", "second"}
 
 
 def test_a_missing_program_is_refused_at_once(directory, cli):

@@ -14,9 +14,10 @@ if sys.platform == "win32":
         import ctypes
         import msvcrt
 
-        from agentpost._store.system.windows_process_calls import kernel32
+        from agentpost._store.system.windows_api import BOOL, DWORD, HANDLE, POINTER, declare, kernel32
 
-        return bool(kernel32.GetConsoleMode(msvcrt.get_osfhandle(descriptor), ctypes.byref(ctypes.c_ulong())))
+        get_mode = declare(kernel32, "GetConsoleMode", BOOL, HANDLE, POINTER)
+        return bool(get_mode(msvcrt.get_osfhandle(descriptor), ctypes.byref(DWORD())))
 
 else:
     END_OF_INPUT = "Ctrl-D"

@@ -9,13 +9,33 @@ from typing import Any
 
 import psutil
 
-from agentpost._store.system.windows_process_calls import checked, kernel32
+from agentpost._store.system.windows_api import (
+    BOOL,
+    DWORD,
+    HANDLE,
+    POINTER,
+    TEXT,
+    declare,
+    kernel32,
+    last_error,
+)
 
 assert sys.platform == "win32"
 
 
 _CREATE_SUSPENDED = 0x4
 _EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
+
+_create_job = declare(kernel32, "CreateJobObjectW", HANDLE, POINTER, TEXT)
+_configure_job = declare(kernel32, "SetInformationJobObject", BOOL, HANDLE, DWORD, POINTER, DWORD)
+_assign_to_job = declare(kernel32, "AssignProcessToJobObject", BOOL, HANDLE, HANDLE)
+_terminate_job = declare(kernel32, "TerminateJobObject", BOOL, HANDLE, DWORD)
+
+
+def _checked(result: int) -> int:
+    if not result:
+        raise last_error()
+    return result
 
 
 class _Limits(ctypes.Structure):
@@ -42,7 +62,7 @@ class ProcessTree:
     def adopt(self, pid: int) -> None:
         process = _winapi.OpenProcess(_winapi.PROCESS_ALL_ACCESS, False, pid)
         try:
-            checked(kernel32.AssignProcessToJobObject(self._job, process))
+            _checked(_assign_to_job(self._job, process))
         finally:
             _winapi.CloseHandle(process)
         psutil.Process(pid).resume()
@@ -51,15 +71,15 @@ class ProcessTree:
         self.kill()  # Windows has no request to stop that every program gets.
 
     def kill(self) -> None:
-        checked(kernel32.TerminateJobObject(self._job, 1))
+        _checked(_terminate_job(self._job, 1))
 
 
 @asynccontextmanager
 async def process_tree() -> AsyncIterator[ProcessTree]:
-    job, limits = checked(kernel32.CreateJobObjectW(None, None)), _Limits(flags=_KILL_ON_JOB_CLOSE)
+    job, limits = _checked(_create_job(None, None)), _Limits(flags=_KILL_ON_JOB_CLOSE)
     try:
         size = ctypes.sizeof(limits)
-        checked(kernel32.SetInformationJobObject(job, _EXTENDED_LIMITS, ctypes.byref(limits), size))
+        _checked(_configure_job(job, _EXTENDED_LIMITS, ctypes.byref(limits), size))
         yield ProcessTree(job)
     finally:
         _winapi.CloseHandle(job)

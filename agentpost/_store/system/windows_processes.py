@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from agentpost._store.system.process_table import parent_and_birth, parent_and_command
+from agentpost._store.system.windows_api import BOOL, HANDLE, POINTER, TEXT, declare, kernel32, last_error
 
 assert sys.platform == "win32"
 
@@ -21,6 +22,9 @@ _BATCH_FILES = (".bat", ".cmd")
 _PROGRAMS = (".com", ".exe", *_BATCH_FILES)
 _SYNTAX_OF_CMD = r'[%!^&|<>"\r\n]'
 _TARGET_OF_SHIM = r'"%(?:dp0%|~dp0)\\([^"%]+\.(?:exe|[cm]?js))"\s+%\*'
+
+_create_mutex = declare(kernel32, "CreateMutexW", HANDLE, POINTER, BOOL, TEXT)
+_release_mutex = declare(kernel32, "ReleaseMutex", BOOL, HANDLE)
 
 
 def find_program(name: str) -> str | None:
@@ -117,18 +121,14 @@ def allow_open_files(wanted: int) -> None:
 
 @contextmanager
 def taking_turns(folder: str | os.PathLike[str]) -> Iterator[None]:
-    import ctypes
-
-    from agentpost._store.system.windows_process_calls import checked, kernel32
-
     # A folder cannot be locked, so a mutex is named after it. The system frees that of a dead process.
     status = os.stat(folder)
-    name = ctypes.c_wchar_p(rf"Global\agentpost-{status.st_dev}-{status.st_ino}")
-    mutex = checked(kernel32.CreateMutexW(None, False, name))
+    if not (mutex := _create_mutex(None, False, rf"Global\agentpost-{status.st_dev}-{status.st_ino}")):
+        raise last_error(os.fspath(folder))
     try:
         while _winapi.WaitForSingleObject(mutex, 100) == _winapi.WAIT_TIMEOUT:
             pass  # Ctrl-C is seen only between waits.
         yield
     finally:
-        kernel32.ReleaseMutex(mutex)
+        _release_mutex(mutex)
         _winapi.CloseHandle(mutex)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from agentpost.hosting import WAKE_STARTS, HostSession, is_watcher_running
 
 from ..host import (
+    SHELL_TOOLS,
     Host,
     Payload,
     Reply,
@@ -137,11 +138,12 @@ def _follow_turn(session: HostSession, event: str, payload: Payload) -> Reply:
 
 
 def _guard_edit(session: HostSession, payload: Payload) -> Reply:
-    from ..locks import git_refusal, refusal
+    from ..locks import git_refusal, in_sh, refusal
 
     folder = payload.get("cwd") or os.getcwd()
-    if payload.get("tool_name") == "Bash":
-        command = payload["tool_input"].get("command", "")
+    if payload.get("tool_name") in SHELL_TOOLS:
+        is_powershell = payload["tool_name"] == "PowerShell"
+        command = in_sh(payload["tool_input"].get("command", ""), is_powershell=is_powershell)
         return deny_edit(git_refusal(session, command, folder, launched_agent()))
     edit = payload["tool_input"] if payload.get("tool_name") in EDIT_TOOLS else {}
     paths = [edit[key] for key in ("file_path", "notebook_path") if key in edit]

@@ -119,7 +119,7 @@ class _Vigil:
         bursting = len(self._printed) == _BURST_LINES and time.monotonic() - self._printed[0] < _BURST_SECONDS
         if self._is_monitor and not bursting:
             self._printed.append(time.monotonic())
-            with suppress(BrokenPipeError):
+            with suppress(OSError):  # The monitor's reader has gone.
                 os.write(sys.stdout.fileno(), f"{notice}\n".encode())
                 return
         session.postpone(notice)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import agentpost
 from agentpost.hosting import WAKE_STARTS, HostSession
+from agentpost.system import USES_POWERSHELL, is_launched_by
 
 from ..host import Host, Payload, Reply, Root, add_context, deny_edit, subagent_refusal
 from ..processes import caller_of
@@ -95,10 +96,9 @@ def _launched_agent(session: HostSession, codex: int, folder: str) -> str | None
     waiting = launches(session.root)
     for launch in waiting:
         # Off the daemon, hooks are run by the program that the launcher became, or by its child.
-        with suppress(ProcessLookupError):
-            if launch.agent and launch.process and os.getpgid(launch.process) == os.getpgid(codex):
-                launch.join(launch.agent, "")  # With no folder, it waits for no thread on the daemon.
-                return launch.agent
+        if launch.agent and launch.process and is_launched_by(codex, launch.process):
+            launch.join(launch.agent, "")  # With no folder, it waits for no thread on the daemon.
+            return launch.agent
     for launch in reversed(waiting):
         # On a daemon that has only just started, a prompt in the arguments runs before the watcher looks.
         if launch.folder == os.path.realpath(folder) and launch.prompted < _creation_time(session.id):
@@ -144,18 +144,26 @@ def _finish_join(session: HostSession) -> None:
                 directory.join_folder(owner.name, owner.folder)
 
 
+def _is_mailed_by_powershell(command: str) -> bool:
+    from ..everyday import is_everyday_powershell
+
+    return USES_POWERSHELL and is_everyday_powershell(command)
+
+
 def _guard_edit(session: HostSession, payload: Payload) -> Reply:
     # A patch comes as the `apply_patch` tool, or inside a shell command. One that is only mailed is no edit.
     command = payload["tool_input"].get("command", "")
     before, is_patch, _ = command.partition(PATCH_START)
-    is_edit = is_patch and not re.match(_MAIL, before, re.DOTALL)
-    may_run_git = "git" in command and payload.get("tool_name") != "apply_patch"
+    is_edit = is_patch and not (re.match(_MAIL, before, re.DOTALL) or _is_mailed_by_powershell(command))
+    may_run_git = "git" in command.lower() and payload.get("tool_name") != "apply_patch"
     if not (is_edit or may_run_git):
         return Reply()
-    from ..locks import git_refusal, patched_paths, refusal
+    from ..locks import git_refusal, in_sh, patched_paths, refusal
 
     folder = payload.get("cwd") or os.getcwd()
-    reason = git_refusal(session, command, folder) if may_run_git else ""
+    reason = (
+        git_refusal(session, in_sh(command, is_powershell=USES_POWERSHELL), folder) if may_run_git else ""
+    )
     if reason or not is_edit:
         return deny_edit(reason)
     moved = re.match(r"""\s*cd +['"]?([^'"&\n]+?)['"]? *&&""", command)

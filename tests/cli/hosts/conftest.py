@@ -1,27 +1,28 @@
 import json
 import os
 import shutil
-import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from agentpost import AgentChannel, token_of
+from tests.programs import AGENTPOST, write_program
 
 
 @pytest.fixture(autouse=True)
 def programs(tmp_path, monkeypatch):
-    """The only folder on PATH, so that no real host can be started. Call it to add a shell script."""
+    """The only folder on PATH, so that no real host can be started. Call it to add a program in Python."""
     folder = tmp_path / "bin"
     folder.mkdir()
-    (folder / "git").symlink_to(shutil.which("git"))
+    git = shutil.which("git")
     monkeypatch.setenv("PATH", str(folder))
-
-    def add(name, script):
-        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
-        (folder / name).chmod(0o755)
-
-    add("agentpost", f'exec "{sys.executable}" -m agentpost_cli "$@"')
+    add = partial(write_program, folder)
+    add("agentpost", AGENTPOST)
+    if git and os.name == "nt":  # Git for Windows finds its other files from its own place.
+        monkeypatch.setenv("PATH", f"{folder};{Path(git).parent}")
+    elif git:
+        (folder / "git").symlink_to(git)
     return add
 
 

@@ -138,7 +138,7 @@ def test_the_hook_denies_it_and_starts_git_only_then(host, alices_work, bob, hoo
     assert "src is locked by alice" in denial["permissionDecisionReason"]
 
     (tmp_path / "bin/git").unlink()
-    programs("git", f': > "{tmp_path}/started"')
+    programs("git", f"open({str(tmp_path / 'started')!r}, 'w').close()")
     assert run("git status") is None
     assert blocking_locks("src/x.py") and not blocking_locks("docs")
     assert not (tmp_path / "started").exists()

@@ -18,7 +18,7 @@ def home_files():
 
 @pytest.fixture
 def tui(programs, directory):
-    programs("opencode", "echo 1.19.5")
+    programs("opencode", "print('1.19.5')")
     (path := Path.home() / ".config/opencode/tui.json").parent.mkdir(parents=True)
     return path
 
@@ -26,7 +26,7 @@ def tui(programs, directory):
 def test_an_opencode_that_names_no_version_keeps_its_plugins(cli, programs, tui):
     cli("install", "opencode")
     before = home_files()
-    programs("opencode", "exit 1")
+    programs("opencode", "sys.exit(1)")
     assert "already current" in cli("install", "opencode").stdout
     assert home_files() == before
 

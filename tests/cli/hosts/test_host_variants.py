@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -16,7 +15,7 @@ from tests.cli.running import started, without_proc
 @pytest.fixture
 def queue(bob, programs, eventually, tmp_path):
     """A Codex off its daemon. This returns what its queue has been given."""
-    programs("codex", f'echo "$@" >> {tmp_path}/queue')
+    programs("codex", f"print(*sys.argv[1:], file=open({str(tmp_path / 'queue')!r}, 'a'))")
     (tmp_path / "queue").touch()
     yield (tmp_path / "queue").read_text
     session = HostSession("codex", "one")
@@ -29,7 +28,7 @@ def test_codex_is_woken_through_a_shell_that_stays_with_no_proc(queue, send, eve
     for event in ("SessionStart", "Stop"):
         payload = json.dumps({"session_id": "one", "cwd": os.getcwd(), "hook_event_name": event})
         environment = os.environ | without_proc(tmp_path)
-        subprocess.run("agentpost hook codex; true", shell=True, input=payload, text=True, env=environment)
+        subprocess.run("agentpost hook codex && cd .", shell=True, input=payload, text=True, env=environment)
         assert HostSession("codex", "one").process == os.getpid()
 
     token = send()
@@ -74,7 +73,10 @@ def test_an_event_that_comes_late_is_not_dropped(bob, send):
     ("version", "is_enough"), [("2.1.162", False), ("2.1.99", False), ("2.1.163", True), ("3.0.0", True)]
 )
 def test_a_claude_code_that_is_too_old_is_named(cli, programs, version, is_enough):
-    programs("claude", f'[ "$1" = --version ] && echo "{version} (Claude Code)" || exit {int(not is_enough)}')
+    programs(
+        "claude",
+        f"print('{version} (Claude Code)') if '--version' in sys.argv else sys.exit({not is_enough:d})",
+    )
     assert ("2.1.163 or newer" in cli("install", "claude", "--trust").stdout) != is_enough
     report = cli("doctor", status=int(not is_enough)).stdout
     assert version in report
@@ -114,13 +116,18 @@ def test_antigravity_hears_nothing_where_there_is_no_office(antigravity):
 
 def test_the_launcher_decides_who_a_resumed_antigravity_is(cli, bob, antigravity, programs):
     antigravity("PreInvocation", workspacePaths=[os.getcwd()])
-    Path("event").write_text('{"conversationId": "one"}')
-    turn = "agentpost hook antigravity PreInvocation < event > /dev/null; agentpost whoami"
-    programs("agy", f"export ANTIGRAVITY_CONVERSATION_ID=one; {turn}")
+    turn = """
+import subprocess
+os.environ["ANTIGRAVITY_CONVERSATION_ID"] = "one"
+hook = ["agentpost", "hook", "antigravity", "PreInvocation"]
+subprocess.run(hook, input=b'{"conversationId": "one"}', capture_output=True)
+subprocess.run(["agentpost", "whoami"])
+"""
+    programs("agy", turn)
 
     assert cli("antigravity", "--agent", "carol").stdout.startswith("carol")
     assert HostSession("antigravity", "one").agent == "carol"
 
-    programs("agy", f"export ANTIGRAVITY_CONVERSATION_ID=one; {turn}; agentpost join alice; {turn}")
+    programs("agy", f"{turn}subprocess.run(['agentpost', 'join', 'alice']){turn}")
     cli("antigravity", "--agent", "carol")
     assert HostSession("antigravity", "one").agent == "alice"

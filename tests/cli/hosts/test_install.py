@@ -164,7 +164,7 @@ def test_a_failing_host_program_rolls_everything_back(cli, programs, host):
     write(".claude/settings.json", {"theme": "dark"})
     write(".codex/config.toml", CODEX_CONFIG)
     before = home_files()
-    programs(host, "echo Out of order >&2; exit 1")
+    programs(host, "sys.exit('Out of order')")
 
     assert "Out of order" in cli("join", "bob", "--new", "--cli", host, "--trust", status=1).stderr
 

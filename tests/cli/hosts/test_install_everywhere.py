@@ -12,7 +12,7 @@ GRANTS = (".gemini/policies/agentpost.toml", ".copilot/hooks/agentpost-allow.jso
 @pytest.fixture
 def two_hosts(programs):
     for name in ("gemini", "copilot"):
-        programs(name, "exit 0")
+        programs(name, "sys.exit(0)")
 
 
 def granted():

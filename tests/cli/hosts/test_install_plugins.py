@@ -15,7 +15,7 @@ def files():
 
 @pytest.fixture
 def tui_settings(programs):
-    programs("opencode", "echo 1.19.5")
+    programs("opencode", "print('1.19.5')")
     path = Path.home() / ".config/opencode/tui.json"
     path.parent.mkdir(parents=True)
     path.write_text('{"theme": "dark", "plugin": ["theirs"]}')
@@ -41,7 +41,7 @@ def test_opencode_1s_entry_comes_and_goes_beside_the_users(cli, programs, tui_se
     cli("install", "opencode")
     assert json.loads(tui_settings.read_text())["plugin"] == ["theirs", "./plugins/agentpost/tui1.js"]
     if upgraded:
-        programs("opencode", "echo opencode v2.2.5")
+        programs("opencode", "print('opencode v2.2.5')")
         assert "FAIL\topencode current" in cli("doctor", "--cli", "opencode", status=1).stdout
     cli("install" if upgraded else "uninstall", "opencode")
     assert json.loads(tui_settings.read_text()) == before
@@ -61,7 +61,7 @@ def test_an_install_that_fails_half_way_is_undone(cli, tui_settings):
 
 
 def test_an_old_pi_is_named(cli, programs):
-    programs("pi", "echo 0.73.1")
+    programs("pi", "print('0.73.1')")
     assert "Pi is 0.73.1, and the extension needs 1.1.0" in cli("install", "pi").stdout
 
 

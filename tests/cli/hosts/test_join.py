@@ -134,9 +134,13 @@ def test_uninstalling_from_a_project_unbinds_only_that_one(cli, directory):
 @pytest.mark.parametrize(("host", "program"), [("claude", "claude"), ("antigravity", "agy")])
 def test_a_launcher_passes_its_arguments_through(cli, bob, programs, host, program):
     assert "not on PATH" in cli(host, status=1).stderr
-    programs(
-        program, '[ "$1" = plugin ] && exit; printf "%s|" "$AGENTPOST_AGENT$CODEX_THREAD_ID" "$@"; exit 7'
-    )
+    source = """
+if sys.argv[1:2] != ["plugin"]:
+    names = os.environ["AGENTPOST_AGENT"] + os.environ.get("CODEX_THREAD_ID", "")
+    print(names, *sys.argv[1:], sep="|", end="|")
+    sys.exit(7)
+"""
+    programs(program, source)
 
     done = cli(host, "--agent", "carol", "--agent", "a b", "--json", status=7, **inside("CODEX_THREAD_ID"))
 

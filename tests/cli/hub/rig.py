@@ -47,7 +47,12 @@ class RunningHub:
         with open(self.folder / "hub.log", "a") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "agentpost_cli", *map(str, command)],
-                env={"HOME": str(self.folder), "PATH": os.defpath, "AGENTPOST_ALERTS": "off"},
+                env={
+                    **{name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ},
+                    **dict.fromkeys(("HOME", "USERPROFILE"), str(self.folder)),
+                    "PATH": os.defpath,
+                    "AGENTPOST_ALERTS": "off",
+                },
                 cwd=self.folder,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,9 +9,8 @@ import pytest
 from agentpost import AgentChannel, AgentRuntime, Directory, join_hub
 from agentpost_cli.hub.access.tokens import Role
 from tests.cli.hub.rig import RunningHub
+from tests.cli.running import COMMAND, python
 from tests.library.support import LONG, refused
-
-COMMAND = [sys.executable, "-m", "agentpost_cli"]
 
 
 @pytest.fixture
@@ -26,8 +24,13 @@ def joined(hub, ann, bob, monkeypatch):
 
 @pytest.mark.parametrize("elsewhere", ["/", "../bob"])
 def test_a_workers_command_keeps_its_hub_in_another_folder(joined, hub, ann, bob, elsewhere):
-    script = f'cd {elsewhere} && "$@" reply "$AGENTPOST_MESSAGE_ID" Half. --progress >&2 && echo Done.'
-    work = [*COMMAND, "work", ann.name, "--", "sh", "-c", script, "sh", *COMMAND]
+    script = f"""
+import subprocess
+reply = ["reply", os.environ["AGENTPOST_MESSAGE_ID"], "Half.", "--progress"]
+subprocess.run([*sys.argv[1:], *reply], cwd={elsewhere!r}, stdout=2, check=True)
+print("Done.")
+"""
+    work = [*COMMAND, "work", ann.name, "--", *python(script), *COMMAND]
     with subprocess.Popen(work, cwd="ann", env={**os.environ, "AGENTPOST_HUB_TOKEN": bob.token}) as worker:
         try:
             panel = AgentChannel(bob.name, root=hub.root).ask(ann.name, "Build.", timeout=LONG)
