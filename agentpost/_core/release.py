@@ -7,9 +7,10 @@ import os
 import sys
 from contextlib import suppress
 
-import agentpost
 from agentpost._core.errors import Outdated
 
+_PACKAGE = sys.modules["agentpost"]
+_VERSION, _VERSION_FILE = _PACKAGE.__version__, str(_PACKAGE.__file__)
 _OWN_MODULES = ("agentpost.", "agentpost_cli.")
 
 
@@ -17,29 +18,30 @@ class _ReplacementCheck:
     """An import finder that finds nothing, and refuses our modules once another release lies on the disk."""
 
     def __init__(self) -> None:
-        self._modified = _modification_time()
+        self._signature = _file_signature()
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name.startswith(_OWN_MODULES) and (modified := _modification_time()) != self._modified:
+        if name.startswith(_OWN_MODULES) and (signature := _file_signature()) != self._signature:
             if not _is_still_installed():
                 raise Outdated(
-                    f"AgentPost {agentpost.__version__} was replaced while this process ran. "
+                    f"AgentPost {_VERSION} was replaced while this process ran. "
                     "Start it again. No mail is lost."
                 )
-            self._modified = modified
+            self._signature = signature
 
 
 def refuse_other_releases() -> None:
     sys.meta_path.insert(0, _ReplacementCheck())
 
 
-def _modification_time() -> int | None:
+def _file_signature() -> tuple[int, int, int] | None:
     with suppress(OSError):  # It is missing halfway through an install, and in a zipped application.
-        return os.stat(agentpost.__file__).st_ctime_ns
+        status = os.stat(_VERSION_FILE)
+        return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
     return None
 
 
 def _is_still_installed() -> bool:
-    with suppress(OSError), open(agentpost.__file__, "rb") as source:
-        return f'__version__ = "{agentpost.__version__}"'.encode() in source.read()
+    with suppress(OSError), open(_VERSION_FILE, "rb") as source:
+        return f'__version__ = "{_VERSION}"'.encode() in source.read()
     return False
