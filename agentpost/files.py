@@ -1,5 +1,5 @@
-"""For programs that keep files of their own: write them as the library does."""
+"""For programs that keep files of their own: read and write them as the library does."""
 
-from agentpost._store.files import replace
+from agentpost._store.files import reading, replace
 
-__all__ = ["replace"]
+__all__ = ["reading", "replace"]

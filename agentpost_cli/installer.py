@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote
 from urllib.request import url2pathname
 
+from agentpost.system import USES_POWERSHELL
 from agentpost_cli.virtual_environment import is_replaced_by_upgrades
 
-Tool = Literal["uv tool", "pipx", "install.sh", "uv pip", "pip"]
+Tool = Literal["uv tool", "pipx", "install.sh", "install_windows.py", "uv pip", "pip"]
 
 _PATH_COMMANDS = {"uv tool": "uv tool update-shell", "pipx": "pipx ensurepath"}
 
@@ -33,6 +34,7 @@ class Installer(NamedTuple):
             "uv tool": f"uv tool install {package}",
             "pipx": f"pipx install --force {package}",
             "install.sh": f"AGENTPOST_SOURCE={package} ./install.sh",
+            "install_windows.py": f"$env:AGENTPOST_SOURCE = {package}; py install_windows.py",
             "uv pip": f'uv pip install --python "{sys.executable}" {package}',
             "pip": f"{_as_program(sys.executable)} -m pip install {package}",
         }[self.tool]
@@ -41,7 +43,7 @@ class Installer(NamedTuple):
         """Say how to put the command on PATH."""
         if command := _PATH_COMMANDS.get(self.tool):
             return f"Run `{command}`, and start the host from a new terminal."
-        if self.tool == "install.sh":
+        if self.tool in ("install.sh", "install_windows.py"):
             return "Add ~/.local/bin to PATH in your shell's profile."
         import sysconfig
 
@@ -64,7 +66,9 @@ def _tool(is_by_uv: bool) -> Tool:
         return "uv tool"
     if Path(sys.prefix, "pipx_metadata.json").exists():
         return "pipx"
-    return "install.sh" if is_replaced_by_upgrades() else "uv pip" if is_by_uv else "pip"
+    if is_replaced_by_upgrades():
+        return "install_windows.py" if USES_POWERSHELL else "install.sh"
+    return "uv pip" if is_by_uv else "pip"
 
 
 def _as_program(path: str) -> str:

@@ -6,6 +6,7 @@ Hooks keep these notes outside the office, because a session's first `join` may 
 import os
 from contextlib import suppress
 
+from agentpost.files import reading, replace
 from agentpost.system import parent_and_birth
 
 from .host import DATA_FOLDER
@@ -32,8 +33,8 @@ class ProcessNotes:
 
     def read(self, name: str) -> str:
         try:
-            with open(f"{self._folder}/{name}", encoding="utf-8") as file:
-                return file.read()
+            with reading(f"{self._folder}/{name}") as file:
+                return file.readall().decode()
         except OSError:
             return ""
 
@@ -41,9 +42,7 @@ class ProcessNotes:
         if not os.path.isdir(self._folder):
             os.makedirs(self._folder, mode=0o700, exist_ok=True)
             self._forget_the_dead()
-        with open(draft := f"{self._folder}/.{os.getpid()}", "w", encoding="utf-8") as file:
-            file.write(text)
-        os.replace(draft, f"{self._folder}/{name}")
+        replace(f"{self._folder}/{name}", text.encode(), durable=False)
 
     def names(self, prefix: str) -> list[str]:
         try:

@@ -41,7 +41,9 @@ def run(relay: Relay, access: Access) -> None:
             asyncio.all_tasks() - {asyncio.current_task()}
         )  # The signal may have cut a clean-up short.
 
-    asyncio.run(main())
+    # The default loop on Windows cannot wait for the relay's descriptor.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.run(main())
 
 
 def _report_unless_failure(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

@@ -14,7 +14,8 @@ export function connect(host, { wake, open, env, cwd } = {}) {
 
   function start() {
     try {
-      child = spawn("agentpost", ["bridge", host], { cwd, env: { ...process.env, ...env }, stdio: ["pipe", "pipe", "ignore"] });
+      const options = { cwd, env: { ...process.env, ...env }, stdio: ["pipe", "pipe", "ignore"], windowsHide: true };
+      child = spawn("agentpost", ["bridge", host], options);
       child.once("error", ended).once("close", ended);
       child.stdin.on("error", () => {});
       createInterface({ input: child.stdout }).on("line", (line) => receive(line).catch(() => {}));

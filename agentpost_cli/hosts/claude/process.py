@@ -23,7 +23,7 @@ def host_process() -> int | None:
 
 def doorbell_file(process: int | None = None) -> str:
     """Claude Code watches it from the start, when there may be neither a mailbox nor an office yet."""
-    return os.path.expanduser(f"{DATA_FOLDER}/doorbells/{process or host_process()}")
+    return os.path.normpath(os.path.expanduser(f"{DATA_FOLDER}/doorbells/{process or host_process()}"))
 
 
 def ring_doorbell(process: int | None = None) -> None:
@@ -33,7 +33,7 @@ def ring_doorbell(process: int | None = None) -> None:
 
 
 def remove_doorbell() -> None:
-    with suppress(FileNotFoundError):
+    with suppress(OSError):  # It may be gone, or on Windows be open in its watcher.
         os.unlink(doorbell_file())
 
 

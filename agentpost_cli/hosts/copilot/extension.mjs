@@ -8,7 +8,7 @@ const { sessionId } = session;
 
 // Copilot runs this hook only at the first prompt, and after /clear a wake may come before that.
 const input = JSON.stringify({ sessionId, cwd: process.cwd() });
-spawnSync("agentpost", ["hook", "copilot", "sessionStart"], { input, timeout: 15_000 });
+spawnSync("agentpost", ["hook", "copilot", "sessionStart"], { input, timeout: 15_000, windowsHide: true });
 
 let lastWake;
 const bridge = connect("copilot", {

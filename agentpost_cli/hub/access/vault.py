@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agentpost import StorageFailed
-from agentpost.files import replace
+from agentpost.files import reading, replace
 from agentpost.system import taking_turns
 
 Table = dict[str, Any]
@@ -29,7 +29,8 @@ class Vault:
     def read(self) -> Mapping[str, Any]:
         # The bytes are read each time, so that a revocation by another process counts at once.
         try:
-            data, (last_data, table) = self._path.read_bytes(), self._last
+            with reading(str(self._path)) as file:
+                data, (last_data, table) = file.readall(), self._last
             if data != last_data:
                 table = json.loads(data)
         except FileNotFoundError:
