@@ -40,6 +40,7 @@ def types(session):
     """mypy --strict on the source, and on code written as a user would."""
     session.install("-e", ".[all]", "mypy~=2.5.0")
     session.run("mypy")
+    session.run("mypy", "--platform", "win32")
     session.run("mypy", "tests/typing")
 
 
@@ -74,6 +75,18 @@ def macos(session):
     for volume, tests in (("caseless", about_names), ("fast", ["tests/library", "tests/cli", "tests/docs"])):
         pytest = ("pytest", "-n", "2", *(session.posargs or ["tests/macos", *tests]))
         session.run("bash", "tests/macos/run.sh", volume, *pytest, external=True)
+
+
+@nox.session
+def windows(session):
+    """The quick suite and a short kill storm, on a Windows Python under Wine."""
+    session.install("editables", "hatchling>=1.27", "uv")
+    folder = session.cache_dir / "windows"
+    session.run("python", "tests/e2e/windows/wine.py", str(folder))
+    suites = session.posargs or ["tests/library", "tests/cli", "tests/docs", "tests/e2e/windows"]
+    # Wine gives a program no standard streams that work, unless they are pipes or files.
+    piped = ("bash", "-o", "pipefail", "-c", 'true | "$@" 2>&1 | cat', "-")
+    session.run(*piped, str(folder / "python"), "-m", "pytest", "-n", "2", *suites, external=True)
 
 
 @nox.session

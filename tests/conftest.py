@@ -12,6 +12,8 @@ from agentpost import Directory
 from agentpost.testing import Clock
 from tests.alert_receivers import desktop, receiver  # noqa: F401 (fixtures)
 
+pytest_plugins = ["tests.e2e.windows.leaving_out"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shlex
 import stat
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -10,10 +9,11 @@ from functools import partial
 
 from agentpost._core.errors import AgentPostError
 from agentpost._core.findings import Finding
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.letter_files import DamagedLetter, read_letter
 from agentpost._store.mail_folder import ANYWHERE, STATE_IN, MailFolder
 from agentpost._store.store import Store
+from agentpost._store.system import privacy
 
 _MOST_SHOWN = 20
 
@@ -27,9 +27,7 @@ def permissions(store: Store, boxes: Iterable[MailFolder] | None, *, letters: bo
     walk = partial(_walk, letters=letters)
     top = [store.root, store.outbox.folder, store.config.path]
     paths = walk(store.root) if boxes is None else [*top, *(p for box in boxes for p in walk(box.folder))]
-    root = shlex.quote(store.root)
-    mend = f"chmod -R u+rwX,go-rwx {root} && find {root} -name '*.md' -exec chmod u-w {{}} +"
-    remedy = f"Run `{mend}` as the office's owner."
+    remedy = f"Run `{privacy.command_to_close_office(store.root)}` as the office's owner."
     problems = (f"{path} {problem}" for path in paths if (problem := _permission_problem(path)))
     return findings("permissions", problems, remedy, "only the owner can read and write")
 
@@ -68,7 +66,7 @@ def findings(check: str, problems: Iterable[str], remedy: str, all_clear: str) -
 
 def _walk(top: str, *, letters: bool) -> Iterator[str]:
     yield top
-    for folder, subfolders, names in os.walk(top):
+    for folder, subfolders, names in system.walk(top):
         yield from (f"{folder}/{name}" for name in (*subfolders, *names) if not files.is_finders(name))
         if not letters and "profile.toml" in names:
             subfolders[:] = [name for name in subfolders if name not in ANYWHERE]
@@ -76,15 +74,17 @@ def _walk(top: str, *, letters: bool) -> Iterator[str]:
 
 def _permission_problem(path: str) -> str | None:
     try:
-        mode = os.stat(path).st_mode
+        mode, granted = system.stat(path).st_mode, privacy.access_of_others(path)
     except OSError as error:
         if error.errno in (errno.ENOENT, errno.ELOOP):
             return None
         return f"cannot be examined: {error.strerror}"
-    if mode & 0o077:
-        return f"is open to other users ({stat.filemode(mode)})"
+    if granted:
+        return f"is open to other users ({granted})"
     needed = os.R_OK | os.W_OK | os.X_OK if stat.S_ISDIR(mode) else os.R_OK
-    return None if os.access(path, needed) or not files.exists(path) else "cannot be read and written by you"
+    return (
+        None if system.access(path, needed) or not files.exists(path) else "cannot be read and written by you"
+    )
 
 
 def _damage_on(box: MailFolder, shelf: str) -> Iterator[str]:

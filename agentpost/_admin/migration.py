@@ -24,7 +24,7 @@ from agentpost._store.arrival_log import arrival_records
 from agentpost._store.letter_format import encode_letter
 from agentpost._store.mail_folder import READ, SENT, UNREAD, MailFolder
 from agentpost._store.store import Store
-from agentpost._store.system import access
+from agentpost._store.system import privacy
 from agentpost._store.toml_files import TomlFile
 
 Progress = Callable[[int, int], object]
@@ -154,10 +154,10 @@ class _Migrator:
 
     def _tighten_permissions(self) -> None:
         for folder, _, names in system.walk(self._store.root):
-            access.keep_private(folder)
+            privacy.keep_private(folder)
             for path in (f"{folder}/{name}" for name in names):
                 if not os.path.islink(path):
-                    access.keep_private(path, read_only=os.path.basename(folder) in _SHELVES)
+                    privacy.keep_private(path, read_only=os.path.basename(folder) in _SHELVES)
 
     def _sync_shelves(self) -> None:
         for box in self._store.boxes():

@@ -9,7 +9,7 @@ import attrs
 from agentpost._core.checks import check_flag
 from agentpost._core.errors import InvalidInput
 from agentpost._store import files, system
-from agentpost._store.system import access
+from agentpost._store.system import privacy
 from agentpost._store.toml_files import TomlFile, known_fields
 
 _FILE_NAME = "agentpost/alerts.toml"
@@ -51,15 +51,15 @@ def read_settings() -> AlertSettings:
     """Return the settings, and make their file owner-only. A file that anybody could write is refused."""
     path = settings_path()
     try:
-        may_others_write = access.may_others_write(path)
+        may_others_write = privacy.may_others_write(path)
     except FileNotFoundError:
         return AlertSettings()
     if may_others_write:
         raise InvalidInput(
-            f"Other users can write {path}. Check it, own it, and run `{access.command_to_close_file(path)}`."
+            f"Other users can write {path}. Check it, own it, and run `{privacy.command_to_close_file(path)}`."
         )
-    if access.access_of_others(path) and system.access(path, os.W_OK):
-        access.keep_private(path)
+    if privacy.access_of_others(path) and system.access(path, os.W_OK):
+        privacy.keep_private(path)
     return _file_at(path).load() or AlertSettings()
 
 

@@ -23,7 +23,7 @@ from agentpost._mail.drafts import Attachments
 from agentpost._mail.file_screening import BLOCK_BYTES
 from agentpost._remote.link import Frame, Link
 from agentpost._store import files, system
-from agentpost._store.system import access
+from agentpost._store.system import privacy
 
 _KEPT_SECONDS = 7 * 86400
 
@@ -109,10 +109,10 @@ def _is_whole(path: str, file: Attachment) -> bool:
 
 def _downloads() -> str:
     """The hosts' sandboxes allow writes to the temporary folder, but not to the home."""
-    folder = f"{tempfile.gettempdir()}/agentpost-files-{access.user_id()}"
+    folder = f"{tempfile.gettempdir()}/agentpost-files-{privacy.user_id()}"
     files.make_unsynced_folder(folder)
     is_folder = stat.S_ISDIR(system.lstat(folder).st_mode)
-    if not (is_folder and access.is_own(folder)) or access.access_of_others(folder):
+    if not (is_folder and privacy.is_own(folder)) or privacy.access_of_others(folder):
         raise StorageFailed(f"{folder} is not a folder of yours alone. Remove it, or set TMPDIR.")
     return folder
 

@@ -1,31 +1,24 @@
 """What the tests of mail share."""
 
-import itertools
-import os
 import re
-import shutil
-import signal
 import subprocess
 import sys
 import textwrap
 import threading
-import traceback
 from concurrent.futures import Future
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import partial
-from pathlib import Path
 
 import pytest
 
 from agentpost import AgentPostError, Mailbox
+from tests.library.children import crashes, die, exit_code, fork, is_killed_at, race  # noqa: F401
+from tests.library.disk_calls import DISK_CHANGES, before_disk_call  # noqa: F401
 
 LONG = 30
 """Seconds to wait for what must happen. Only a failing test waits that long."""
 BRIEFLY = 0.1
 """Seconds to wait for what must not happen."""
-
-DISK_CHANGES = {"write", "pwrite", "ftruncate", "rename", "replace", "link", "unlink", "mkdir"}
 
 may_fork = pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")
 
@@ -82,7 +75,7 @@ def by_hand(token, body="By hand.", date=None, **headers):
 def drop(root, token, **parts):
     """Put a letter into bob's mailbox as `cp` would, with no doorbell and no journal."""
     path = root / f"agents/bob/unread/{token}.md"
-    path.write_text(by_hand(token, **parts), encoding="utf-8")
+    path.write_text(by_hand(token, **parts), encoding="utf-8", newline="")
     return path
 
 
@@ -144,74 +137,3 @@ def process(code):
             yield child
         finally:
             child.kill()
-
-
-def fork(work):
-    if child := os.fork():
-        return child
-    try:
-        work()
-    except BaseException:
-        traceback.print_exc()
-        os._exit(1)
-    os._exit(0)
-
-
-def exit_code(child):
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-
-
-def race(*jobs):
-    """Run each job in a process of its own, all from the same moment."""
-    gate, opener = os.pipe()
-
-    def at_the_signal(job):
-        os.close(opener)
-        os.read(gate, 1)
-        job()
-
-    children = [fork(partial(at_the_signal, job)) for job in jobs]
-    os.close(opener)
-    os.close(gate)
-    assert [exit_code(child) for child in children] == [0] * len(jobs)
-
-
-@contextmanager
-def before_disk_call(number, action, calls=DISK_CHANGES, *, in_new_threads=False):
-    """Do `action` just before the call to the disk with that number, whichever module makes it."""
-    counter = itertools.count()
-
-    def watch(frame, event, called):
-        is_system_call = event == "c_call" and called.__module__ in ("posix", "fcntl")
-        if is_system_call and called.__name__ in calls and next(counter) == number:
-            action()
-
-    sys.setprofile(watch)
-    threading.setprofile(watch if in_new_threads else None)
-    try:
-        yield
-    finally:
-        sys.setprofile(None)
-        threading.setprofile(None)
-
-
-def is_killed_at(step, work, calls=DISK_CHANGES):
-    """Run `work` in a process that gets SIGKILL before that call to the disk, if it makes so many."""
-
-    def doomed():
-        with before_disk_call(step, lambda: os.kill(os.getpid(), signal.SIGKILL), calls, in_new_threads=True):
-            work()
-
-    code = exit_code(fork(doomed))
-    assert code in (0, -signal.SIGKILL)
-    return code != 0
-
-
-def crashes(root, work, calls=DISK_CHANGES):
-    """Yield a copy of the office for each step at which `work` can be killed."""
-    for step in itertools.count():
-        office = Path(shutil.copytree(root, f"{root}-{step}"))
-        if not is_killed_at(step, partial(work, office), calls):
-            assert step, "it never came to the disk"
-            return
-        yield office

@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agentpost._core.wake_flag import WakeFlag
-from agentpost._store.system.windows_access import private
 from agentpost._store.system.windows_api import (
     BOOL,
     DWORD,
@@ -23,6 +22,7 @@ from agentpost._store.system.windows_api import (
     last_error,
 )
 from agentpost._store.system.windows_files import create_file
+from agentpost._store.system.windows_privacy import private
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 from agentpost._store.system import windows_handles as handles
-from agentpost._store.system.windows_access import private_unless_inherited
 from agentpost._store.system.windows_api import (
     BOOL,
     HANDLE,
@@ -26,6 +25,7 @@ from agentpost._store.system.windows_moves import remove_tree as remove_tree
 from agentpost._store.system.windows_moves import rename as rename
 from agentpost._store.system.windows_moves import rmdir as rmdir
 from agentpost._store.system.windows_moves import unlink as unlink
+from agentpost._store.system.windows_privacy import private_unless_inherited
 
 assert sys.platform == "win32"
 

@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from unittest import mock
 
+from agentpost._store import system
+
 CHANGES = (
     *("open", "write", "pwrite", "truncate", "ftruncate", "fsync"),
     *("link", "rename", "unlink", "mkdir", "rmdir", "mkfifo"),
@@ -14,12 +16,15 @@ CHANGES = (
 
 @contextmanager
 def intercepted(handler, names=CHANGES):
-    """Turn each `os.NAME(...)` into `handler(NAME, the real call, ...)`."""
+    """Turn each `os.NAME(...)`, under any of its names, into `handler(NAME, the real call, ...)`."""
     with ExitStack() as patches:
         for name in names:
             module = fcntl if name == "flock" else os
-            stand_in = partial(handler, name, getattr(module, name))
+            real = getattr(module, name)
+            stand_in = partial(handler, name, real)
             patches.enter_context(mock.patch.object(module, name, stand_in))
+            for alias in [alias for alias, bound in vars(system).items() if bound is real]:
+                patches.enter_context(mock.patch.object(system, alias, stand_in))
         yield
 
 

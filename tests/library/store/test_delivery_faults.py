@@ -1,7 +1,6 @@
 """Delivery when the sender dies or the disk fails at each step, and when many processes race."""
 
 import errno
-import fcntl
 import itertools
 import os
 import shutil
@@ -11,6 +10,7 @@ from functools import partial
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, DamagedFileWarning, Mailbox, PostOffice, StorageFailed
+from agentpost._store import system
 from tests.library.support import (
     DISK_CHANGES,
     LONG,
@@ -93,8 +93,8 @@ def test_a_failed_send_says_so_if_it_cannot_be_taken_back(alice, root):
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(StorageFailed, match="may still arrive"):
-        patch.setattr(os, "link", fail)
-        patch.setattr(os, "unlink", fail)
+        patch.setattr(system, "link", fail)
+        patch.setattr(system, "unlink", fail)
         alice.message("bob", "Hello")
     assert bodies("bob") == ["Hello"]
 
@@ -247,7 +247,7 @@ def test_a_retry_with_the_key_syncs_a_commit_that_somebody_else_is_recovering(di
         raise OSError(errno.EIO, os.strerror(errno.EIO))
 
     with commit.open() as recovery:
-        fcntl.flock(recovery, fcntl.LOCK_EX)
+        system.wait_for_lock(recovery.fileno())
         with before_disk_call(0, fail, {"fsync", "fcntl"}), pytest.raises(StorageFailed):
             send(root, key="once")
         assert send(root, key="once").token in commit.name

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, Mailbox, StorageFailed
+from agentpost._store import system
 from agentpost.hosting import HostSession
 from tests.library.support import LONG, ids
 
@@ -37,7 +38,7 @@ def test_a_torn_mark_does_not_make_a_question_of_the_next_letter(alice, root):
 
 
 def test_a_letter_that_could_not_be_read_once_is_still_announced(alice):
-    real_open = os.open
+    real_open = system.open_file
 
     def crowded(path, *arguments):
         if path.endswith(".md"):
@@ -47,6 +48,6 @@ def test_a_letter_that_could_not_be_read_once_is_still_announced(alice):
     with AgentRuntime("bob") as bob:
         sent = [alice.message("bob", "Hello").message_id for _ in range(2)]
         with pytest.MonkeyPatch.context() as patch, pytest.raises(StorageFailed, match="ulimit"):
-            patch.setattr(os, "open", crowded)
+            patch.setattr(system, "open_file", crowded)
             bob.get(LONG)
         assert ids(bob.get(LONG)) == sent

@@ -1,55 +1,29 @@
 """The board when its process dies at each step, and when eight processes race."""
 
-import itertools
 import json
 import os
-import shutil
 import subprocess
 import sys
-import traceback
 
 import pytest
 
 from agentpost import AreaLocked, Directory, OfficeBoard, TaskBoard
+from tests.library import support
 from tests.library.boards import board_fixtures, go_silent, mail
+from tests.library.support import DISK_CHANGES, may_fork
 
 lead, ann, bob = board_fixtures()
 
-DISK_CALLS = ("write", "fsync", "rename", "link", "unlink", "mkdir", "truncate")
-KILLED = 9
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")
-
-
-def dies_at(step, work, root):
-    """Run `work` in a child that exits, with no clean-up, before its `step`th change to the disk."""
-    if child := os.fork():
-        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        assert code in (0, KILLED)
-        return code == KILLED
-    calls = itertools.count()
-
-    def mortal(call):
-        return lambda *args: os._exit(KILLED) if next(calls) == step else call(*args)
-
-    for name in DISK_CALLS:
-        setattr(os, name, mortal(getattr(os, name)))
-    try:
-        work(root)
-    except BaseException:
-        traceback.print_exc()
-        os._exit(1)
-    os._exit(0)
+pytestmark = may_fork
 
 
 def crashes(office, work):
     """Yield a copy of the office for each step at which `work` can die."""
-    for step in itertools.count():
-        root = shutil.copytree(office, f"{office}-{step}")
-        if not dies_at(step, work, root):
-            assert step >= 9
-            return
-        yield root
+    copies = 0
+    for copy in support.crashes(office, work, {*DISK_CHANGES, "fsync", "truncate"}):
+        copies += 1
+        yield str(copy)
+    assert copies >= 9
 
 
 def test_a_claim_is_whole_or_absent_and_a_retry_completes_it(root, lead):

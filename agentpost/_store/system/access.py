@@ -1,8 +1,0 @@
-"""Who may use a file: its mode on POSIX, and its access control list on Windows."""
-
-import sys
-
-if sys.platform == "win32":
-    from agentpost._store.system.windows_access import *  # noqa: F403
-else:
-    from agentpost._store.system.posix_access import *  # noqa: F403

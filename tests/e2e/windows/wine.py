@@ -1,0 +1,115 @@
+"""Build a Windows Python under Wine, with this checkout installed in it: `python wine.py FOLDER`.
+
+Then run it as FOLDER/python. A later run redoes only the steps whose inputs have changed. It needs
+micromamba, uv, hatchling, and Debian's wine64 and gcc-mingw-w64-x86-64-win32.
+"""
+
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[3]
+WINE = "/usr/lib/wine/wine64"
+PYTHON = "3.11"
+GIT = Path(__file__).with_name("git.c")
+
+# Wine 8 lacks this function, which every extension module that is written in Rust imports.
+RANDOM_BYTES = """
+#include <windows.h>
+#include <ntsecapi.h>
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE bytes, SIZE_T size) { return RtlGenRandom(bytes, size); }
+"""
+
+
+def run(*command, **options):
+    subprocess.run(list(map(str, command)), check=True, **options)
+
+
+def in_wine(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def install_programs(folder):
+    shutil.rmtree(folder / "programs", ignore_errors=True)
+    create = ("micromamba", "create", "--yes", "--quiet", "--channel=conda-forge", "--platform=win-64")
+    run(*create, "--prefix", folder / "programs", f"python={PYTHON}")
+
+
+def write_launcher(folder):
+    programs = folder / "programs"
+    path = ";".join(in_wine(programs / each) for each in ("", "Scripts", "Library/bin"))
+    (folder / "python").write_text(
+        "#!/bin/sh\n"
+        "umask 077  # Wine hands down no access control lists, so this stands in for a private folder.\n"
+        f"export WINEPREFIX={shlex.quote(str(folder / 'prefix'))} WINEPATH={shlex.quote(path)}\n"
+        "export WINEDEBUG=-all LC_ALL=C.UTF-8\n"
+        f'exec {WINE} {shlex.quote(str(programs / "python.exe"))} "$@"\n'
+    )
+    (folder / "python").chmod(0o755)
+
+
+def make_prefix(folder):
+    settings = ("env", f"WINEPREFIX={folder / 'prefix'}", "WINEDEBUG=-all")
+    run(*settings, WINE, "winecfg", "-v", "win10", stdin=subprocess.DEVNULL, capture_output=True, umask=0o077)
+    # The tests' folders lie on drive Z:, where Linux's Git can reach them.
+    temporary = ("reg", "add", r"HKCU\Environment", "/f", "/d", in_wine("/tmp"), "/v")
+    for name in ("TEMP", "TMP"):
+        run(*settings, WINE, *temporary, name, stdin=subprocess.DEVNULL, capture_output=True, umask=0o077)
+    library = folder / "prefix/drive_c/windows/system32/bcryptprimitives.dll"
+    compile_c = ("x86_64-w64-mingw32-gcc", "-shared", "-x", "c", "-", "-o", library, "-ladvapi32")
+    run(*compile_c, input=RANDOM_BYTES.encode())
+
+
+def build_git(folder):
+    run("x86_64-w64-mingw32-gcc", "-municode", GIT, "-o", folder / "programs/Library/bin/git.exe")
+
+
+def install_packages(folder):
+    import hatchling.build
+
+    site = folder / "programs/Lib/site-packages"
+    for_windows = ("--python-platform=x86_64-pc-windows-msvc", f"--python-version={PYTHON}")
+    wanted = ("--requirements", PROJECT / "pyproject.toml", "--extra=test", "pip", "pytest-xdist")
+    run(
+        "uv", "pip", "install", "--quiet", "--python", sys.executable, "--target", site, *for_windows, *wanted
+    )
+    # Windows' own pip installs the project, because it also makes agentpost.exe.
+    with tempfile.TemporaryDirectory() as scratch, chdir(PROJECT):
+        wheel = Path(scratch, hatchling.build.build_editable(scratch))
+        pip = (
+            "-m",
+            "pip",
+            "--isolated",
+            "install",
+            "--quiet",
+            "--no-deps",
+            "--no-index",
+            "--force-reinstall",
+        )
+        run(folder / "python", *pip, in_wine(wheel), input=b"", stdout=subprocess.PIPE)
+    next(site.glob("*agentpost*.pth")).write_text(f"{in_wine(PROJECT)}\n")
+
+
+def build(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    write_launcher(folder)
+    project = f"{PROJECT}\n{(PROJECT / 'pyproject.toml').read_text()}"
+    steps = {
+        install_programs: PYTHON,
+        make_prefix: RANDOM_BYTES,
+        build_git: PYTHON + GIT.read_text(),
+        install_packages: PYTHON + project,
+    }
+    for step, inputs in steps.items():
+        mark = folder / f"{step.__name__}.done"
+        if not mark.exists() or mark.read_text() != inputs:
+            step(folder)
+            mark.write_text(inputs)
+
+
+if __name__ == "__main__":
+    build(Path(sys.argv[1]).resolve())
