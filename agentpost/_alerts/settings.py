@@ -55,9 +55,8 @@ def read_settings() -> AlertSettings:
     except FileNotFoundError:
         return AlertSettings()
     if may_others_write:
-        raise InvalidInput(
-            f"Other users can write {path}. Check it, own it, and run `{privacy.command_to_close_file(path)}`."
-        )
+        mend = privacy.command_to_close_file(path)
+        raise InvalidInput(f"Other users can write {path}. Check it, own it, and run `{mend}`.")
     if privacy.access_of_others(path) and system.access(path, os.W_OK):
         privacy.keep_private(path)
     return _file_at(path).load() or AlertSettings()
