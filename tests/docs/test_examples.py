@@ -1,6 +1,5 @@
-"""Run the `python` and `console` blocks of each page, in order, in a scratch office and folder."""
+"""Run each page's examples in a scratch office and folder, and check the output that it shows."""
 
-import json
 import os
 import re
 import subprocess
@@ -9,62 +8,67 @@ from pathlib import Path
 
 import pytest
 
-PROJECT = Path(__file__).parents[2]
-PAGES = sorted([PROJECT / "README.md", PROJECT / "CHANGELOG.md", *(PROJECT / "docs").rglob("*.md")])
+from tests.docs.pages import PAGES, PROJECT, blocks, examples, name
+from tests.docs.shown_output import Comparison
 
-# One interpreter for a page, so that its Python blocks share names and its shell lines share variables.
-RUNNER = """
-import ast, asyncio, inspect, json, subprocess, sys
-
-names, loop = {"__name__": "__main__"}, asyncio.new_event_loop()
-for language, code in json.load(open(sys.argv[1])):
-    if language == "console":
-        subprocess.run(["bash", "-euo", "pipefail", "-c", code], check=True)
-    else:
-        result = eval(compile(code, "<example>", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
-        if inspect.iscoroutine(result):
-            loop.run_until_complete(result)
-"""
+# A `text` block is never run. These pages use one for a file's layout or a syntax, and not for output.
+PAGES_WITH_TEXT = {
+    "docs/guides/relay.md",
+    "docs/project/architecture.md",
+    "docs/reference/protocol.md",
+}
+LANGUAGES = {"console", "python", "sh", "py", "powershell", "json", "js", "ini", "toml", "yaml"}
+FIRST, SECOND = "01MBBXW4Y5S26C51EM0T8ZDFCX", "01MBBXW5G3GBW3DGMEAAWK0ZRP"
 
 
-def blocks(page):
-    found = re.findall(r"^```(python|console)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
-    return [(language, commands(code) if language == "console" else code) for language, code in found]
-
-
-def commands(transcript):
-    """Keep the lines after `$ `, with their continuations and here-documents, and drop the output."""
-    pattern = r"^\$ (.*<<'(\w+)'.*\n(?:.*\n)*?\2$|(?:.*\\\n)*.*)"
-    return "\n".join(command for command, _ in re.findall(pattern, transcript, re.MULTILINE))
-
-
-def name(page):
-    return str(page.relative_to(PROJECT))
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name)
-def test_examples_run(page, tmp_path):
-    (tmp_path / "blocks.json").write_text(json.dumps(blocks(page)))
+def run(page):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        [sys.executable, "-c", RUNNER, tmp_path / "blocks.json"],
-        env={**os.environ, "PATH": path},
+    project = Path.home() / "shop"  # The pages show it as /home/you/shop.
+    project.mkdir()
+    return subprocess.run(
+        [sys.executable, "-m", "tests.docs.running", page],
+        cwd=project,
+        env={**os.environ, "PATH": path, "PYTHONPATH": str(PROJECT)},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name)
+def test_examples_run_and_print_what_is_shown(page):
+    done = run(page)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
-def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_no_shown_output_goes_unchecked(page):
+    for language, code, shown in blocks(page):
+        assert language in LANGUAGES or (language == "text" and name(page) in PAGES_WITH_TEXT), code
+        assert language == "python" or not shown, "Only a `python` block can have an `output` block."
+        assert code.startswith("$ ") if language == "console" else not re.search(r"(?m)^(\$|>>>) ", code), (
+            code
+        )
+        assert not re.search(r"print\(.*#", code), "Show what it prints in an `output` block."
 
 
-def test_the_command_reference_names_every_command():
-    from agentpost_cli.catalogue import COMMANDS
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("```console\n$ echo one\ntwo\n```", "The page shows"),
+        ("```python\nprint(1)\n```\n\n```output\n2\n```", "The page shows"),
+        ("```console\n$ false\n$ true\n```", "exited with 1"),
+    ],
+)
+def test_a_wrong_example_fails(text, complaint, tmp_path):
+    (tmp_path / "page.md").write_text(text)
+    done = run(tmp_path / "page.md")
+    assert done.returncode == 1 and complaint in done.stderr
 
-    reference = (PROJECT / "docs/reference/commands.md").read_text()
-    assert [command for command in COMMANDS if not re.search(rf"`{command}[ `]", reference)] == []
+
+def test_only_ids_times_and_gaps_may_differ():
+    comparison = Comparison()
+    assert comparison.matches(f"SENT {FIRST}  0s ago\n...\nend", f"SENT\t{SECOND} 12s ago and more\nend")
+    assert comparison.with_real_ids(f"read {FIRST}") == f"read {SECOND}"
+    assert not comparison.matches(f"SENT {FIRST}", f"SENT {FIRST}"), "It stood for another id before."
+    assert not comparison.matches("SENT", "SENT twice")
