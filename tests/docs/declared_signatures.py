@@ -1,0 +1,28 @@
+"""A Griffe extension that shows each call as its caller sees it.
+
+Griffe reads the source, where an async twin is an assignment, and where a decorator changes what some methods
+return.
+"""
+
+import griffe
+
+
+class DeclaredSignatures(griffe.Extension):
+    def on_function_instance(self, *, func, **_):
+        decorators = {each.callable_path.rpartition(".")[2] for each in func.decorators}
+        if "waiting_operation" in decorators:
+            func.returns = func.returns.slice  # The body returns `Pending[X]`, and the caller gets `X`.
+        elif "tool" in decorators:
+            func.returns = "dict[str, Any]"
+
+    def on_members(self, *, obj, **_):
+        for name, member in list(obj.members.items()):
+            value = None if member.is_alias else getattr(member, "value", None)
+            if isinstance(value, griffe.ExprCall) and str(value.function) == "async_twin":
+                plain = obj.members[str(value.arguments[0])]
+                twin = griffe.Function(
+                    name, parameters=plain.parameters, returns=plain.returns, lineno=member.lineno, parent=obj
+                )
+                twin.docstring = griffe.Docstring(griffe.dynamic_import(member.path).__doc__, parent=twin)
+                twin.labels.add("async")
+                obj.set_member(name, twin)
