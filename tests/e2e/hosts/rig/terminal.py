@@ -27,6 +27,12 @@ class Terminal:
         lines = self._machine.tmux("capture-pane", "-p", "-t", self._name).splitlines()
         return "\n".join(line for line in lines if line.strip())
 
+    def screen_in_colour(self):
+        return self._machine.tmux("capture-pane", "-peN", "-t", self._name)
+
+    def resize(self, columns, rows):
+        self._machine.tmux("resize-window", "-t", self._name, "-x", str(columns), "-y", str(rows))
+
     def shows(self, text):
         until(lambda: text in self.screen(), lambda: f"{text!r} is not on the screen:\n{self.screen()}")
 
