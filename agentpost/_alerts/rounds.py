@@ -1,6 +1,7 @@
 """One round of an office's alert thread. A cheap check decides whether the list is worth reading."""
 
 import math
+import os
 import time
 
 from agentpost._admin.need_finder import NeedFinder
@@ -34,7 +35,7 @@ class Rounds:
         self._looked_at = -math.inf
         self._complaint = ""
         self._path = settings_path()
-        self._is_in_office = real_path(self._path).startswith(f"{real_path(store.root)}/")
+        self._is_in_office = real_path(self._path).startswith(f"{real_path(store.root)}{os.sep}")
 
     def run(self) -> float:
         """Return the seconds until the next round."""

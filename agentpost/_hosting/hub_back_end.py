@@ -4,7 +4,6 @@ Its record stays on the host's machine, where its process ids mean something and
 Each step sends the record to the hub, which runs the same `Announcer` and says what that has changed.
 """
 
-import os
 import zlib
 from contextlib import suppress
 from typing import Any
@@ -14,7 +13,7 @@ from agentpost._core.errors import AgentPostError, HubUnreachable
 from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.times import timestamp
 from agentpost._hosting.hub_calls import HubCalls
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.session_files import Record, Sessions
 
 
@@ -103,7 +102,7 @@ class HubAnnouncer:
     def run(self, step: str, *, held: str | None = None, **given: object) -> Any:
         """Have the hub run a step, on the lease that it holds under the id `held` if there is one."""
         back_end, record = self._back_end, self.record
-        sent = {"machine": os.uname().nodename, "now": timestamp(), "record": record._asdict()}
+        sent = {"machine": system.machine_name(), "now": timestamp(), "record": record._asdict()}
         request = {"object": "HostSession", "method": step, "agent": record.agent, "session": held}
         arguments = {"host": back_end.host, "sent": sent, **given}
         answer = back_end.hub.call(record.agent, {**request, "with": arguments})

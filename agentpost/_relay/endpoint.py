@@ -1,10 +1,9 @@
 """What a transport drives. It hands parcels to `inbound` and `outbound`, and bulletins to `roster`."""
 
-import selectors
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import NamedTuple, Self
 
 from agentpost._core.errors import AgentPostError, InvalidInput, Outdated
@@ -37,6 +36,7 @@ from agentpost._store import files
 from agentpost._store.doorbells import Doorbell
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root, open_store
+from agentpost._store.system.doorbells import BellGroup
 
 _POLL_SECONDS = 1.0
 
@@ -84,7 +84,7 @@ class Relay:
                 raise InvalidInput(f"A relay is running for {self._store.root} already. Stop that one first.")
             self._roster = Roster(self._local, self.office, self._clock)
             self._reporter = Reporter(self._local)
-            self._selector = stack.enter_context(selectors.DefaultSelector())
+            self._bells = stack.enter_context(closing(BellGroup()))
             stack.callback(self._stop)
             self.beat()
             self._resources = stack.pop_all()
@@ -95,7 +95,7 @@ class Relay:
 
     def fileno(self) -> int:
         """Return a descriptor that is readable from when mail is spooled until `outgoing` is called."""
-        return self._selector.fileno()  # type: ignore[attr-defined,no-any-return,unused-ignore]
+        return self._bells.fileno()
 
     @property
     def is_name_in_doubt(self) -> bool:
@@ -131,9 +131,7 @@ class Relay:
             self._next_poll = self._clock() + _POLL_SECONDS
             with self._logging_errors("The office could not be read"):
                 self._poll()
-        for key, _ in self._selector.select(0):
-            self._doorbells[key.data].clear()
-            self._offices_due.add(key.data)
+        self._offices_due.update(self._bells.take_rung())
         offices, self._offices_due = self._offices_due, set()
         for office in offices:
             with self._logging_errors(f"The spool for {office} is held up"):
@@ -189,7 +187,7 @@ class Relay:
         if office not in self._doorbells:
             self._local.other_offices.office(office).create()
             doorbell = self._doorbells[office] = self._store.box(f"@{office}").doorbells.arm()
-            self._selector.register(doorbell.descriptor, selectors.EVENT_READ, office)
+            self._bells.add(doorbell, office)
             self._offices_due.add(office)
         if office not in self._peers:
             outbound = Outbound(self._local, self.office, office, self._clock)
@@ -199,7 +197,7 @@ class Relay:
 
     def _disarm(self, office: str) -> None:
         doorbell = self._doorbells.pop(office)
-        self._selector.unregister(doorbell.descriptor)
+        self._bells.remove(doorbell)
         doorbell.close()
 
     def _save_link(self, moment: float) -> None:

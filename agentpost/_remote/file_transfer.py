@@ -70,7 +70,7 @@ def _download(link: Link, route: str, file: Attachment) -> Attachment:
     if not re.fullmatch("[0-9a-f]{64}", file.sha256):
         raise InvalidInput("The hub gave a file's digest that is no SHA-256.")
     folder = f"{_downloads()}/{file.sha256}"
-    local = attrs.evolve(file, path=f"{folder}/{check_file_name(file.name)}")
+    local = attrs.evolve(file, path=f"{folder}/{system.storable_name(check_file_name(file.name))}")
     files.make_unsynced_folder(folder)
     system.utime(folder)
     if not _is_whole(local.path, file):

@@ -47,7 +47,7 @@ def checkout_of(path: str) -> Checkout | None:
     for top in upwards(path):
         if found := git_folders(top):
             own, shared = found
-            if own == shared and re.search(r"\.git/(worktrees/[^/]+/)?modules/", own):
+            if own == shared and re.search(r"\.git/(worktrees/[^/]+/)?modules/", own.replace(os.sep, "/")):
                 continue
             worktree = "" if own == shared else os.path.basename(own)
             return Checkout(top, _repository(shared), _clone(shared), worktree, _placement(shared))
@@ -58,10 +58,10 @@ def _repository(shared: str) -> str:
     for _ in range(_MOST_LOCAL_ORIGINS):
         if not (url := _origin(shared)):
             break
-        if not url.startswith("file://") and ":" in url.partition("/")[0]:
+        if not (url.startswith("file://") or os.path.isabs(url)) and ":" in url.partition("/")[0]:
             return _without_transport(url)
         # A clone of a folder belongs to that folder's repository, which may be bare.
-        source = os.path.join(os.path.dirname(shared), url.removeprefix("file://"))
+        source = os.path.join(os.path.dirname(shared), re.sub("^file://(/(?=[A-Za-z]:))?", "", url))
         if found := git_folders(source):
             shared = found[1]
         elif os.path.isfile(f"{source}/HEAD"):

@@ -223,6 +223,26 @@ def move(source: str, target: str) -> bool:
     return True
 
 
+def link(source: str, target: str) -> None:
+    """Give a letter another name. Once it has all the links that a file can have, make a synced copy."""
+    try:
+        system.link(source, target)
+    except OSError as error:
+        if error.errno != errno.EMLINK:  # NTFS allows 1,024.
+            raise
+        # A copy takes its name only when it is whole, because recovery trusts the names that it finds.
+        remove(temporary := f"{target}~")
+        descriptor = create(temporary, os.O_WRONLY)
+        try:
+            write_all(descriptor, read(source), target)
+            system.make_read_only(descriptor)
+            sync(descriptor, target)
+            system.rename(temporary, target)
+        finally:
+            os.close(descriptor)
+            remove(temporary)
+
+
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
         system.unlink(path)

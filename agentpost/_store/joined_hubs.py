@@ -41,7 +41,7 @@ def joined_hub(folder: str = ".") -> JoinedHub | None:
         path = real_path(folder)
     except FileNotFoundError:  # The working folder was deleted.
         return None
-    above = [each for each in joins if f"{path}/".startswith(f"{each.rstrip('/')}/")]
+    above = [each for each in joins if os.path.join(path, "").startswith(os.path.join(each, ""))]
     return joins[max(above, key=len)] if above else None
 
 

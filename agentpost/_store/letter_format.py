@@ -14,6 +14,7 @@ from agentpost._core.ids import id_of, token_of
 from agentpost._core.letters import Attachment, AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
 from agentpost._core.telemetry import checked_traceparent
 from agentpost._core.times import parse_moment
+from agentpost._store.system import storable_name
 
 MAX_HEADER_BYTES = 512 * 1024
 MAX_LETTER_BYTES = 64 * 1024 * 1024
@@ -189,7 +190,7 @@ def decode_letter(data: bytes, state: State = State.SENT, path: str = "") -> Let
 
 
 def path_of_copy(root: str, token: str, number: int, name: str) -> str:
-    return f"{root}/files/{token}/{number}/{check_file_name(name)}"
+    return f"{root}/files/{token}/{number}/{storable_name(check_file_name(name))}"
 
 
 def _attached(fields: dict[str, Any], letter_path: str) -> Iterator[Attachment]:

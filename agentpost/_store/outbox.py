@@ -133,7 +133,7 @@ class Outbox:
                     files.write_all(descriptor, text, path)
                     system.make_read_only(descriptor)
                     for link in shipment.links():
-                        system.link(path, link)
+                        files.link(path, link)
             files.sync_together([self.folder], descriptors)
         except BaseException:
             _back_out(shipments[: len(descriptors)])
@@ -165,7 +165,7 @@ class Outbox:
         if not any(box.shelf_with(letter.token) for box in shipment.boxes):  # The commit may be all there is.
             for link in shipment.links():
                 with suppress(FileExistsError):
-                    system.link(commit.path, link)
+                    files.link(commit.path, link)
             commit.sync(descriptor)
         distribute([shipment], self._box, self._threads, resumed=True)
 

@@ -13,7 +13,7 @@ from agentpost._core.checks import check_list, is_name
 from agentpost._core.errors import AgentPostError, InvalidInput
 from agentpost._core.names import OPERATOR_NAME, label_of, names_for, needs_spelling
 from agentpost._core.times import now
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.toml_files import TomlFile, known_fields, warn_of_damage
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Registry:
         try:
             table = TomlFile(document.path, dict).load() or {}
         except InvalidInput as problem:
-            os.rename(document.path, f"{document.path}.damaged")
+            system.rename(document.path, f"{document.path}.damaged")
             warn_of_damage(document.path, f"{problem} It is kept as profile.toml.damaged, and begun afresh.")
             table = {}
         profile = _build_profile(name, document.path, {**table, **changes, "name": name})

@@ -17,7 +17,7 @@ from agentpost._core.letters import Envelope
 from agentpost._core.names import OPERATOR_NAME, is_remote, split_address
 from agentpost._core.settings import FORMAT, Settings
 from agentpost._core.times import now
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.joined_hubs import hub_url
 from agentpost._store.light_files import DEFAULT_ROOT, chosen_root
 from agentpost._store.mail_folder import ANYWHERE, SENT, MailFolder
@@ -133,7 +133,9 @@ class Store:
         os.makedirs(os.path.dirname(self.root), exist_ok=True)
         files.make_folder(self.root)
         if not files.names_in(self.root):
-            os.chmod(self.root, 0o700)
+            from agentpost._store.system import privacy
+
+            privacy.keep_private(self.root)
         with self.registry.locked():
             if not self.exists():
                 self.config.update({"format": FORMAT})
@@ -156,8 +158,8 @@ class Store:
         line = "\t".join([now().isoformat(timespec="seconds"), refusal.code, *details])
         with suppress(OSError):  # The refusal itself matters more than its record.
             files.append(path, f"{line}\n".encode(errors="replace"))
-            if os.path.getsize(path) > 128 * 1024:
-                os.rename(path, f"{path}.1")
+            if files.size(path) > 128 * 1024:
+                system.rename(path, f"{path}.1")
 
     def _build_settings(self, table: dict[str, Any]) -> Settings:
         found = table.pop("format", None)
@@ -233,7 +235,7 @@ def absolute_path(path: str | os.PathLike[str]) -> str:
     """Expand `~`, and start a relative path at the working folder. Links and `..` stay as they are."""
     expanded = os.path.expanduser(path)
     try:
-        return expanded if expanded.startswith("/") else os.path.join(os.getcwd(), expanded)
+        return os.path.join(os.path.abspath(os.sep) if os.path.isabs(expanded) else os.getcwd(), expanded)
     except FileNotFoundError:
         raise InvalidInput("The working folder no longer exists. Change to one that does.") from None
 

@@ -10,6 +10,7 @@ import attrs
 from agentpost._core.checks import MAX_PATH, check_line
 from agentpost._core.conversion import to_data
 from agentpost._core.errors import InvalidInput, TooLarge
+from agentpost._core.path_styles import is_absolute
 from agentpost._store.checkouts import Checkout
 from agentpost._tasks.lock_check import MAX_PATHS, real_paths
 from agentpost._tasks.places import Place, checkout_at, locate
@@ -41,7 +42,7 @@ class ClientFolder:
         for place in self.places:
             check_line(place.label, "path", MAX_PATH)
             check_line(place.path, "path", MAX_PATH)
-            if not place.path.startswith("/") or bool(place.checkout) != bool(place.relative_path):
+            if not is_absolute(place.path) or bool(place.checkout) != bool(place.relative_path):
                 raise InvalidInput(f"{place.path!r:.80} is not a resolved path.")
 
     def located(self, *, this_checkout: bool) -> tuple[Place, ...]:

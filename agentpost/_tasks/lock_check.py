@@ -6,6 +6,7 @@ from itertools import islice
 
 from agentpost._core.checks import MAX_PATH, check_line
 from agentpost._core.errors import InvalidInput, TooLarge
+from agentpost._core.path_styles import below
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root, Store, absolute_path, open_store
 from agentpost._store.system import real_path
@@ -53,7 +54,7 @@ def locks_on(store: Store, state: BoardState, places: Sequence[Place], agent: st
 def _without_merged_files(places: Sequence[Place]) -> list[Place]:
     """Whoever merges or rebases must be able to resolve and commit the files that it brings."""
     tops = {place.checkout.folder for place in places if place.checkout}
-    merged = {os.path.join(top, name) for top in tops for name in files_being_merged(top)}
+    merged = {below(top, name) for top in tops for name in files_being_merged(top)}
     return [place for place in places if place.path not in merged]
 
 

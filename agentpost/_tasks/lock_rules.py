@@ -3,13 +3,14 @@
 In one repository they are compared by their relative paths, and otherwise by their absolute ones.
 """
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import accumulate, chain
 
 from agentpost._core.errors import AreaLocked
+from agentpost._core.path_styles import as_tree
+from agentpost._store import system
 from agentpost._tasks.locks import Lock
 from agentpost._tasks.places import Place, locate
 
@@ -106,9 +107,4 @@ def _lineage(tree: str) -> Iterator[str]:
 
 
 def _tree(path: str) -> str:
-    """End a path with a slash, so that `src` is no prefix of `src2`."""
-    if sys.platform == "darwin":  # Its usual file system ignores case and how accents are composed.
-        import unicodedata
-
-        path = unicodedata.normalize("NFD", path).casefold()
-    return f"{path.rstrip('/')}/"
+    return as_tree(system.folded(path))

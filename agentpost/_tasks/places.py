@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import attrs
 
+from agentpost._core.path_styles import below
 from agentpost._store.checkouts import Checkout, checkout_of
 from agentpost._store.system import real_path
 
@@ -17,7 +18,7 @@ class Place:
     path: str
     """Absolute, with links resolved, and in the reader's own checkout if it has one. It need not exist."""
     relative_path: str | None = attrs.field(default=None, kw_only=True)
-    """From the top of the repository. None outside one."""
+    """From the top of the repository, with slashes on every system. None outside one."""
     checkout: Checkout | None = attrs.field(default=None, kw_only=True)
     """Where it was named. For a lock, that is where its owner works."""
     this_checkout: bool = attrs.field(default=False, kw_only=True)
@@ -42,7 +43,7 @@ class Place:
         """Return it with its path in the viewer's checkout, if it covers that one."""
         if not (viewer and self._reaches(viewer)):
             return self
-        return attrs.evolve(self, path=os.path.normpath(os.path.join(viewer.folder, self.label)))
+        return attrs.evolve(self, path=below(viewer.folder, self.label))
 
     def moved_to(self, viewer: Checkout | None) -> Self:
         """Return it as if it had been named in the viewer's checkout, if it covers that one."""
@@ -117,5 +118,5 @@ def place_fields(record: str | dict[str, Any]) -> dict[str, Any]:
 def _locate(path: str, this_checkout: bool) -> Place:
     if not (checkout := checkout_of(path)):
         return Place(path)
-    relative = os.path.relpath(path, checkout.folder)
+    relative = os.path.relpath(path, checkout.folder).replace(os.sep, "/")
     return Place(path, relative_path=relative, checkout=checkout, this_checkout=this_checkout)

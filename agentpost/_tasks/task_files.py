@@ -96,7 +96,7 @@ class TaskFiles:
     def _read(self, shelf: str, task_id: str) -> Task | None:
         path = self._path(shelf, task_id)
         try:
-            with open(path, "rb", buffering=0) as file:
+            with files.reading(path) as file:
                 task = _task(json.loads(file.read()))
             if task.id == task_id and task.history:
                 return task

@@ -9,6 +9,7 @@ import sys
 if sys.platform == "win32":
     from agentpost._store.system.windows_files import *  # noqa: F403
     from agentpost._store.system.windows_locks import *  # noqa: F403
+    from agentpost._store.system.windows_names import *  # noqa: F403
 else:
     from agentpost._store.system.posix_files import *  # noqa: F403
     from agentpost._store.system.posix_locks import *  # noqa: F403

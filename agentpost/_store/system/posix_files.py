@@ -106,6 +106,24 @@ def _as_stored(path: str) -> str:
         os.close(descriptor)
 
 
+def folded(path: str) -> str:
+    """Return what is equal for all spellings of a path that the system's usual volume takes for one."""
+    if sys.platform == "darwin":
+        import unicodedata
+
+        path = unicodedata.normalize("NFD", path).casefold()
+    return path
+
+
+def storable_name(name: str) -> str:
+    """Return the nearest name under which any program here can open a file."""
+    return name
+
+
+def machine_name() -> str:
+    return os.uname().nodename
+
+
 def keep_descriptors_free(newest: int) -> None:
     """Double the soft limit once half of it is in use. macOS starts a process with 256 descriptors.
 

@@ -80,8 +80,11 @@ def open_folder(path: str, flags: int) -> int:
 def create_folder(path: str) -> None:
     if not _create_folder(verbatim(path), private_unless_inherited(path, is_folder=True)):
         error = last_error(path)
-        # The top of a drive answers that access is denied.
-        raise FileExistsError(errno.EEXIST, error.strerror, path) if access(path, os.F_OK) else error
+        if not access(path, os.F_OK):
+            raise error
+        # A drive's top answers that access is denied. Below a file, Windows says only that nothing is there.
+        code = errno.EEXIST if os.path.isdir(verbatim(path)) else errno.ENOTDIR
+        raise OSError(code, os.strerror(code), path)
 
 
 def pread(descriptor: int, length: int, offset: int) -> bytes:
@@ -130,10 +133,6 @@ def order_writes(descriptor: int, path: str) -> None:
     """`write_out` has done it."""
 
 
-def real_path(path: str | os.PathLike[str]) -> str:
-    return os.path.realpath(path)
-
-
 def keep_descriptors_free(newest: int) -> None:
     """The C runtime allows 8,192 from the start."""
 
@@ -161,7 +160,12 @@ def _open(path: str, flags: int, how: int, security: object) -> int:
     rights = _RIGHTS[flags & (os.O_WRONLY | os.O_RDWR)] | handles.READ_ATTRIBUTES
     if flags & os.O_APPEND:  # Without the right to write elsewhere, each write lands whole at the end.
         rights &= ~handles.WRITE_DATA
-    return _descriptor(handles.open_handle(path, rights, how=how, security=security))
+    try:
+        return _descriptor(handles.open_handle(path, rights, how=how, security=security))
+    except PermissionError:
+        if os.path.isdir(verbatim(path)):
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path) from None
+        raise
 
 
 def _descriptor(handle: int) -> int:
