@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from agentpost._core.errors import Outdated
 from agentpost._core.log import log
 
 
@@ -16,6 +17,11 @@ class BackgroundFailure:
         log.error("The runtime of %s failed in the background.", self._name, exc_info=failure)
         self._failure = self._failure or failure
         self._wake_waiters()
+
+    def raise_if_outdated(self) -> None:
+        """An upgrade closes the runtime, and a waiter must not take that for an orderly end."""
+        if isinstance(self._failure, Outdated):
+            raise self._failure
 
     def raise_if_any(self) -> None:
         failure, self._failure = self._failure, None

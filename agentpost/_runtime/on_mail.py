@@ -81,7 +81,8 @@ class Dispatcher:
             except RuntimeClosed:
                 return
             except Outdated as cause:
-                self._consumer.close_after_crash(cause)
+                if self._consumer.is_open:
+                    self._consumer.close_after_crash(cause)
                 return
             except PASSING_FAULTS as fault:
                 self._consumer.faults.note(LOOKING, fault)

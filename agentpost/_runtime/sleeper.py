@@ -78,6 +78,7 @@ class Sleeper:
 
     def require_open(self) -> None:
         if not self._lease.is_wanted:
+            self._failure.raise_if_outdated()
             self._lease.require_same_agent()
             name = self._box.name
             raise RuntimeClosed(f"The runtime of {name} is not running. Use `with`, or call start().")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import agentpost
 from agentpost.system import USES_POWERSHELL
 
 from ..edits import Changes, Settings, deciding, to_json
@@ -44,7 +45,7 @@ class ClaudeIntegration(Integration):
     def files(self) -> Changes:
         us = {"name": "AgentPost"}
         listing = {"name": MARKETPLACE, "owner": us, "plugins": [{"name": "agentpost", "source": "./plugin"}]}
-        manifest = {"name": "agentpost", "version": "1.0.0", "author": us}
+        manifest = {"name": "agentpost", "version": agentpost.__version__, "author": us}
         monitor = {"name": "mail", "command": "agentpost hook claude monitor", "description": "AgentPost"}
         plugin = self.marketplace / "plugin"
         return {

@@ -15,6 +15,7 @@ from typing import IO, Any
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, unix_connect
 
+import agentpost
 from agentpost.system import HAS_UNIX_SOCKETS, runnable
 
 from ..processes import HostFailed, on_path
@@ -36,7 +37,7 @@ class AppServer:
         self._connection = connection
         self._ids = itertools.count(1)
         self._broadcasts: deque[Message] = deque()
-        self.call("initialize", clientInfo={"name": "agentpost", "version": "1"})
+        self.call("initialize", clientInfo={"name": "agentpost", "version": agentpost.__version__})
         connection.send(json.dumps({"method": "initialized"}))
 
     def call(self, method: str, **params: object) -> Any:

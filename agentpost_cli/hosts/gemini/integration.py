@@ -5,6 +5,8 @@ import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import agentpost
+
 from ..edits import Changes, CommentedSettings, Settings, deciding, outstanding
 from ..everyday import EVERYDAY_VERBS
 from ..integration import Check, PluginFolder
@@ -25,7 +27,11 @@ class GeminiIntegration(PluginFolder):
     def __init__(self, root: Path) -> None:
         self._home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
         self._policy = self._home / "policies" / "agentpost.toml"
-        manifest = {"name": "agentpost", "version": "1.0.0", "description": "Mail between coding agents"}
+        manifest = {
+            "name": "agentpost",
+            "version": agentpost.__version__,
+            "description": "Mail between coding agents",
+        }
         documents: dict[str, object] = {"gemini-extension.json": manifest, "hooks/hooks.json": _hooks()}
         super().__init__(root, str(self._home / "extensions" / "agentpost"), documents)
 
