@@ -119,6 +119,14 @@ def relay(session):
 
 
 @nox.session
+def upgrade(session):
+    """The examples, surface and running processes of 2.0.0, from the Git history, against today's code."""
+    session.install(".[test]", "pytest-xdist", "-r", "tests/e2e/frameworks/requirements.txt")
+    session.run("python", "tests/e2e/relay/install_server.py")
+    session.run("pytest", "-n", "2", "--dist", "loadfile", "tests/e2e/upgrade", *session.posargs)
+
+
+@nox.session
 def soak(session):
     """Try to lose mail: kills, freezes, disk faults, power cuts and fuzzing. `-- --full` takes long."""
     session.install("-e", ".", "atheris>=3", "hypothesis>=6.120", "pytest>=8.3", "pytest-timeout>=2.3")
