@@ -27,7 +27,7 @@ class _Run(asyncio.SubprocessProtocol):
         self.is_over, self.has_exited, self.is_drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        assert isinstance(data, bytes)
+        assert not isinstance(data, str)
         if fd == 2:
             self.last_errors = (self.last_errors + data)[-_ERROR_BYTES:]
             with suppress(OSError):

@@ -47,6 +47,11 @@ def started(*arguments):
 
 def redirected(redirection, *arguments):
     """Run the command with a shell's redirection, such as `>&-`."""
+    if redirection.endswith("</dev/null"):  # An output that is open only for reading needs no shell.
+        with open(os.devnull, "rb") as unwritable:
+            streams = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+            streams["stdout" if redirection[0] == "1" else "stderr"] = unwritable
+            return subprocess.run([*COMMAND, *arguments], text=True, timeout=60, **streams)
     shell = ["sh", "-c", f'exec "$@" {redirection}', "sh"]
     return subprocess.run([*shell, *COMMAND, *arguments], capture_output=True, text=True, timeout=60)
 

@@ -106,7 +106,7 @@ def test_a_closed_standard_input_causes_no_traceback(directory):
 def test_a_send_succeeds_though_nobody_listens(directory, redirection):
     done = redirected(redirection, "send", "alice", "bob", "Hello")
     assert (done.returncode, agentpost.Mailbox("bob").count()) == (0, 1)
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in (done.stderr or "")
 
 
 @pytest.mark.parametrize("line", ["identities", "doctor", "--help", "ask alice bob Why? --wait 50"])

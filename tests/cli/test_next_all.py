@@ -27,7 +27,7 @@ def test_what_does_not_fit_stays_unread(cli, directory):
 
 def test_a_batch_that_cannot_be_printed_stays_unread(directory):
     send("First.", "Second.")
-    assert redirected(">&-", "next", "bob", "--all").returncode == 1
+    assert redirected("1</dev/null", "next", "bob", "--all").returncode == 1
     assert Mailbox("bob").count() == 2
 
 

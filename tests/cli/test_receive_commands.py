@@ -36,12 +36,17 @@ def test_with_no_mail_only_next_and_wait_exit_with_3(cli, alice):
     assert cli("next", "bob", status=3).stdout == cli("wait", "bob", "--timeout", "0", status=3).stdout == ""
 
 
-@pytest.mark.parametrize("options", [[], ["--json"]])
-def test_a_letter_that_next_cannot_print_stays_unread(alice, options):
+@pytest.mark.parametrize("redirection", [">&-", "1</dev/null"])
+def test_a_letter_that_next_cannot_print_stays_unread(alice, redirection):
     alice.message("bob", "Hello")
-    for redirection in (">&-", "1</dev/null"):
+    for options in ([], ["--json"]):
         done = redirected(redirection, "next", "bob", *options)
         assert (done.returncode, len(done.stderr.splitlines()), Mailbox("bob").count()) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_broken_pipe_ends_next_as_it_ends_other_programs(alice, options):
+    alice.message("bob", "Hello")
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "wb") as broken:

@@ -1,5 +1,6 @@
 """`agentpost relay` where there is no NATS server. tests/e2e/relay has the real one."""
 
+import os
 import socket
 import socketserver
 import threading
@@ -97,7 +98,7 @@ def test_a_missing_extra_is_named(cli, root, tmp_path, monkeypatch, dead_address
         ("--office East.1 --server {}", 1, "not a valid office name"),
         ("--office east --server {} --tls-ca missing.pem", 1, "missing.pem"),
         ("--office east --server {} --creds missing.creds", 1, "missing.creds"),
-        ("--office east --server {} --creds /dev/null", 1, "no user JWT"),
+        ("--office east --server {} --creds " + os.devnull, 1, "no user JWT"),
         ("--retire west", 1, "No office 'west'"),
     ],
 )

@@ -66,13 +66,19 @@ def test_after_two_dashes_a_body_may_look_like_an_option(cli):
         ([], "Grüße".encode("utf-32"), "UTF-8"),
         (["\udcff"], "", "UTF-8"),
         (["--body-file", "missing.md"], "", "missing.md"),
-        (["--body-file", "/dev/zero"], "", "too_large"),
+        pytest.param(["--body-file", "/dev/zero"], "", "too_large", id="endless file"),
         (["Hello", "--subject", "Hi\nFrom: carol"], "", "one line"),
     ],
 )
 def test_a_bad_letter_is_refused_and_nothing_is_written(cli, root, arguments, stdin, said):
     assert said in cli("send", "alice", "bob", *arguments, stdin=stdin, status=1).stderr
     assert stored_mail(root) == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8"])
+def test_a_body_with_a_byte_order_mark_arrives_as_its_text(cli, directory, encoding):
+    cli("send", "alice", "bob", stdin="\ufeffGrüße 🙂\r\n".encode(encoding))
+    assert Mailbox("bob").claim_next().body == "Grüße 🙂\r\n"
 
 
 def test_send_and_ask_take_only_mailbox_names(cli, directory):

@@ -27,7 +27,7 @@ def texts_in_the_source():
     """Every string that a notice, a letter or an error can hold, which leaves out the docstrings."""
     for package in (agentpost, agentpost_cli):
         for path in Path(package.__file__).parent.rglob("*.py"):
-            nodes = list(ast.walk(ast.parse(path.read_text())))
+            nodes = list(ast.walk(ast.parse(path.read_bytes())))
             docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
             yield from (str(n.value) for n in nodes if isinstance(n, ast.Constant) and n not in docstrings)
 
@@ -36,7 +36,7 @@ def texts_in_the_source():
 def allowed(cli):
     cli("install", "claude", "--trust")
     rules = json.loads((Path.home() / ".claude/settings.json").read_text())["permissions"]["allow"]
-    return {re.fullmatch(r"Bash\(agentpost (\S+) \*\)", rule)[1] for rule in rules}
+    return {re.fullmatch(r"(?:Bash|PowerShell)\(agentpost (\S+) \*\)", rule)[1] for rule in rules}
 
 
 @pytest.fixture

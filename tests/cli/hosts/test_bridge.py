@@ -172,7 +172,11 @@ def test_it_waits_for_an_office_and_a_join(start, root, eventually):
     assert eventually(lambda: Directory().presence("bob").is_live)
 
 
-@pytest.mark.parametrize("end", [lambda it: it.stdin.close(), lambda it: it.send_signal(signal.SIGHUP)])
+@pytest.mark.parametrize(
+    "end",
+    [lambda it: it.stdin.close(), lambda it: it.send_signal(signal.SIGHUP)],
+    ids=["end of input", "hang-up"],
+)
 def test_the_session_closes_with_the_bridge(plugin, directory, end):
     end(plugin.process)
     assert plugin.process.wait(30) == 0

@@ -121,8 +121,8 @@ def test_only_the_owners_checkout_is_guarded(main):
     write(alices, "src/api/x.py"), write(bobs, "src/api/x.py")
     assert not is_denied("git reset --hard", bobs)
     assert is_denied("git -C ../alices reset --hard", bobs)
-    assert is_denied(f"git worktree remove --force {alices}")
-    assert not is_denied(f"git worktree remove --force {bobs}")
+    assert is_denied(f"git worktree remove --force {alices.as_posix()}")
+    assert not is_denied(f"git worktree remove --force {bobs.as_posix()}")
     assert is_denied("git worktree remove -f alices", bobs)
     assert is_denied("git worktree remove -f alices", alices)
     assert not is_denied("git worktree remove -f bobs", alices)
@@ -137,7 +137,7 @@ def test_the_hook_denies_it_and_starts_git_only_then(host, alices_work, bob, hoo
     assert denial["permissionDecision"] == "deny"
     assert "src is locked by alice" in denial["permissionDecisionReason"]
 
-    (tmp_path / "bin/git").unlink()
+    (tmp_path / "bin/git").unlink(missing_ok=True)
     programs("git", f"open({str(tmp_path / 'started')!r}, 'w').close()")
     assert run("git status") is None
     assert blocking_locks("src/x.py") and not blocking_locks("docs")

@@ -42,12 +42,12 @@ def test_a_turn(host, bob, hook, send):
 def test_a_shell_that_stays_between_host_and_hook_does_not_repeat_a_notice(host, bob, send):
     def call(event, **fields):
         payload = json.dumps({"session_id": "one", "cwd": os.getcwd(), "hook_event_name": event, **fields})
-        return subprocess.check_output(f"agentpost hook {host}; true", shell=True, input=payload, text=True)
+        return subprocess.check_output(f"agentpost hook {host} && cd .", shell=True, input=payload, text=True)
 
     token = send()
     assert token in call("SessionStart", source="startup")
     assert [call(AFTER_A_TOOL[host]), call("Stop")] == ["", ""]
-    if (host, sys.platform) == ("codex", "linux"):  # Its watcher closes a session whose process has gone.
+    if host == "codex":  # Its watcher closes a session whose process has gone.
         assert HostSession(host, "one").process == os.getpid()
 
 

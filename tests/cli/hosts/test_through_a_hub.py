@@ -2,10 +2,10 @@
 
 import json
 import os
-import signal
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 from agentpost import AgentChannel, Caller, Forbidden, IdentityMismatch, TaskBoard, join_hub, token_of
@@ -193,14 +193,14 @@ def test_a_watcher_outlasts_a_restart_of_the_hub(hub, me, send, hook, eventually
 
 def test_a_hanging_hub_holds_up_one_hook_at_most(hub, me, send, hook, cli, monkeypatch):
     monkeypatch.setenv("AGENTPOST_HUB_TIMEOUT", "0.3s")
-    hub.process.send_signal(signal.SIGSTOP)
+    psutil.Process(hub.process.pid).suspend()
     try:
         assert hook("claude", "UserPromptSubmit", prompt="Work.") is None
         monkeypatch.setenv("AGENTPOST_HUB_TIMEOUT", "1h")
         edit = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": "a"}}
         done = cli("hook", "claude", stdin=json.dumps({"session_id": "one", **edit}))
     finally:
-        hub.process.send_signal(signal.SIGCONT)
+        psutil.Process(hub.process.pid).resume()
     assert done.stdout == ""
     assert f"The hub at {hub.url} does not answer" in done.stderr
     assert HostSession("claude", "one").worked

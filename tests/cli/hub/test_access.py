@@ -1,11 +1,11 @@
 """Who gets in. The routes are taken from the application itself, so a new one is tried too."""
 
 import re
-import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from agentpost._store.system.privacy import access_of_others
 from agentpost_cli.hub.access.gate import MAX_REQUEST_BYTES
 from agentpost_cli.hub.access.tokens import Role
 from agentpost_cli.hub.app import build_routes
@@ -172,9 +172,9 @@ def test_a_link_works_once_and_a_session_ends_at_sign_out(hub):
 def test_secrets_are_stored_hashed_and_owner_only(hub, ann):
     secrets = [ann.token, hub.new_link(), *hub.console().cookies.values()]
     folder = hub.root / "hub"
-    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    assert not access_of_others(str(folder))
     for file in folder.iterdir():
-        assert stat.S_IMODE(file.stat().st_mode) == 0o600
+        assert not access_of_others(str(file))
         assert not any(secret in file.read_text() for secret in secrets)
 
 

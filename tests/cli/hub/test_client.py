@@ -4,7 +4,6 @@ import http.server
 import json
 import os
 import socket
-import stat
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
@@ -13,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from agentpost import AgentClient, AgentRuntime, Directory, Mailbox, OfficeBoard, PostOffice
+from agentpost._store.system.privacy import access_of_others
 from agentpost_cli.hub.access.tokens import Role
 from tests.library.support import LONG, bodies, refused
 
@@ -116,7 +116,7 @@ def test_a_join_is_remembered_and_clones_share_their_locks(hub, bob, cli, monkey
         subprocess.run(["git", "-C", clone, "remote", "add", "origin", "git@example.org:a/b"], check=True)
     cli("join", "newcomer", "--hub", hub.url, stdin=hub.tokens.issue(Role.INVITATION)[1], cwd="one")
     cli("join", "--hub", hub.url, env={**os.environ, "AGENTPOST_HUB_TOKEN": bob.token}, cwd="two")
-    assert stat.S_IMODE(Path.home().joinpath(".config/agentpost/hubs.json").stat().st_mode) == 0o600
+    assert not access_of_others(str(Path.home() / ".config/agentpost/hubs.json"))
     assert os.listdir("one") == [".git"]
 
     cli("message", bob.name, "Hello from afar.", cwd="one")
