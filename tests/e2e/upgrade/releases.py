@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 PROJECT = Path(__file__).parents[3]
@@ -45,7 +46,7 @@ class Release:
         return Release(folder)
 
     def replace_with(self, other):
-        shutil.rmtree(self.folder)
+        self.folder.rename(tempfile.mkdtemp(dir=self.folder.parent))
         other.copy_to(self.folder)
 
     def environment(self, **variables):
