@@ -156,7 +156,8 @@ def _build_profile(name: str, path: str, table: dict[str, Any]) -> "Profile":
     table.pop("cli_hint", None)  # The `migrate` of 2.0.0 left this key of 1.x in profiles.
     profile = Profile(**{**known_fields(table, Profile, path), "name": name})
     typed = table.get("project_roots", ())
-    if any(root.strip()[:1] not in "/~" for root in ([typed] if isinstance(typed, str) else typed)):
+    roots = [root.strip() for root in ([typed] if isinstance(typed, str) else typed)]
+    if any(root[:1] not in "/~" and not os.path.isabs(root) for root in roots):
         raise InvalidInput("a project root is relative, so it would move with each reader. Write it in full.")
     return profile
 

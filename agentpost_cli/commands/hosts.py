@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import agentpost
 from agentpost.hosting import HostSession, Join, connecting_agents
-from agentpost.system import become, is_terminal
+from agentpost.system import become, is_terminal, taking_turns
 from agentpost_cli import hosts
 from agentpost_cli.frame import DONE, FAILED, USAGE, Argument, Call, UsageError, argument, command
 from agentpost_cli.hosts import joining
 from agentpost_cli.hosts.checks import PYTHON, how_to_arm
 from agentpost_cli.hosts.host import Host
 from agentpost_cli.hosts.installation import Installation
-from agentpost_cli.hosts.integration import taking_turns
 from agentpost_cli.hosts.processes import HostFailed, on_path
 from agentpost_cli.hosts.shell_environment import variables_of_others
 from agentpost_cli.output import Row, note, report_failure
