@@ -84,9 +84,7 @@ def windows(session):
     folder = session.cache_dir / "windows"
     session.run("python", "tests/e2e/windows/wine.py", str(folder))
     suites = session.posargs or ["tests/library", "tests/cli", "tests/docs", "tests/e2e/windows"]
-    # Wine gives a program no standard streams that work, unless they are pipes or files.
-    piped = ("bash", "-o", "pipefail", "-c", 'true | "$@" 2>&1 | cat', "-")
-    session.run(*piped, str(folder / "python"), "-m", "pytest", "-n", "2", *suites, external=True)
+    session.run("python", "tests/e2e/windows/run.py", str(folder), "--timeout=300", *suites)
 
 
 @nox.session

@@ -12,8 +12,9 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
+from run import SHARES, WINE, end_wine, in_wine
+
 PROJECT = Path(__file__).resolve().parents[3]
-WINE = "/usr/lib/wine/wine64"
 PYTHON = "3.11"
 GIT = Path(__file__).with_name("git.c")
 
@@ -24,13 +25,17 @@ RANDOM_BYTES = """
 __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE bytes, SIZE_T size) { return RtlGenRandom(bytes, size); }
 """
 
+# Wine 8 cannot say which socket lies under a socket, and Trio asks. Here it is the socket itself.
+FOR_TRIO = """
+def _get_underlying_socket(sock, *, which=None):
+    return Handle(ffi.cast("HANDLE", sock.fileno() if hasattr(sock, "fileno") else sock))
+"""
+
 
 def run(*command, **options):
-    subprocess.run(list(map(str, command)), check=True, **options)
-
-
-def in_wine(path):
-    return "Z:" + str(path).replace("/", "\\")
+    done = subprocess.run(list(map(str, command)), **options)
+    if done.returncode:
+        sys.exit(f"This failed: {done}")
 
 
 def install_programs(folder):
@@ -45,21 +50,26 @@ def write_launcher(folder):
     (folder / "python").write_text(
         "#!/bin/sh\n"
         "umask 077  # Wine hands down no access control lists, so this stands in for a private folder.\n"
-        f"export WINEPREFIX={shlex.quote(str(folder / 'prefix'))} WINEPATH={shlex.quote(path)}\n"
-        "export WINEDEBUG=-all LC_ALL=C.UTF-8\n"
+        f"export WINEPREFIX={shlex.quote(str(folder))}/prefix-${{WINE_SHARE:-0}}\n"
+        f"export WINEPATH={shlex.quote(path)} WINEDEBUG=-all LC_ALL=C.UTF-8\n"
         f'exec {WINE} {shlex.quote(str(programs / "python.exe"))} "$@"\n'
     )
     (folder / "python").chmod(0o755)
 
 
-def make_prefix(folder):
-    settings = ("env", f"WINEPREFIX={folder / 'prefix'}", "WINEDEBUG=-all")
+def make_prefixes(folder):
+    for share in range(SHARES):
+        make_prefix(folder / f"prefix-{share}")
+
+
+def make_prefix(prefix):
+    settings = ("env", f"WINEPREFIX={prefix}", "WINEDEBUG=-all")
     run(*settings, WINE, "winecfg", "-v", "win10", stdin=subprocess.DEVNULL, capture_output=True, umask=0o077)
     # The tests' folders lie on drive Z:, where Linux's Git can reach them.
     temporary = ("reg", "add", r"HKCU\Environment", "/f", "/d", in_wine("/tmp"), "/v")
     for name in ("TEMP", "TMP"):
         run(*settings, WINE, *temporary, name, stdin=subprocess.DEVNULL, capture_output=True, umask=0o077)
-    library = folder / "prefix/drive_c/windows/system32/bcryptprimitives.dll"
+    library = prefix / "drive_c/windows/system32/bcryptprimitives.dll"
     compile_c = ("x86_64-w64-mingw32-gcc", "-shared", "-x", "c", "-", "-o", library, "-ladvapi32")
     run(*compile_c, input=RANDOM_BYTES.encode())
 
@@ -77,6 +87,10 @@ def install_packages(folder):
     run(
         "uv", "pip", "install", "--quiet", "--python", sys.executable, "--target", site, *for_windows, *wanted
     )
+    trio = site / "trio/_core/_io_windows.py"
+    source = trio.read_text().removesuffix(FOR_TRIO)
+    trio.unlink()  # It is a link into uv's cache.
+    trio.write_text(source + FOR_TRIO)
     # Windows' own pip installs the project, because it also makes agentpost.exe.
     with tempfile.TemporaryDirectory() as scratch, chdir(PROJECT):
         wheel = Path(scratch, hatchling.build.build_editable(scratch))
@@ -90,7 +104,14 @@ def install_packages(folder):
             "--no-index",
             "--force-reinstall",
         )
-        run(folder / "python", *pip, in_wine(wheel), input=b"", stdout=subprocess.PIPE)
+        run(
+            folder / "python",
+            *pip,
+            in_wine(wheel),
+            input=b"",
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
     next(site.glob("*agentpost*.pth")).write_text(f"{in_wine(PROJECT)}\n")
 
 
@@ -100,9 +121,9 @@ def build(folder):
     project = f"{PROJECT}\n{(PROJECT / 'pyproject.toml').read_text()}"
     steps = {
         install_programs: PYTHON,
-        make_prefix: RANDOM_BYTES,
+        make_prefixes: f"{SHARES}{RANDOM_BYTES}",
         build_git: PYTHON + GIT.read_text(),
-        install_packages: PYTHON + project,
+        install_packages: PYTHON + FOR_TRIO + project,
     }
     for step, inputs in steps.items():
         mark = folder / f"{step.__name__}.done"
@@ -112,4 +133,9 @@ def build(folder):
 
 
 if __name__ == "__main__":
-    build(Path(sys.argv[1]).resolve())
+    target = Path(sys.argv[1]).resolve()
+    try:
+        build(target)
+    finally:
+        for each in range(SHARES):
+            end_wine(target, each)
