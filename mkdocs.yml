@@ -113,7 +113,9 @@ nav:
           - reference/locks.md
           - reference/operator.md
           - reference/hub-clients.md
+          - reference/relay.md
       - reference/errors.md
+      - reference/telemetry.md
       - reference/office.md
       - reference/security.md
       - reference/secrets.md
