@@ -129,3 +129,11 @@ def soak(session):
     """Try to lose mail: kills, freezes, disk faults, power cuts and fuzzing. `-- --full` takes long."""
     session.install("-e", ".", "atheris>=3", "hypothesis>=6.120", "pytest>=8.3", "pytest-timeout>=2.3")
     session.run("pytest", "tests/e2e/soak", *session.posargs)
+
+
+@nox.session
+def docs(session):
+    """Build the site into dist/site, with warnings as errors, and check it in a real browser."""
+    session.install("-e", ".[test]", "-r", "tests/e2e/site/requirements.txt")
+    session.run("mkdocs", "build")
+    session.run("pytest", "tests/e2e/site", *session.posargs)
