@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from agentpost._core.checks import EVERYONE, MAX_RECIPIENTS, check_list, name_some, suggestion
 from agentpost._core.errors import (
@@ -39,6 +39,16 @@ class Labels:
         self._projects: dict[str, set[str]] = {}
         for profile in profiles:
             self._add(profile)
+
+    def tables(self) -> dict[str, Any]:
+        """Return plain containers, from which `from_tables` makes the same labels."""
+        return {name: dict(each) if isinstance(each, dict) else each for name, each in vars(self).items()}
+
+    @classmethod
+    def from_tables(cls, tables: Mapping[str, Any]) -> Self:
+        labels = cls(())
+        vars(labels).update(tables)
+        return labels
 
     def near(self, sender: str | None, fits: Sequence[str]) -> Sequence[str]:
         """Keep those that share a project with the sender, if any do."""

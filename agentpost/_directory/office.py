@@ -1,12 +1,10 @@
 """One office as every feature sees it: its store, who is in it, and what they answer to."""
 
-import os
 import time
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agentpost._core.checks import suggestion
 from agentpost._core.names import OPERATOR_NAME, is_remote
@@ -23,9 +21,9 @@ from agentpost._store.store import Root, Store, locate_store
 from agentpost._store.toml_files import warn_of_damage
 
 if TYPE_CHECKING:
-    from agentpost._core.profiles import Profile
     from agentpost._directory.colleagues import Colleague
     from agentpost._directory.other_offices import OtherOffices
+    from agentpost._directory.profile_index import ProfileIndex
 
 # Changes through the library are seen at once. Profiles edited by hand are seen within this long.
 _HAND_EDIT_SECONDS = 1.0
@@ -33,24 +31,10 @@ _ATTENDED_SECONDS = 10.0
 _NEVER_SEEN = Presence()
 
 
-class _Index:
-    """Every profile at one moment, arranged for look-up."""
-
-    def __init__(self, profiles: "list[Profile]", revision: bytes) -> None:
-        self.profiles, self.revision = profiles, revision
-        self.checked = time.monotonic()
-
-    @cached_property
-    def labels(self) -> Labels:
-        return Labels(self.profiles)
-
-    @cached_property
-    def roots(self) -> Mapping[str, list[str]]:
-        owners = defaultdict(list)
-        for profile in self.profiles:
-            for root in {os.path.realpath(root) for root in profile.project_roots}:
-                owners[root].append(profile.name)
-        return dict(owners)
+class _Index(NamedTuple):
+    profiles: "ProfileIndex"
+    revision: bytes
+    checked: float
 
 
 class Office:
@@ -162,16 +146,16 @@ class Office:
             paused=paused,
         )
 
-    def _current(self) -> _Index:
+    def _current(self) -> "ProfileIndex":
         index, revision = self._index, self.store.registry.revision()
-        if index and index.revision == revision and time.monotonic() - index.checked < _HAND_EDIT_SECONDS:
-            return index
-        profiles = self.store.registry.profiles()
-        if index and index.revision == revision and index.profiles == profiles:
-            index.checked = time.monotonic()
-        else:
-            index = self._index = _Index(profiles, revision)
-        return index
+        if index and index.revision != revision:
+            index = None
+        if not index or time.monotonic() - index.checked >= _HAND_EDIT_SECONDS:
+            from agentpost._directory.profile_index import ProfileIndex  # A plain name needs none.
+
+            profiles = ProfileIndex.current(self.store, index.profiles if index else None)
+            index = self._index = _Index(profiles, revision, time.monotonic())
+        return index.profiles
 
 
 office_of = lru_cache(maxsize=16)(Office)
