@@ -6,11 +6,12 @@ from collections.abc import AsyncGenerator, Iterator
 
 from agentpost._admin.reports import Change, OfficeEvent
 from agentpost._core.presence import HEARTBEAT_SECONDS, Presence
-from agentpost._core.times import now
+from agentpost._core.times import now, timestamp
 from agentpost._directory.office import Office
+from agentpost._directory.presence_watch import PresenceWatch
 from agentpost._store import arrivals, files
 from agentpost._store.arrival_log import Position
-from agentpost._store.delays import deliver_due
+from agentpost._store.delays import deliver_due, next_due
 from agentpost._store.file_watch import changed_agents
 from agentpost._store.mail_folder import RECEIVED, UNREAD, MailFolder
 
@@ -19,7 +20,7 @@ class _Follower:
     """How far one mailbox has been reported."""
 
     def __init__(self, office: Office, box: MailFolder, *, from_start: bool) -> None:
-        self._office, self._box = office, box
+        self._box = box
         arrival_log = box.received_log
         if not from_start:
             arrivals.survey(box, (UNREAD,))
@@ -42,7 +43,10 @@ class _Follower:
             if envelope := arrivals.envelope_if_sound(box, token, RECEIVED):
                 yield OfficeEvent(change, box.name, moment, envelope)
 
-    def unwatched_events(self) -> Iterator[OfficeEvent]:
+    def has_letters_due(self) -> bool:
+        return next_due(self._box) <= timestamp()
+
+    def unwatched_events(self, presence: Presence) -> Iterator[OfficeEvent]:
         """Look for what no watch reports: letters that came by `cp`, and a change of presence."""
         deliver_due(self._box)
         revision = self._box.revision(UNREAD)
@@ -50,7 +54,6 @@ class _Follower:
             self._revision = revision
             arrivals.survey(self._box, (UNREAD,))
         yield from self.mail_events()
-        presence = self._office.presence(self._box.name)
         if _gist(presence) != self._presence:
             self._presence = _gist(presence)
             yield OfficeEvent(Change.PRESENCE, self._box.name, now(), presence=presence)
@@ -64,18 +67,21 @@ def events(office: Office, only: str | None, stop: threading.Event) -> Iterator[
         return [only] if only else store.registry.folder_names()
 
     def follow() -> Iterator[OfficeEvent]:
-        last_round = 0.0
+        last_round, watch, stirred = 0.0, PresenceWatch(office), set[str]()
         try:
             for changed in changed_agents(store, only, stop):
+                stirred |= changed
                 for name in changed & followers.keys():
                     yield from followers[name].mail_events()
                 if time.monotonic() - last_round >= HEARTBEAT_SECONDS:
                     last_round = time.monotonic()
                     store.outbox.recover()
-                    for name in names():
+                    stirred.update(name for name, each in followers.items() if each.has_letters_due())
+                    due, stirred = watch.round(names(), stirred), set()
+                    for name in due:
                         if name not in followers:
                             followers[name] = _Follower(office, store.box(name), from_start=True)
-                        yield from followers[name].unwatched_events()
+                        yield from followers[name].unwatched_events(watch.presences[name])
         except OSError as error:
             raise files.storage_failure(error) from error
 

@@ -6,10 +6,12 @@ from agentpost._core.checks import check_name
 from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.ids import new_token
 from agentpost._core.log import log
+from agentpost._core.presence import Presence
 from agentpost._core.profiles import Profile
 from agentpost._core.times import timestamp
 from agentpost._directory.office import Office
 from agentpost._directory.other_offices import OFFLINE_AFTER_SECONDS, is_recent
+from agentpost._directory.presence_watch import PresenceWatch
 from agentpost._relay import translation
 from agentpost._relay.bulletins import MAX_AGENTS, Profiles, Pulse, decode_bulletin, encode_bulletin
 from agentpost._relay.wire import MAX_BATCH_BYTES
@@ -36,7 +38,10 @@ class Roster:
         link = local.other_offices.link()
         self.heard = dict(link.heard) if link else {}
         self._sent_profiles: list[Profile] | None = None
-        self._sent_pulse: tuple[Pulse, float] | None = None
+        self._sent_pulse: tuple[Pulse, bytes, float] | None = None
+        self._watch = PresenceWatch(local)
+        self._revision: bytes | None = None
+        self._shared: dict[str, tuple[Profile, Presence]] = {}
         self._kept: dict[tuple[str, str], bytes] = {}
         self._quiet_until = 0.0
 
@@ -53,18 +58,32 @@ class Roster:
         self._kept.clear()
 
     def due(self) -> dict[str, bytes]:
-        names = self._local.store.registry.folder_names()
-        profiles = [profile for name in names if (profile := _profile_if_shared(self._local, name))]
+        self._look_at_agents()
+        profiles = [profile for profile, _ in self._shared.values()]
         bulletins = {}
         if profiles != self._sent_profiles:
             self._sent_profiles, bulletins[_PROFILES] = profiles, _encode_profiles(profiles)
-        agents = {
-            each.name: translation.shared_presence(self._local.presence(each.name)) for each in profiles
-        }
+        agents = {name: presence for name, (_, presence) in self._shared.items()}
         pulse, sent = Pulse(self._installation, agents, self.run), self._sent_pulse
-        if not sent or sent[0] != pulse or self._clock() - sent[1] >= _PULSE_SECONDS:
-            self._sent_pulse, bulletins[_PULSE] = (pulse, self._clock()), encode_bulletin(pulse)
+        if not sent or sent[0] != pulse:
+            bulletins[_PULSE] = encode_bulletin(pulse)
+        elif self._clock() - sent[2] >= _PULSE_SECONDS:
+            bulletins[_PULSE] = sent[1]
+        if _PULSE in bulletins:
+            self._sent_pulse = pulse, bulletins[_PULSE], self._clock()
         return bulletins
+
+    def _look_at_agents(self) -> None:
+        registry = self._local.store.registry
+        revision, names = registry.revision(), registry.folder_names()
+        is_revised, self._revision = revision != self._revision, None  # After a failure, all are read again.
+        shared = self._shared
+        for name in self._watch.round(names, set(names) if is_revised else ()):
+            if profile := _profile_if_shared(self._local, name):
+                shared[name] = profile, translation.shared_presence(self._watch.presences[name])
+            else:
+                shared.pop(name, None)
+        self._shared, self._revision = {name: shared[name] for name in names if name in shared}, revision
 
     def hear(self, office: str, topic: str, data: bytes, *, is_fresh: bool) -> None:
         if office == self._here:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import watchfiles
 
 from agentpost._store import files
+from agentpost._store.light_files import revision
 from agentpost._store.store import Store
 
 _QUIET_SECONDS = 0.25
@@ -50,11 +51,15 @@ def _watch(
         yield_on_timeout=True,
         stop_event=stop,
     )
+    listed_at = None
     try:
         for batch in batches:
             yield {os.path.basename(os.path.dirname(path)) for _, path in batch}
-            if names is not None and names != store.registry.folder_names():
-                return
+            current = revision(f"{store.root}/agents")
+            if names is not None and (current is None or current != listed_at):
+                if names != store.registry.folder_names():
+                    return
+                listed_at = current
     except FileNotFoundError:  # An agent was removed while the watch was being armed.
         stop.wait(_QUIET_SECONDS)
     finally:
