@@ -174,7 +174,7 @@ def thread(call: Call) -> None:
 @command(AGENT, ACTING, LIMIT, examples="agentpost threads --limit 10")
 def threads(call: Call) -> None:
     with call.busy("Reading envelopes"):
-        found = call.mailbox.threads()
+        found = call.mailbox.threads(limit=call.limit and call.limit + 1)
     shown = found[: call.limit]
     rows = [
         (
@@ -188,7 +188,8 @@ def threads(call: Call) -> None:
         for each in shown
     ]
     call.show(shown, rows, ["Id", "Who", "Letters", "Unread", "Active", "Subject"], "No conversations yet.")
-    call.note_cut(len(shown), len(found))
+    if len(found) > len(shown):  # Counting them all would open every letter.
+        note(f"showing the latest {len(shown)}. Pass --limit N for more, or --limit 0 for all.")
 
 
 @command(
