@@ -40,6 +40,7 @@ class Scanner:
         self._foreign: set[str] = set()
         """The files in `unread/` that were no letters at the last listing, as during a `cp`."""
         self._must_list = False
+        self._is_first_notice = True
 
     def scan(self) -> None:
         """Learn of new mail. Arm the doorbell first."""
@@ -72,7 +73,7 @@ class Scanner:
         if not attention.due({token: free[token] for token in opened}, moment):  # What is left wakes nobody.
             return Notice((), self._box.name)
         self._forget([*opened, *counted])
-        self._box.history.record(Event.ANNOUNCED, *opened, *counted)
+        self._record_announced([*opened, *counted])
         answered = missing.keys() & {envelope.in_reply_to for envelope in opened.values()}
         return Notice(opened.values(), self._box.name, {key: missing[key] for key in answered}, len(counted))
 
@@ -109,6 +110,16 @@ class Scanner:
         for token in snapshot["replies"]:
             scanner._note(token, scanner._waiting[token])
         return scanner
+
+    def _record_announced(self, tokens: list[str]) -> None:
+        """Each start announces the whole backlog, and must not add it to the history each time."""
+        history = self._box.history
+        if self._is_first_notice and self.caught_up_on:
+            known = history.lately_only_announced(len(self.caught_up_on))
+            tokens = [token for token in tokens if token not in known]
+        self._is_first_notice = False
+        if tokens:
+            history.record(Event.ANNOUNCED, *tokens)
 
     def _catch_up(self) -> None:
         survey = self._list_folder()

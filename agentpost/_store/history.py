@@ -1,5 +1,6 @@
 """When each of a mailbox's letters was announced, claimed and so on. A letter's folder decides its state."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -45,6 +46,13 @@ class History:
         whole = data[: data.rfind(b"\n") + 1]
         *heads, _ = whole.split(f" {event} ".encode())
         return [head[head.rfind(b"\n") + 1 :].decode(errors="replace") for head in heads], offset + len(whole)
+
+    def lately_only_announced(self, count: int) -> set[str]:
+        """Return the letters whose last event is an announcement, from enough records for `count` of them."""
+        start = max(0, self.size() - 128 * count - 4096)
+        words = files.read_part(self.path, start, self.size()).decode(errors="replace")
+        last = dict(re.findall(r"(?m)^(\S+) (\w+) ", words))
+        return {token for token, event in last.items() if event == "announced"}
 
     def since(self, offset: int) -> tuple[list[tuple[str, Event, datetime]], int]:
         """Return the records past an offset, and the offset that follows them."""

@@ -10,6 +10,11 @@ from agentpost._core.letters import Envelope
 from agentpost._store import files
 from agentpost._store.store import Store
 
+CALL_KEY_START = "agentpost:call:"
+"""A hub's client makes such a key for each call that has none. Only that call's repeats know it."""
+PASSING = "call."
+"""The files of those keys start so, and housekeeping removes them once they are old."""
+
 
 class Key:
     """A key whose lock is held, so that only its holder can commit a letter under it."""
@@ -39,6 +44,8 @@ class Key:
 
 @contextmanager
 def hold_key(store: Store, sender: str, key: str) -> Iterator[Key]:
-    path = f"{store.box(sender).keys_folder}/{hashlib.sha256(key.encode()).hexdigest()}"
+    is_passing = key.removeprefix("agentpost:claim:").startswith(CALL_KEY_START)
+    name = f"{PASSING if is_passing else ''}{hashlib.sha256(key.encode()).hexdigest()}"
+    path = f"{store.box(sender).keys_folder}/{name}"
     with files.locked(path) as descriptor:
         yield Key(path, descriptor, store, sender)
