@@ -49,6 +49,7 @@ _HOMES = {
     "_core.presence": "Activity Presence",
     "_core.profiles": "Profile ProfileKind",
     "_mail.receipts": "Delivery DeliveryState Receipt",
+    "_core.retention_starter": "start_retention_with",
     "_core.settings": "ConnectionMode Settings",
     "_tasks.tasks": "Task TaskAction TaskStatus TaskStep",
     "_core.telemetry": "current_traceparent",
@@ -135,6 +136,7 @@ if TYPE_CHECKING:
     from agentpost._core.presence import Presence as Presence
     from agentpost._core.profiles import Profile as Profile
     from agentpost._core.profiles import ProfileKind as ProfileKind
+    from agentpost._core.retention_starter import start_retention_with as start_retention_with
     from agentpost._core.settings import ConnectionMode as ConnectionMode
     from agentpost._core.settings import Settings as Settings
     from agentpost._core.telemetry import current_traceparent as current_traceparent

@@ -116,6 +116,7 @@ class Call(Output):
 
     @cached_property
     def client(self) -> "AgentClient":
+        agentpost.start_retention_with(_start_retention)
         return agentpost.AgentClient(self.named_agent or self.agent, root=self.root, caller=self.caller)
 
     @property
@@ -158,6 +159,12 @@ class Call(Output):
                 except agentpost.AgentPostError as error:  # The office may share the output's full disk.
                     note(f"{letter.token} may still be claimed. {error}")
             raise
+
+
+def _start_retention(root: str) -> None:
+    from agentpost_cli.retention_run import start
+
+    start(root)
 
 
 def _only_for_the_human(what: str, rule: str) -> "agentpost.IdentityMismatch":

@@ -16,8 +16,12 @@ from agentpost._store import arrivals, open_turn
 from agentpost._store.delays import deliver_due
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import CLAIMED, DELAYED, READ, SENT, SERVING, UNREAD, MailFolder
-from agentpost._store.open_questions import OpenQuestions
+from agentpost._store.open_questions import ClaimedQuestions, OpenQuestions
 from agentpost._store.store import Store
+from agentpost._store.unread_mail import UnreadMail
+
+_ANSWERABLE = (UNREAD, SERVING, READ, DELAYED)
+_Watchlist = OpenQuestions | ClaimedQuestions
 
 
 class _Status(NamedTuple):
@@ -29,16 +33,16 @@ class _Status(NamedTuple):
 _OPEN, _FINAL = _Status(is_open=True, is_final=False), _Status(is_open=False, is_final=True)
 
 
-def brief(store: Store, box: MailFolder, unread: Set[str] | None = None) -> Brief:
-    """`unread` spares a caller that has just listed the folder a second listing."""
+def brief(store: Store, box: MailFolder, listed: Set[str] | None = None) -> Brief:
+    """`listed` spares a caller that has just listed the unread letters a second listing."""
     office = office_of(store)
-    if unread is None:
+    if listed is None:
         store.outbox.recover()
         deliver_due(box)
-        unread = set(arrivals.survey(box, (UNREAD,)).tokens)
+    unread = UnreadMail(box, listed)
     return Brief(
         box.name,
-        len(unread),
+        unread.count,
         tuple(OpenQuestion(each.message_id, (each.sender,)) for each in _owed(office, box, unread)),
         tuple(OpenQuestion(question.message_id, pending) for question, pending in awaited(office, box)),
         failed=tuple(each.message_id for each in failed_letters(box)),
@@ -84,17 +88,24 @@ def awaited(
         pending[question.token] = panel.pending
         return _Status(not panel.is_settled, reader.is_final(panel))
 
-    return [(question, pending[question.token]) for question in _open_questions(box, (SENT,), status, limit)]
+    questions = _open_questions(box, (SENT,), OpenQuestions(box, (SENT,)), status, limit)
+    return [(question, pending[question.token]) for question in questions]
 
 
-def _owed(office: Office, box: MailFolder, unread: Set[str]) -> list[Envelope]:
+def _owed(office: Office, box: MailFolder, unread: UnreadMail) -> list[Envelope]:
     """Return the questions that an agent has claimed and not answered."""
-    return [each for each in unanswered(office, box, unread) if each.state is State.READ]
+    questions = _unanswered(office, box, ClaimedQuestions(box, _ANSWERABLE, unread))
+    return [each for each in questions if each.state is State.READ]
 
 
 def unanswered(office: Office, box: MailFolder, not_yet: Set[str] = frozenset()) -> list[Envelope]:
     """Return the questions that an agent was asked and has not answered, but for the tokens in `not_yet`."""
+    return _unanswered(office, box, OpenQuestions(box, _ANSWERABLE), not_yet)
 
+
+def _unanswered(
+    office: Office, box: MailFolder, watchlist: _Watchlist, not_yet: Set[str] = frozenset()
+) -> list[Envelope]:
     def status(question: Envelope) -> _Status:
         if box.name not in question.to or box.is_withdrawn(question.token):
             return _FINAL
@@ -107,7 +118,7 @@ def unanswered(office: Office, box: MailFolder, not_yet: Set[str] = frozenset())
         standing = Responses(office.store, question).standing({box.name})
         return _Status(False, not may_lapse(standing.values())) if standing else _OPEN
 
-    questions = _open_questions(box, (UNREAD, SERVING, READ, DELAYED), status, not_yet=not_yet)
+    questions = _open_questions(box, _ANSWERABLE, watchlist, status, not_yet=not_yet)
     # No reply can go to an asker that was removed.
     return [each for each in questions if not _is_removed(office, each)]
 
@@ -122,12 +133,12 @@ def _is_removed(office: Office, question: Envelope) -> bool:
 def _open_questions(
     box: MailFolder,
     shelves: tuple[str, ...],
+    watchlist: _Watchlist,
     status: Callable[[Envelope], _Status],
     limit: int | None = None,
     not_yet: Set[str] = frozenset(),
 ) -> list[Envelope]:
     """Look at the questions that were open last time, and at those that came or were reopened since."""
-    watchlist = OpenQuestions(box, shelves)
     candidates = watchlist.candidates()
     closed: set[str] = set()
     questions: list[Envelope] = []

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
 from functools import cache
 
+from agentpost._admin.log_trimming import trim_logs
+from agentpost._admin.retention_schedule import lock_path
 from agentpost._core.ids import is_token, series_begun_by
 from agentpost._core.letters import Envelope
 from agentpost._directory.other_offices import other_offices_at
 from agentpost._mail.attempt_counts import forget_retries
 from agentpost._mail.failure_marks import clear_failed
-from agentpost._store import arrivals, files, system
+from agentpost._store import arrivals, files
 from agentpost._store.mail_folder import ANYWHERE, EXPIRED, READ, RECEIVED, RETRACTED, SENT, MailFolder
+from agentpost._store.send_keys import delete_key_if
 from agentpost._store.store import Store
 
 FINISHED = (READ, EXPIRED, RETRACTED, SENT)
@@ -20,7 +23,7 @@ FINISHED = (READ, EXPIRED, RETRACTED, SENT)
 
 @contextmanager
 def sole_purger(store: Store, *, wait: bool) -> Iterator[bool]:
-    path = f"{store.root}/.retention.lock"
+    path = lock_path(store)
     descriptor = files.lock(path) if wait else files.open_creating(path)
     try:
         yield wait or files.try_lock(descriptor)
@@ -79,6 +82,7 @@ def deleting(store: Store) -> Iterator[set[str]]:
     for box in store.boxes():
         for name in files.names_in(box.keys_folder):
             _delete_key_if_free(store, box, f"{box.keys_folder}/{name}")
+        trim_logs(box)
 
 
 def _delete_unused_files(store: Store) -> None:
@@ -112,17 +116,13 @@ def _delete_key_if_free(store: Store, box: MailFolder, path: str) -> None:
     def is_free() -> bool:
         token = files.read(path).decode(errors="replace")
         return not (
-            is_token(token) and (_is_sent(store, box, token) or _has_rest_of_batch(store, box, token))
+            is_token(token)
+            and (
+                _is_sent(store, box, token) or box.is_claimed(token) or _has_rest_of_batch(store, box, token)
+            )
         )
 
-    if is_free():
-        descriptor = files.open_creating(path)
-        try:
-            # This never waits, because the lock's holder may be the send that started this run.
-            if files.try_lock(descriptor) and files.is_at(descriptor, path) and is_free():
-                system.unlink(path)
-        finally:
-            files.unlock(descriptor)
+    delete_key_if(is_free, path)
 
 
 def _has_rest_of_batch(store: Store, box: MailFolder, first: str) -> bool:

@@ -6,7 +6,8 @@ from itertools import chain, islice
 
 from agentpost._admin import purging
 from agentpost._admin.reports import Purge, Retention
-from agentpost._core.errors import StorageFailed
+from agentpost._admin.retention_schedule import INTERVAL, THREADS_IN_PASSING, is_due
+from agentpost._core.errors import AgentPostError
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Envelope, Kind
 from agentpost._core.times import now
@@ -16,11 +17,6 @@ from agentpost._store.history import Event
 from agentpost._store.mail_folder import DELAYED, RECEIVED, SENT, SERVING, UNREAD, MailFolder
 from agentpost._store.store import Store
 from agentpost._store.toml_files import warn_of_damage
-
-_INTERVAL = timedelta(hours=1)
-# A run that a send sets off must not hold that send up for long. The next send carries on.
-_THREADS_IN_PASSING = 1000
-
 
 _Thread = dict[Envelope, set[MailFolder]]
 """Each letter of a conversation, with the mailboxes that may hold it."""
@@ -46,7 +42,7 @@ class _InHand:
 def status(store: Store) -> Retention:
     days, last = store.settings().retention_days, retention_record.last_run(store)
     due = list(_idle_threads(store))
-    upcoming = Purge(max(now(), last[0] + _INTERVAL) if last else now(), len(due), sum(map(len, due)))
+    upcoming = Purge(max(now(), last[0] + INTERVAL) if last else now(), len(due), sum(map(len, due)))
     return Retention(days, Purge(*last) if last else None, upcoming if days else None)
 
 
@@ -58,16 +54,13 @@ def purge(store: Store) -> Purge:
 
 
 def purge_if_due(store: Store) -> None:
-    """There is no daemon: senders and runtimes call this, and once an hour one of them does the work."""
+    """There is no daemon: runtimes and senders call this in a thread, and once an hour one does the work."""
     try:
-        if not store.settings().retention_days:
-            return
-        last = retention_record.last_run(store)
-        if last is None or now() - last[0] >= _INTERVAL or last[1] == _THREADS_IN_PASSING:
+        if store.settings().retention_days and is_due(store):
             with purging.sole_purger(store, wait=False) as is_sole:
                 if is_sole:
-                    _purge(store, _THREADS_IN_PASSING)
-    except (OSError, StorageFailed) as error:  # The send that called has succeeded, and must say so.
+                    _purge(store, THREADS_IN_PASSING)
+    except (OSError, AgentPostError) as error:
         warn_of_damage(store.root, f"retention could not run: {error}")
 
 

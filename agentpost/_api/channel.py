@@ -18,7 +18,7 @@ from agentpost._mail.drafts import Attachments, Draft
 from agentpost._mail.receipts import Receipt
 from agentpost._mail.sending import Sender, check_quorum
 from agentpost._store.files import reports_storage_failure
-from agentpost._store.store import Root
+from agentpost._store.store import Root, Store
 
 if TYPE_CHECKING:
     from agentpost._directory.colleagues import Colleague
@@ -265,7 +265,7 @@ class AgentChannel:
         shared = Draft(
             Kind.QUESTION, address, "", notify, metadata=metadata, key=key, subject=subject, expires=expires
         )
-        self._purge_if_due()
+        self._start_retention_if_due()
         return start_batch(self._office, self._sender, shared._replace(awaited=True), jobs, timeout, progress)
 
     @operation(Access.AGENT, "ring_again: POST /letters/{message_id}/notify", changes=True)
@@ -330,11 +330,17 @@ class AgentChannel:
 
     def _send(self, draft: Draft) -> Receipt:
         receipt = self._sender.send(draft)
-        self._purge_if_due()
+        self._start_retention_if_due()
         return receipt
 
-    def _purge_if_due(self) -> None:
+    def _start_retention_if_due(self) -> None:
         if self._office.store.settings().retention_days:
-            from agentpost._admin.retention import purge_if_due
+            from agentpost._admin.retention_schedule import start_if_due
 
-            purge_if_due(self._office.store)
+            start_if_due(self._office.store, _purge_if_due)
+
+
+def _purge_if_due(store: Store) -> None:
+    from agentpost._admin.retention import purge_if_due  # The thread pays for this, and not the send.
+
+    purge_if_due(store)

@@ -23,6 +23,7 @@ from agentpost._store.files import reports_storage_failure
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import ANYWHERE, RECEIVED, UNREAD, shelves_of
 from agentpost._store.store import Root
+from agentpost._store.unread_mail import UnreadMail
 
 if TYPE_CHECKING:
     from agentpost._admin.briefs import Brief
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 _CURSOR_AT_START = "start"
 _CURSOR_AFTER = "after-"
+_FEW_ARRIVALS, _MANY_ARRIVALS = 64, 5000
+"""Few letters after a cursor are looked up one by one. For many, a listing of the folder is quicker."""
 
 
 class Mailbox:
@@ -68,6 +71,8 @@ class Mailbox:
         shelves = self._shelves(state)
         check_limit(limit)
         after = _cursor_token(since)
+        if shelves == (UNREAD,) and limit and (page := self._unread_page(after, limit)) is not None:
+            return page
         tokens, last = self._tokens_after(after, shelves)
         remaining = iter(tokens)
         sound = (arrivals.envelope_if_sound(self._box, token, shelves) for token in remaining)
@@ -79,7 +84,10 @@ class Mailbox:
     @operation(Access.AGENT, "count_unread: GET /inbox/count")
     def count(self, state: StateChoice = "unread") -> int:
         """Count the letters in a state, without opening them."""
-        return len(arrivals.survey(self._box, self._shelves(state)).tokens)
+        shelves = self._shelves(state)
+        if shelves == (UNREAD,):
+            return UnreadMail(self._box).count
+        return len(arrivals.survey(self._box, shelves).tokens)
 
     @operation(Access.AGENT, "peek_letter: GET /letters/{message_id}")
     def read(self, message_id: str) -> Letter:
@@ -231,6 +239,23 @@ class Mailbox:
             arrivals.survey(self._box, (UNREAD,))
         return shelves_of(chosen)
 
+    def _unread_page(self, after: str | None, limit: int) -> Listing | None:
+        """Return None if the letters that follow the cursor must be looked for one by one."""
+        arrival_log = self._box.received_log
+        if after and after in arrival_log.latest(_FEW_ARRIVALS, arrival_log.size()):
+            return None
+        unread = UnreadMail(self._box)
+        if (page := unread.page(after, limit)) is None:
+            return None
+        tokens, total = page
+        envelopes = tuple(
+            filter(None, (arrivals.envelope_if_sound(self._box, it, (UNREAD,)) for it in tokens))
+        )
+        if len(envelopes) < min(limit, total):
+            return None
+        last = tokens[-1] if total > limit else next(iter(arrival_log.latest(1, unread.end)), after)
+        return Listing(envelopes, cursor_after(last), total)
+
     def _tokens_after(
         self, after: str | None, shelves: tuple[str, ...]
     ) -> tuple[builtins.list[str], str | None]:
@@ -242,7 +267,8 @@ class Mailbox:
         if arrivals.is_sweep_due(self._box):
             arrivals.survey(self._box, shelves)
         arrived = arrival_log.arrivals_after(after)
-        present = [token for token in arrived if self._box.shelf_with(token, shelves)]
+        listed = self._box.tokens(*shelves) if len(arrived) > _MANY_ARRIVALS else ()
+        present = [token for token in arrived if token in listed or self._box.shelf_with(token, shelves)]
         return present, arrived[-1] if arrived else after
 
     def _why_unclaimable(self, token: str) -> AgentPostError:

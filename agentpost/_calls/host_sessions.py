@@ -25,6 +25,7 @@ from agentpost._directory.identification import not_the_human
 from agentpost._directory.office import Office
 from agentpost._hosting.announcer import Announcer
 from agentpost._hosting.back_ends import FolderBackEnd
+from agentpost._hosting.old_sessions import forget_old_sessions
 from agentpost._hosting.session_lease import SessionLease, keep_house
 from agentpost._remote.link import Frame
 from agentpost._store.session_files import Record, read_lease_session
@@ -152,6 +153,8 @@ def _on_copy(back_end: FolderBackEnd, agent: str, sent: object, step: Callable[[
     back_end.follow_change(before, after)
     if not after.is_open and read_lease_session(back_end.store.box(agent)) != after.id:
         sessions.remove(after.id)
+    if not stored.is_open and sessions.take_turn_to_sweep():
+        forget_old_sessions(sessions)
     changes = {name: new for name, old, new in zip(Record._fields, before, after, strict=True) if new != old}
     return {"said": said, "changes": changes}
 

@@ -12,6 +12,7 @@ from typing import Any
 import anyio
 import attrs
 
+from agentpost._admin.housekeeping import CallKeySweeper
 from agentpost._api.channel import AgentChannel
 from agentpost._api.directory import Directory
 from agentpost._api.mailbox import Mailbox
@@ -76,6 +77,7 @@ class CallServer:
         self._waits: dict[tuple[str, str], asyncio.Task[object]] = {}
         self._claims: OrderedDict[tuple[str, str], tuple[str, ...]] = OrderedDict()
         self.uploads = Uploads(self._office.root)
+        self._key_sweeper = CallKeySweeper(self._office.store)
         self._held: dict[str, Held] = {}
         self._opened_by: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._results: OrderedDict[tuple[str, str], tuple[float, asyncio.Future[Any]]] = OrderedDict()
@@ -96,6 +98,7 @@ class CallServer:
                 "Upgrade AgentPost on the side with the lower number."
             )
         request = from_data(data, _Request)
+        self._key_sweeper.start_if_due()
         if request.session is not None:
             return encode(await self._call_held(request, given, rights))
         if request.method == "_own_agent":

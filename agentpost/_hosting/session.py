@@ -232,6 +232,10 @@ class HostSession:
             return record._replace(folder=folder, process=process or record.process, chosen=chosen)
 
         self._change(bound)
+        if self._sessions.take_turn_to_sweep():
+            from agentpost._hosting.old_sessions import forget_old_sessions
+
+            forget_old_sessions(self._sessions)
 
     def _agents_of(self, folder: str) -> tuple[str, ...]:
         from agentpost._hosting.folders import connecting_agents

@@ -12,7 +12,7 @@ from agentpost._core.ids import token_of
 from agentpost._core.wake_flag import WakeFlag
 from agentpost._mail.deadlocks import GRACE_SECONDS
 from agentpost._mail.hop_counts import is_in_handler
-from agentpost._store import files, system
+from agentpost._store import system
 from agentpost._store.awaited_list import AWAITED, ENDED, IN_HANDLER, AwaitedListWriter
 from agentpost._store.doorbells import awaited_list_of
 from agentpost._store.mail_folder import RECEIVED, MailFolder
@@ -75,7 +75,7 @@ class _Listener:
         self._watches: OrderedDict[str, list[AnswerWatch]] = OrderedDict()
         self._thread: threading.Thread | None = None
         self._position = box.received_log.position_at(box.received_log.size())
-        self._reopened_offset = files.size(box.reopened_path)
+        self._reopened_offset = box.reopened_log.size()
         self._doorbell = box.doorbells.arm_for_answers()
         self._list = AwaitedListWriter(awaited_list_of(self._doorbell.path))
 
@@ -164,8 +164,8 @@ class _Listener:
         log = self._box.received_log
         news = log.records_after(self._position)
         records, position = news or ([], log.position_at(log.size()))
-        end = files.size(self._box.reopened_path)
-        reopened = files.read_part(self._box.reopened_path, self._reopened_offset, end)
+        end = self._box.reopened_log.size()
+        reopened = self._box.reopened_log.read(self._reopened_offset, end)
         if news is None or len(self._watches) <= _FEW:
             self.check_in_turn(len(self._watches) + _FEW)
         else:

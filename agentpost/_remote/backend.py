@@ -20,6 +20,7 @@ from agentpost._remote.addresses import parse_address, token_for
 from agentpost._remote.link import Frame, Hangup, link_to
 from agentpost._remote.values import PROTOCOL, decode, plain_argument
 from agentpost._store.joined_hubs import joined_hub
+from agentpost._store.send_keys import CALL_KEY_START
 from agentpost._store.system.clock import uptime
 
 handled_mail: ContextVar[tuple[str, str, tuple[str, ...]]] = ContextVar("handled_mail", default=("", "", ()))
@@ -140,7 +141,7 @@ class HubBackend:
 
 def new_key() -> str:
     """Make the key by which a hub knows a repeated send or claim, also after a restart."""
-    return f"agentpost:call:{os.urandom(12).hex()}"
+    return f"{CALL_KEY_START}{os.urandom(12).hex()}"
 
 
 def repeatable(request: Frame) -> Callable[[], Frame]:

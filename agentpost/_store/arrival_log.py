@@ -6,13 +6,14 @@ It is never synced: what a power cut takes is put back from the letters.
 
 import re
 from collections.abc import Callable, Iterator, Set
+from itertools import groupby
 from typing import NamedTuple
 
 from agentpost._core.letters import Envelope, Kind
-from agentpost._store import files
+from agentpost._store.log_file import LogFile, Piece
 
 _PAGE = 2048
-_RECORD = rb"(?m)^[?<+!~]*([\w-]+).*\n"
+_RECORD = rb"(?m)^[?<+!~=]*([\w-]+).*\n"
 """A line of an arrival log, or of any log whose lines start with a token, and that token."""
 
 
@@ -30,37 +31,29 @@ class Order(NamedTuple):
     replies: set[str]
 
 
-class ArrivalLog:
-    def __init__(self, path: str) -> None:
-        self.path = path
-
-    def exists(self) -> bool:
-        return files.exists(self.path)
-
-    def size(self) -> int:
-        return files.size(self.path)
-
+class ArrivalLog(LogFile):
     def record(self, *lines: str, if_missing: Callable[[], object] | None = None) -> None:
-        files.append(self.path, "".join([f"{line}\n" for line in lines]).encode(), if_missing)
+        self.append("".join([f"{line}\n" for line in lines]).encode(), if_missing)
 
     def position_at(self, offset: int) -> Position:
         return Position(offset, self._read(max(0, offset - 32), offset))
 
     def records_after(self, position: Position) -> tuple[list[str], Position] | None:
         """Return the newer records and the next position, or None if the log has been rebuilt."""
-        start = position.offset - len(position.before)
-        text = self._read(start, self.size())
-        if not text.startswith(position.before):
+        start, end = position.offset - len(position.before), self.size()
+        text = self._read(start, end)
+        if len(text) == end - start and text.startswith(position.before):
+            whole = text[: max(text.rfind("\n") + 1, len(position.before))]
+            return _news(whole[len(position.before) :]), Position(start + len(whole), whole[-32:])
+        if start >= self.trimmed_up_to():
             return None
-        whole = text[: max(text.rfind("\n") + 1, len(position.before))]
-        records = re.findall(r"[+!][\w -]+(?=\n)", whole[len(position.before) :])
-        return records, Position(start + len(whole), whole[-32:])
+        lines, end = self.lines_past(position.offset)
+        return _news(lines.decode("ascii", "replace")), self.position_at(end)
 
     def rung_again_past(self, offset: int) -> tuple[list[str], int]:
         """Return a letter for each time that one was rung again past an offset, and the next offset."""
-        text = self._read(offset, self.size())
-        whole = text[: text.rfind("\n") + 1]
-        return re.findall(r"!([\w-]+) ", whole, re.ASCII), offset + len(whole)
+        lines, end = self.lines_past(offset)
+        return re.findall(r"!([\w-]+) ", lines.decode("ascii", "replace"), re.ASCII), end
 
     def arrivals_after(self, token: str | None) -> list[str]:
         """Return what arrived after a letter. If that one is unknown, return all: repeat, never skip."""
@@ -95,25 +88,28 @@ class ArrivalLog:
 
     def page(self, offset: int) -> Iterator[tuple[str, int]]:
         """Yield the next few arrivals, each with the offset that follows it."""
-        for record in self._read(offset, offset + _PAGE).split("\n")[:-1]:
-            offset += len(record) + 1
-            for token in _arrivals(f"{record}\n"):
-                yield token, offset
+        for start, data in self.pieces(offset, offset + _PAGE):
+            for found in re.finditer(rb"\+([\w-]+)\n", data):
+                yield found[1].decode(), start + found.end()
 
     def offset_after(self, token: str) -> int | None:
-        end = self.size()
-        record = f"+{token}\n"
-        for text in self._tails(end, _PAGE):
-            if (found := text.rfind(record)) >= 0:
-                return end - len(text) + found + len(record)
-        return None
+        end, length, record = self.size(), _PAGE, f"+{token}\n".encode()
+        while True:
+            for start, data in reversed(self.pieces(max(0, end - length), end)):
+                if (found := data.rfind(record)) >= 0:
+                    return start + found + len(record)
+            if length >= end:
+                return None
+            length *= 8
 
     def _text_after(self, token: str | None) -> str:
         text, record = "", f"+{token}\n"
         for text in self._tails(self.size(), _PAGE):
             if (found := text.rfind(record)) >= 0:
                 return text[found + len(record) :]
-        return text
+        # The record of a deleted letter lay in the first gap that can have held it, or in a later one.
+        gaps = re.finditer(r"=([\w-]+)\n", text) if token and "=" in text else ()
+        return next((text[gap.end() :] for gap in gaps if gap[1] >= (token or "")), text)
 
     def _tails(self, end: int, length: int) -> Iterator[str]:
         """Yield ever longer tails, so that looking for something recent costs little."""
@@ -123,7 +119,7 @@ class ArrivalLog:
         yield self._read(0, end)
 
     def _read(self, start: int, end: int) -> str:
-        return files.read_part(self.path, start, end).decode("ascii", "replace")
+        return self.read(start, end).decode("ascii", "replace")
 
 
 def arrival_records(envelope: Envelope) -> tuple[str, ...]:
@@ -135,6 +131,30 @@ def arrival_records(envelope: Envelope) -> tuple[str, ...]:
 def records_of(tokens: Set[bytes], log: bytes) -> bytes:
     """Return a log with only the records of these letters."""
     return b"".join(record[0] for record in re.finditer(_RECORD, log) if record[1] in tokens)
+
+
+def lines_of(tokens: Set[bytes], lines: list[Piece]) -> list[Piece]:
+    return [line for line in lines if _token_in(line) in tokens]
+
+
+def arrivals_of(tokens: Set[bytes], lines: list[Piece]) -> Iterator[Piece]:
+    """Like `lines_of`, but each gap keeps its greatest token, by which a cursor into it finds its place."""
+    for is_held, run in groupby(lines, lambda line: _token_in(line) in tokens):
+        if is_held:
+            yield from run
+        elif gone := [(_token_in(line), line[0]) for line in run if re.search(rb"[+=][\w-]+\n", line[1])]:
+            token, offset = max(gone)
+            yield offset, b"=%s\n" % token
+
+
+def _token_in(line: Piece) -> bytes:
+    """An arrival may follow, on the same line, what a power cut has left of another record."""
+    found = re.search(rb"\+([\w-]+)\n", line[1]) or re.match(_RECORD, line[1])
+    return found[1] if found else b""
+
+
+def _news(text: str) -> list[str]:
+    return re.findall(r"[+!][\w -]+(?=\n)", text)
 
 
 def _marked(mark: str, text: str) -> set[str]:

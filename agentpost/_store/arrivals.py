@@ -1,5 +1,6 @@
 """Letters in order of arrival. The folders say what is there, and the arrival log says when it came."""
 
+import math
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -28,6 +29,8 @@ class Survey(NamedTuple):
     """Files that are no letters, or not yet: somebody may still be copying them in."""
     replies: set[str]
     """Those of `tokens` that reply to another letter are among these."""
+    holds_until: float = 0
+    """Until then the result changes only with the folders or the log. Zero if a file itself may change."""
 
 
 def survey(box: MailFolder, shelves: tuple[str, ...]) -> Survey:
@@ -39,6 +42,7 @@ def survey(box: MailFolder, shelves: tuple[str, ...]) -> Survey:
     end, present = arrival_log.size(), box.tokens(*shelves)
     tokens, doubtful, replies = arrival_log.order(present, end)
     foreign: set[str] = set()
+    holds_until = math.inf if len(tokens) == len(present) else 0
     if len(tokens) < len(present):
         unlogged, foreign = _read_unlogged(box, shelves, present.difference(tokens))
         if unlogged and adopt(box, shelves[0], unlogged):
@@ -48,10 +52,12 @@ def survey(box: MailFolder, shelves: tuple[str, ...]) -> Survey:
             tokens += [each.token for each in unlogged]
             replies.update(each.token for each in unlogged if each.in_reply_to)
     if doubtful:
-        tokens = [each for each in tokens if each not in doubtful or _is_still_sound(box, each, shelves)]
+        ends = {each: _sound_until(box, each, shelves) for each in tokens if each in doubtful}
+        tokens = [each for each in tokens if ends.get(each, math.inf)]
+        holds_until = min([holds_until, *ends.values()])
     finished = time.monotonic()
     box.next_sweep = finished + (finished - started) / _SWEEP_SHARE
-    return Survey(tokens, end, foreign, replies)
+    return Survey(tokens, end, foreign, replies, holds_until)
 
 
 def is_sweep_due(box: MailFolder) -> bool:
@@ -152,12 +158,16 @@ def _read_unlogged(
     return sorted(unlogged, key=lambda each: (each.date, each.message_id)), foreign
 
 
-def _is_still_sound(box: MailFolder, token: str, shelves: tuple[str, ...]) -> bool:
+def _sound_until(box: MailFolder, token: str, shelves: tuple[str, ...]) -> float:
+    """Return when a letter expires. Zero means that it has left these shelves, or is damaged."""
     try:
-        return _unexpired(box, box.letter(token, shelves)) is not None
+        letter = _unexpired(box, box.letter(token, shelves))
     except DamagedLetter as damage:
         warn_of_damage(box.folder, str(damage))
-        return False
+        return 0
+    if letter is None:
+        return 0
+    return letter.expires.timestamp() if letter.expires else math.inf
 
 
 def _unexpired(box: MailFolder, envelope: Envelope | None) -> Envelope | None:

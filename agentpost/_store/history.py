@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from agentpost._core.times import timestamp
-from agentpost._store import files
+from agentpost._store.log_file import LogFile
 
 
 class Event(StrEnum):
@@ -19,46 +19,37 @@ class Event(StrEnum):
     """The process that was serving it died."""
 
 
-class History:
-    def __init__(self, path: str) -> None:
-        self.path = path
-
-    def size(self) -> int:
-        return files.size(self.path)
-
+class History(LogFile):
     def record(self, event: Event, *tokens: str, at: datetime | None = None) -> None:
         now = int(at.timestamp() * 1e6) if at else int(timestamp() * 1e6)
         ending = f" {event} {now}\n"
         with suppress(OSError):  # Mail can still be claimed on a full disk.
-            files.append(self.path, ending.join([*tokens, ""]).encode())
+            self.append(ending.join([*tokens, ""]).encode())
 
     def of(self, token: str) -> list[tuple[Event, datetime]]:
         """Return one letter's events, oldest first."""
         # Cutting at the token spares parsing the records of all other letters.
         prefix = f"{token} ".encode()
-        tails = files.read(self.path).split(prefix)[1:]
+        tails = self.read(0, self.size()).split(prefix)[1:]
         lines = [prefix + tail[: tail.find(b"\n") + 1] for tail in tails]
         return [(event, moment) for _, event, moment in _records(b"".join(lines))]
 
     def tokens_with(self, event: Event, offset: int) -> tuple[list[str], int]:
         """Return a letter for each time that this event happened past an offset, and the next offset."""
-        data = files.read_part(self.path, offset, self.size())
-        whole = data[: data.rfind(b"\n") + 1]
-        *heads, _ = whole.split(f" {event} ".encode())
-        return [head[head.rfind(b"\n") + 1 :].decode(errors="replace") for head in heads], offset + len(whole)
+        lines, end = self.lines_past(offset)
+        *heads, _ = lines.split(f" {event} ".encode())
+        return [head[head.rfind(b"\n") + 1 :].decode(errors="replace") for head in heads], end
 
     def lately_only_announced(self, count: int) -> set[str]:
         """Return the letters whose last event is an announcement, from enough records for `count` of them."""
-        start = max(0, self.size() - 128 * count - 4096)
-        words = files.read_part(self.path, start, self.size()).decode(errors="replace")
-        last = dict(re.findall(r"(?m)^(\S+) (\w+) ", words))
+        lines, _ = self.lines_past(max(0, self.size() - 128 * count - 4096))
+        last = dict(re.findall(r"(?m)^(\S+) (\w+) ", lines.decode(errors="replace")))
         return {token for token, event in last.items() if event == "announced"}
 
     def since(self, offset: int) -> tuple[list[tuple[str, Event, datetime]], int]:
         """Return the records past an offset, and the offset that follows them."""
-        data = files.read_part(self.path, offset, self.size())
-        whole = data[: data.rfind(b"\n") + 1]
-        return list(_records(whole)), offset + len(whole)
+        lines, end = self.lines_past(offset)
+        return list(_records(lines)), end
 
 
 def _records(data: bytes) -> Iterator[tuple[str, Event, datetime]]:

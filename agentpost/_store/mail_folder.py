@@ -14,6 +14,7 @@ from agentpost._store.doorbells import Doorbells
 from agentpost._store.history import Event, History
 from agentpost._store.letter_files import DamagedLetter, Loaded, read_envelope, read_letter
 from agentpost._store.light_files import revision
+from agentpost._store.log_file import LogFile
 
 UNREAD, SERVING, READ, EXPIRED, RETRACTED, SENT = "unread", "serving", "read", "expired", "retracted", "sent"
 DELAYED = "delayed"
@@ -53,7 +54,7 @@ class MailFolder:
         self.deadlines_folder = f"{folder}/deadlines"
         self.keys_folder = f"{folder}/keys"
         self.bookmark_path = f"{folder}/adapter/next"
-        self.reopened_path = f"{folder}/adapter/reopened"
+        self.reopened_log = LogFile(f"{folder}/adapter/reopened")
         self.doorbells = Doorbells(self.adapter_folder)
         self.history = History(f"{folder}/history.log")
         self.received_log = ArrivalLog(f"{folder}/received.log")
@@ -143,7 +144,7 @@ class MailFolder:
     def look_again_at(self, question: str) -> None:
         """Tell briefs and waits that a question's panel has changed, although no letter arrived."""
         # The leading line break parts this record from one that a power cut has torn.
-        files.append(self.reopened_path, f"\n{question}\n".encode())
+        self.reopened_log.append(f"\n{question}\n".encode())
 
     def _take_back(self, token: str) -> bool:
         if self._retract_unclaimed(token):

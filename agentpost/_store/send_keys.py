@@ -2,18 +2,21 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from agentpost._core.ids import is_token
 from agentpost._core.letters import Envelope
-from agentpost._store import files
+from agentpost._core.times import timestamp
+from agentpost._store import files, system
 from agentpost._store.store import Store
 
 CALL_KEY_START = "agentpost:call:"
 """A hub's client makes such a key for each call that has none. Only that call's repeats know it."""
-PASSING = "call."
-"""The files of those keys start so, and housekeeping removes them once they are old."""
+_PASSING = "call."
+"""The files of those keys start so, so that `delete_old_call_keys` finds them."""
+_CALL_KEY_SECONDS = 7 * 86400
 
 
 class Key:
@@ -45,7 +48,31 @@ class Key:
 @contextmanager
 def hold_key(store: Store, sender: str, key: str) -> Iterator[Key]:
     is_passing = key.removeprefix("agentpost:claim:").startswith(CALL_KEY_START)
-    name = f"{PASSING if is_passing else ''}{hashlib.sha256(key.encode()).hexdigest()}"
+    name = f"{_PASSING if is_passing else ''}{hashlib.sha256(key.encode()).hexdigest()}"
     path = f"{store.box(sender).keys_folder}/{name}"
     with files.locked(path) as descriptor:
         yield Key(path, descriptor, store, sender)
+
+
+def delete_key_if(is_free: Callable[[], bool], path: str) -> None:
+    """Leave a key that is in use, and do not wait for it."""
+    if is_free():
+        descriptor = files.open_creating(path)
+        try:
+            if files.try_lock(descriptor) and files.is_at(descriptor, path) and is_free():
+                system.unlink(path)
+        finally:
+            files.unlock(descriptor)
+
+
+def delete_old_call_keys(store: Store) -> None:
+    for box in store.boxes():
+        for name in files.names_in(box.keys_folder):
+            if name.startswith(_PASSING):
+                path = f"{box.keys_folder}/{name}"
+                delete_key_if(partial(_is_old, path), path)
+
+
+def _is_old(path: str) -> bool:
+    signature = files.signature(path)
+    return signature is not None and timestamp() - signature[0] / 1e9 > _CALL_KEY_SECONDS

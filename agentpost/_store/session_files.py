@@ -3,6 +3,7 @@
 sessions/HOST/records/ID     the session's mailbox and state, kept so that it can be resumed
 sessions/HOST/open/ID        there while the session is open, and the lock for changing its record
 sessions/HOST/quiet/ID       the state in which its last step found nothing to say
+sessions/HOST/swept          the day on which old sessions were last forgotten
 sessions/HOST/watchers/      each watcher's lock and doorbell
 agents/NAME/adapter/session  the session for which a watcher last took that mailbox's lease
 """
@@ -11,9 +12,10 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+from agentpost._core.times import timestamp
 from agentpost._store import files
 from agentpost._store.doorbells import Doorbells
 from agentpost._store.light_files import session_path
@@ -95,8 +97,25 @@ class Sessions:
             files.remove(self._path("open", record.id))
 
     def remove(self, session_id: str) -> None:
-        for shelf in ("records", "open"):
+        for shelf in ("records", "open", "quiet"):
             files.remove(self._path(shelf, session_id))
+
+    def take_turn_to_sweep(self) -> bool:
+        """Say, once a day, that it is time to forget old sessions."""
+        mark, today = f"{self._folder}/swept", b"%d" % (timestamp() // 86400)
+        if files.read(mark) == today:
+            return False
+        with suppress(OSError):
+            files.replace(mark, today, durable=False)
+        return True
+
+    def unchanged_since(self, cutoff: float, shelf: str = "records") -> list[str]:
+        paths = {name: f"{self._folder}/{shelf}/{name}" for name in files.names_in(f"{self._folder}/{shelf}")}
+        changes = {name: files.signature(path) for name, path in paths.items() if "." not in name}
+        return [name for name, signature in changes.items() if signature and signature[0] / 1e9 < cutoff]
+
+    def had_last_lease(self, record: Record) -> bool:
+        return files.read(f"{self._root}/agents/{record.agent}/adapter/session") == record.id.encode()
 
     def unbind(self, agent: str) -> None:
         for seen in map(self.read, files.names_in(f"{self._folder}/records")):

@@ -6,8 +6,8 @@ MAY_LOAD = {
     "agentpost": "_client system",
     "agentpost._api": "back_ends channel",
     "agentpost._core": (
-        "async_calls checks errors ids letters names operations presence profiles settings telemetry "
-        "times value"
+        "async_calls checks errors ids letters names operations presence profiles release "
+        "retention_starter settings telemetry times value"
     ),
     "agentpost._directory": "addressing folder_markers identification identities office",
     "agentpost._mail": (
@@ -16,10 +16,11 @@ MAY_LOAD = {
     ),
     "agentpost._store": (
         "activity_marks arrival_log arrivals awaited_list commits dialog_mark doorbells files git_layout "
-        "history joined_hubs lease letter_files letter_format life_locks light_files mail_folder outbox "
-        "pauses placing pool_doorbells registry server_mark store system thread_index toml_files turn_file"
+        "history joined_hubs lease letter_files letter_format life_locks light_files log_file mail_folder "
+        "outbox pauses placing pool_doorbells registry server_mark store system thread_index toml_files "
+        "turn_file"
     ),
-    "agentpost._store.system": "console",
+    "agentpost._store.system": "console doorbells posix_doorbells posix_files posix_locks",
     "agentpost_cli": "catalogue frame hosts main output showing text_input virtual_environment",
     "agentpost_cli.commands": "send",
 }

@@ -85,10 +85,13 @@ def test_a_letter_that_expired_unread_does_not_keep_its_thread(office, alice, cl
     assert office.purge().letters == 1
 
 
-def test_a_send_runs_it(office, alice, old_question):
+def test_a_send_sets_it_off(office, alice, old_question, eventually):
     office.configure(retention_days=30)
     alice.message("bob", "Fresh")
-    assert (office.retention().last_run.letters, bodies("alice", "sent")) == (2, ["Fresh"])
+    assert (eventually(lambda: office.retention().last_run).letters, bodies("alice", "sent")) == (
+        2,
+        ["Fresh"],
+    )
 
 
 def test_an_idle_runtime_runs_it(office, old_question, eventually):

@@ -1,0 +1,25 @@
+"""Drop from a mailbox's logs the records of letters that it no longer holds."""
+
+from contextlib import suppress
+from functools import partial
+
+from agentpost._store.arrival_log import arrivals_of, lines_of
+from agentpost._store.mail_folder import ANYWHERE, MailFolder
+
+
+def trim_logs(box: MailFolder) -> None:
+    """The caller is the sole purger."""
+    logs = {
+        box.received_log: arrivals_of,
+        box.sent_log: arrivals_of,
+        box.history: lines_of,
+        box.reopened_log: lines_of,
+    }
+    # The ends are taken first, because a letter is on its shelf before it has a record.
+    if not (ends := {log: log.size() for log in logs if log.may_be_worth_trimming()}):
+        return
+    # One listing can miss a letter that moves.
+    held = {token.encode(errors="replace") for token in box.tokens(*ANYWHERE, *ANYWHERE)}
+    for log, end in ends.items():
+        with suppress(OSError):  # Not every file system can replace a file that is open.
+            log.trim(end, partial(logs[log], held))

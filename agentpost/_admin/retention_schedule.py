@@ -1,0 +1,47 @@
+"""When retention is due. Every send in an office that has it asks, so this imports little."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from agentpost._core import retention_starter
+from agentpost._core.times import now
+from agentpost._store import files, retention_record
+from agentpost._store.store import Store
+from agentpost._store.toml_files import warn_of_damage
+
+if TYPE_CHECKING:
+    from threading import Thread
+
+INTERVAL = timedelta(hours=1)
+THREADS_IN_PASSING = 1000
+"""A process waits at its exit for a run in its own thread, so that run is short. The next carries on."""
+
+_runs: "WeakKeyDictionary[Store, Thread]" = WeakKeyDictionary()
+
+
+def lock_path(store: Store) -> str:
+    return f"{store.root}/.retention.lock"
+
+
+def is_due(store: Store) -> bool:
+    last = retention_record.last_run(store)
+    return last is None or now() - last[0] >= INTERVAL or last[1] == THREADS_IN_PASSING
+
+
+def start_if_due(store: Store, purge: Callable[[Store], object]) -> None:
+    """Set a run off, and do not wait for it."""
+    try:
+        is_running_here = store in _runs and _runs[store].is_alive()
+        if is_running_here or not is_due(store) or files.is_locked(lock_path(store)):
+            return
+        if retention_starter.starter:
+            retention_starter.starter(store.root)
+            return
+        from threading import Thread
+
+        _runs[store] = run = Thread(target=purge, args=[store], name="agentpost-retention")
+        run.start()
+    except (OSError, RuntimeError) as error:  # The send that called has succeeded, and must say so.
+        warn_of_damage(store.root, f"retention could not start: {error}")
