@@ -196,6 +196,22 @@ def test_the_key_of_a_claim_outlasts_a_purge(office, alice):
     assert Mailbox("bob").claim_next(key="job").message_id == first
 
 
+def test_the_keys_of_a_hubs_old_calls_go_and_a_senders_own_stay(office, alice, root, clock, eventually):
+    from agentpost._admin.housekeeping import CallKeySweeper
+    from agentpost._remote.backend import new_key
+    from agentpost._store.store import locate_store
+
+    sweeper, keys = CallKeySweeper(locate_store(root)), root / "agents/alice/keys"
+    own = alice.message("bob", "Mine", key="mine").message_id
+    alice.message("bob", "Through a hub", key=new_key())
+    assert len(os.listdir(keys)) == 2
+    clock.advance("8d")
+    sweeper.start_if_due()
+    eventually(lambda: len(os.listdir(keys)) == 1)
+    assert alice.message("bob", "Mine", key="mine").message_id == own
+    assert bodies("bob") == ["Mine", "Through a hub"]
+
+
 def test_old_sessions_are_forgotten_unless_their_host_still_runs(office, root, clock, tmp_path):
     for name, process in (("closed", None), ("killed", None), ("running", os.getpid())):
         HostSession("claude", name).join("bob", str(tmp_path), process=process)

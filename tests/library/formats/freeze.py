@@ -76,6 +76,19 @@ def write_directory():
     Login(ROOT).enrol("a frozen password", SEED, pyotp.TOTP(SEED).now())
 
 
+def write_trimmed_logs():
+    """It comes before all other mail, which this purge would delete."""
+    Directory().register("tidy")
+    for number in range(300):
+        sent = AgentChannel("alice").message("tidy", "Old.", subject=f"Old {number}")
+        if number % 100 != 50:
+            Mailbox("tidy").claim(sent.message_id)
+    PostOffice().configure(retention_days=1e-9)
+    PostOffice().purge()
+    PostOffice().configure(retention_days=0)
+    AgentChannel("alice").message("tidy", "New.", subject="Through a hub", key="agentpost:call:0123")
+
+
 def write_letters():
     alice, erin = AgentChannel("alice"), AgentChannel("erin")
     (SHOP / "The plan.md").write_bytes(b"The plan.\r\n")
@@ -187,7 +200,14 @@ def freeze(target):
     git("remote", "add", "origin", "https://git.example/shop.git")
     git("commit", "--allow-empty", "-m", "Start")
     with chdir(SHOP):
-        for write in write_directory, write_letters, write_jobs, write_tasks, write_relays_records:
+        for write in (
+            write_directory,
+            write_trimmed_logs,
+            write_letters,
+            write_jobs,
+            write_tasks,
+            write_relays_records,
+        ):
             write()
     PostOffice().configure(retention_days=36500)
     PostOffice().purge()

@@ -80,6 +80,15 @@ def test_every_state_of_a_letter(clock):
     assert {"Delayed", "Released"} <= set(subjects("erin"))
 
 
+def test_trimmed_logs_and_the_key_of_a_hubs_call(root):
+    assert (root / "agents/tidy/received.log").read_bytes().startswith(b"#")
+    first = Mailbox("tidy").list(limit=1)
+    later = Mailbox("tidy").list(since=first.cursor)
+    assert [each.subject for each in (*first, *later)] == ["Old 50", "Old 150", "Old 250", "Through a hub"]
+    again = AgentChannel("alice").message("tidy", "New.", key="agentpost:call:0123")
+    assert again.message_id == later[-1].message_id
+
+
 def test_a_question_with_its_panel_progress_and_trace():
     question, alice = sent("Question"), AgentChannel("alice")
     panel = alice.panel(question.message_id)
