@@ -74,10 +74,12 @@ class PostOffice:
 
     @property
     def exists(self) -> bool:
+        """Whether the office has been made. A hub's URL counts as made, and the hub is not asked."""
         return bool(hub_url(self._office.root)) or self._store.exists()
 
     @property
     def settings(self) -> Settings:
+        """The office's current settings. `configure` changes them."""
         return self._settings()
 
     @operation(Access.MEMBER)

@@ -224,6 +224,7 @@ class AgentRuntime:
 
     @reports_storage_failure
     def end_work(self) -> None:
+        """End the turn that `begin_work` began."""
         self._consumer.turns.end()
         self._consumer.lease.explicit_turns.end()
 

@@ -15,6 +15,7 @@ class Rights(NamedTuple):
     agents: tuple[str, ...]
 
     def own_agent(self) -> str:
+        """Return the token's only agent. Raise `UnknownSender` if it has none, or several."""
         if len(self.agents) != 1:
             raise UnknownSender(f"This token {self._purpose}. Name the agent, or set AGENTPOST_AGENT.")
         return self.agents[0]
@@ -45,10 +46,12 @@ class Rights(NamedTuple):
             raise Forbidden("A token may not set project_roots: they decide who acts on the hub's machine.")
 
     def check_observer(self, what: str) -> None:
+        """Raise `Forbidden`, naming the call `what`, if the token is an agent's."""
         if self.agents:
             raise Forbidden(f"This token {self._purpose}, so it may not call {what}. Use an observer's.")
 
     def check_agent(self, agent: str, what: str) -> None:
+        """Raise `Forbidden`, naming the call `what`, unless the token may act as this agent."""
         if agent not in self.agents:
             raise Forbidden(f"This token {self._purpose}, so it may not call {what} as {agent}.")
 

@@ -122,6 +122,7 @@ class Envelope(Value):
 
     @property
     def thread_id(self) -> str:
+        """The id of the thread's first letter."""
         return self.first_in_thread or self.message_id
 
     @property
@@ -148,6 +149,7 @@ class Envelope(Value):
         return name in self.to and not (self.is_response or self.auto_submitted or is_own_note)
 
     def has_expired(self, now: datetime) -> bool:
+        """Say whether the letter's lifetime is over at this time."""
         return self.expires is not None and self.expires <= now
 
 
@@ -166,6 +168,7 @@ class Attachment(Value):
 
     @property
     def is_copy(self) -> bool:
+        """Whether the office holds a copy of the file, and not only its path."""
         return self.kind == "file"
 
     @property

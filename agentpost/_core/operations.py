@@ -56,6 +56,7 @@ class Operation(NamedTuple):
 
     @property
     def parameters(self) -> tuple[str, ...]:
+        """The names of the method's parameters, without `self`."""
         code = self.body.__code__
         return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
 

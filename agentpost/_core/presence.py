@@ -45,8 +45,10 @@ class Presence(Value):
 
     @property
     def is_live(self) -> bool:
+        """Whether the agent is idle or working, so that it will notice mail."""
         return self.state is not Activity.OFFLINE
 
     @property
     def is_out_of_quota(self) -> bool:
+        """Whether the agent's status note says "out of quota"."""
         return "out of quota" in self.note.lower().replace("-", " ").replace("_", " ")

@@ -31,6 +31,7 @@ class Identity(Value):
 
     @property
     def how(self) -> str:
+        """The rule that decided, and its folder, in words."""
         return f"{self.rule} {self.folder}" if self.folder else self.rule.value
 
     def __str__(self) -> str:
@@ -60,4 +61,5 @@ class Caller(Value):
 
     @property
     def may_be_operator(self) -> bool:
+        """Whether the caller is at a terminal, is known to be the human, or has been authenticated."""
         return self.at_terminal or self.is_human or self.authenticated

@@ -90,10 +90,12 @@ class Watcher:
             doorbell.clear()
 
     def ring(self) -> None:
+        """Wake the watcher, so that it looks at its sessions again."""
         self._sessions.doorbells.ring()
 
     @reports_storage_failure
     def close(self) -> None:
+        """Give up the mailboxes, and let another watcher take this one's place."""
         while self._leases:
             self._leases.popitem()[1].close()
         if self._doorbell:

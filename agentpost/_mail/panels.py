@@ -55,6 +55,7 @@ class Panel:
         raise NoAnswer(f"Question {token_of(self.message_id)} has no answer: {self.why_incomplete()}.")
 
     def why_incomplete(self) -> str:
+        """Say in words which answers are missing, and why."""
         reasons = [f"{name} failed with {error.text[:200]!r}" for name, error in self.errors.items()]
         if self.unreachable:
             causes = "it was retracted or has expired, or the agent cannot be reached"

@@ -112,6 +112,7 @@ class Relay:
         self.beat()
 
     def disconnected(self, problem: str) -> None:
+        """Record that the transport is down, and why, for `status` and `doctor` to show."""
         self._store.require_not_outdated()
         self._problem = problem
         self.beat()

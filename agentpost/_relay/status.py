@@ -31,6 +31,7 @@ class Spool:
     oldest: datetime | None
 
     def describe(self, now: datetime) -> str:
+        """Say in words how much mail waits, and how old the oldest letter is."""
         if not self.letters:
             return "the spool is empty"
         age = f", the oldest {describe_age(now - self.oldest)} old" if self.oldest else ""
@@ -50,6 +51,7 @@ class Link:
     spools: tuple[Spool, ...]
 
     def describe(self) -> str:
+        """Say in words whether the relay runs and is connected."""
         if not self.is_running:
             return "the relay is not running"
         if self.is_connected:

@@ -36,6 +36,7 @@ class Checkout:
         return self.repository == other.repository or self._shares_clone(other)
 
     def is_same(self, other: "Checkout") -> bool:
+        """Say whether both are the same worktree of the same clone."""
         return self._shares_clone(other) and self.worktree == other.worktree
 
     def _shares_clone(self, other: "Checkout") -> bool:

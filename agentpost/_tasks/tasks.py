@@ -23,6 +23,8 @@ THE_HUMAN = (OPERATOR, OPERATOR_NAME)
 
 
 class TaskStatus(StrEnum):
+    """Where a task stands."""
+
     OPEN = "open"
     CLAIMED = "claimed"
     AWAITING_APPROVAL = "awaiting_approval"
@@ -32,6 +34,7 @@ class TaskStatus(StrEnum):
 
     @property
     def is_closed(self) -> bool:
+        """Whether the task is done or cancelled."""
         return self in (TaskStatus.DONE, TaskStatus.CANCELLED)
 
     @classmethod
@@ -41,6 +44,7 @@ class TaskStatus(StrEnum):
 
     @property
     def holds_locks(self) -> bool:
+        """Whether a task with this status keeps its areas locked."""
         return self in (TaskStatus.CLAIMED, TaskStatus.AWAITING_APPROVAL)
 
 
@@ -50,6 +54,8 @@ TaskStatusChoice = (
 
 
 class TaskAction(StrEnum):
+    """What was done in one step of a task's history."""
+
     OPEN = "open"
     CLAIM = "claim"
     COMPLETE = "complete"
@@ -70,6 +76,8 @@ class TaskAction(StrEnum):
 
 @attrs.frozen(slots=False)
 class TaskStep:
+    """One step in a task's history: who did what, and when."""
+
     action: TaskAction
     by: str
     """An agent's name, "(operator)" for the human, or "(office)"."""

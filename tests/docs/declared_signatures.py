@@ -1,7 +1,7 @@
 """A Griffe extension that shows each call as its caller sees it.
 
-Griffe reads the source, where an async twin is an assignment, and where a decorator changes what some methods
-return.
+Griffe reads the source. There an async twin is an assignment, and so is a call that each system has its own
+module for. A decorator changes what some methods return.
 """
 
 import griffe
@@ -26,3 +26,5 @@ class DeclaredSignatures(griffe.Extension):
                 twin.docstring = griffe.Docstring(griffe.dynamic_import(member.path).__doc__, parent=twin)
                 twin.labels.add("async")
                 obj.set_member(name, twin)
+            elif isinstance(value, griffe.ExprAttribute) and str(value) == f"_system.{name}":
+                obj.set_member(name, griffe.Alias(name, value.canonical_path))
