@@ -40,6 +40,7 @@ class HostSession:
 
     @property
     def root(self) -> str:
+        """The office's folder, or its hub's URL."""
         return self._back_end.root
 
     @property
@@ -49,6 +50,7 @@ class HostSession:
 
     @property
     def folder(self) -> str:
+        """The folder in which the session connected."""
         return self._record.folder
 
     @property
@@ -58,6 +60,7 @@ class HostSession:
 
     @property
     def is_open(self) -> bool:
+        """Whether the session has connected, and has not been closed since."""
         return self._record.is_open
 
     @property
@@ -208,6 +211,7 @@ class HostSession:
 
     @reports_storage_failure
     def take_postponed(self) -> str:
+        """Return what `postpone` has left, and forget it."""
         return self._tell(lambda announcer: announcer.take_postponed())
 
     @reports_storage_failure
@@ -283,4 +287,5 @@ def _as_watchers_see(record: Record) -> Record:
 
 @reports_storage_failure
 def is_watcher_running(host: str, name: str, *, root: Root = None) -> bool:
+    """Say whether this host's watcher of this name is running."""
     return back_end_at(root, host).sessions.watcher_lock(name).is_taken()

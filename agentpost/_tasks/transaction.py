@@ -2,7 +2,7 @@
 
 The commit is one file that holds the new locks, the changed tasks and the letters that are owed. Saving those
 tasks and sending those letters is safe to repeat, and whoever takes the lock next does what is left.
-docs/guides/tasks.md lists every state on disk.
+docs/reference/protocol.md lists every state on disk.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

@@ -18,3 +18,9 @@ def test_links_lead_somewhere(page):
 def test_the_command_reference_names_every_command():
     reference = (PROJECT / "docs/reference/commands.md").read_text(encoding="utf-8")
     assert [command for command in COMMANDS if not re.search(rf"`{command}[ `]", reference)] == []
+
+
+def test_the_architecture_page_lists_every_nox_session():
+    sessions = re.findall(r"@nox\.session.*\ndef (\w+)", (PROJECT / "noxfile.py").read_text(encoding="utf-8"))
+    checks = (PROJECT / "docs/project/architecture.md").read_text(encoding="utf-8").partition("## Checks")[2]
+    assert sorted(re.findall(r"(?m)^\| `(\w+)` \|", checks)) == sorted(sessions)
