@@ -38,6 +38,7 @@ class Key:
     def reserve(self, token: str) -> None:
         """Name the letter before it is sent. If it then never commits, the key is simply free again."""
         os.ftruncate(self._descriptor, 0)
+        os.lseek(self._descriptor, 0, os.SEEK_SET)  # A claim reserves each letter that it tries.
         files.write_all(self._descriptor, token.encode(), self._path)
         files.sync_together([os.path.dirname(self._path)], {self._path: self._descriptor})
 

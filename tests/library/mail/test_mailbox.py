@@ -197,3 +197,11 @@ class MailboxModel(RuleBasedStateMachine):
 
 TestMailboxModel = MailboxModel.TestCase
 TestMailboxModel.settings = settings(max_examples=25, stateful_step_count=30)
+
+
+def test_a_claim_with_a_key_is_safe_to_repeat_after_it_has_passed_over_a_letter(alice, mailbox, clock):
+    alice.message("bob", "Expires.", expires="1m")
+    for body in ("First.", "Second."):
+        alice.message("bob", body)
+    clock.advance("2m")
+    assert [mailbox.claim_next(key=key).body for key in "aab"] == ["First.", "First.", "Second."]
