@@ -310,12 +310,17 @@ def _side_by_side(syncs: Sequence[Callable[[], None]]) -> None:
         except OSError as error:
             failures.append(error)
 
-    helpers = [threading.Thread(target=work) for _ in range(_SYNCING_THREADS - 1)]
-    for helper in helpers:
-        helper.start()
-    work()
-    for helper in helpers:
-        helper.join()
+    threads = []
+    with suppress(RuntimeError):  # No thread starts while Python exits, or at the limit of processes.
+        for _ in range(_SYNCING_THREADS - 1):
+            thread = threading.Thread(target=work)
+            thread.start()
+            threads.append(thread)
+    try:
+        work()
+    finally:  # The caller closes the descriptors next.
+        for thread in threads:
+            thread.join()
     if failures:
         raise failures[0]
 

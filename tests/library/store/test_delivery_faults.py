@@ -4,6 +4,7 @@ import errno
 import itertools
 import os
 import shutil
+import threading
 import time
 from functools import partial
 
@@ -263,3 +264,17 @@ def test_a_letter_that_is_damaged_halfway_through_its_delivery_is_kept_until_it_
         assert bodies("carol") == []
     copy.write_bytes(whole)
     assert copies(root) == [["Hello"]] * 3
+
+
+def test_a_wide_send_needs_no_new_thread(directory, monkeypatch):
+    """Python 3.12 refuses a thread in an `atexit` function, and so does a container at its process limit."""
+    names = [f"reader-{number}" for number in range(8)]
+    for name in names:
+        directory.register(name)
+
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    AgentChannel("alice").message(names, "Goodbye.")
+    assert [bodies(name) for name in names] == [["Goodbye."]] * len(names)
