@@ -107,7 +107,7 @@ def _environment(call: Call, letter: agentpost.Letter) -> dict[str, str]:
     """With these, the command's own `agentpost` calls act as the agent, and stay in the letter's trace."""
     inherited = dict(os.environ)
     if call.root:
-        inherited["AGENTPOST_ROOT"] = call.root
+        inherited["AGENTPOST_ROOT"] = str(call.directory.root)
     elif not inherited.get("AGENTPOST_ROOT") and (joined := agentpost.hub_url()):
         # The command may leave the joined folder. A token in the environment is not this join's.
         inherited["AGENTPOST_ROOT"] = joined

@@ -96,6 +96,12 @@ print("All.")
     assert (panel.progress["bob"].body, panel.answer.body) == ("Half.", "All.")
 
 
+def test_a_command_finds_the_office_that_a_relative_root_names(work):
+    script = "import agentpost; os.chdir('/'); print(agentpost.Directory().identify().name)"
+    work("--root", "../office", "--", *python(script))
+    assert ask().answer.body == "bob"
+
+
 @pytest.mark.parametrize("ending", ["timeout", "retraction", "terminate", "kill"])
 def test_the_whole_process_group_ends(work, eventually, ending):
     worker = work(*(["--timeout", "4"] if ending == "timeout" else []), "--", sys.executable, "-c", STUBBORN)
