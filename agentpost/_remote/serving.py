@@ -15,7 +15,7 @@ import attrs
 from anyio.abc import TaskGroup
 
 from agentpost._core.checks import MAX_BODY_BYTES
-from agentpost._core.errors import AgentPostError, HubUnreachable, InvalidInput, TooLarge
+from agentpost._core.errors import AgentPostError, HubUnreachable, InvalidInput, TooLarge, UnknownRecipient
 from agentpost._core.letters import Letter
 from agentpost._core.log import log
 from agentpost._core.telemetry import handling
@@ -29,7 +29,7 @@ from agentpost._remote.values import decode, plain_argument
 from agentpost._runtime.job_errors import asked_pause, error_name, error_text
 from agentpost._runtime.job_finishing import Refused
 from agentpost._runtime.jobs import Retry, RunningJob, StopReason, running_job
-from agentpost._runtime.serving import _is_handlers_failure
+from agentpost._runtime.serving import is_handlers_failure
 
 _LARGEST_OUTCOME = 3 * MAX_BODY_BYTES
 
@@ -125,7 +125,7 @@ class HubServer:
         try:
             with scope, handling(self._name, letter):
                 if letter.files:
-                    letter = await in_own_thread(self._hub.with_local_files, letter)
+                    letter = job.letter = await in_own_thread(self._hub.with_local_files, letter)
                 call = partial(self._handler, letter)
                 if inspect.iscoroutinefunction(self._handler):
                     result = call()
@@ -138,7 +138,7 @@ class HubServer:
                     result = await in_own_thread(self._with_uploads, result)
                 self._outcomes.add(frame, result)
         except BaseException as error:
-            if not _is_handlers_failure(error):
+            if not is_handlers_failure(error):
                 raise
             if not isinstance(error, Retry):
                 log.exception("The handler of %s raised on %s.", self._name, letter.token)
@@ -154,8 +154,6 @@ class HubServer:
         return attrs.evolve(reply, attachments=uploaded)
 
     def _send_progress(self, letter: Letter, text: str) -> None:
-        from agentpost._core.errors import UnknownRecipient
-
         if letter.expects_reply_from(self._name):
             given = {"message_id": letter.token, "body": plain_argument("text", text), "progress": True}
             given["key"] = new_key()

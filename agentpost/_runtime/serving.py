@@ -145,7 +145,7 @@ class Server:
             jobs.job._stop_reason = StopReason.TIMED_OUT
             raise TimeoutError(f"The handler took longer than {timeout:g} seconds.")
         except BaseException as error:
-            if not _is_handlers_failure(error):
+            if not is_handlers_failure(error):
                 raise
             if not isinstance(error, Retry) or jobs.job.attempt > self._options.retries:
                 log.exception("The handler of %s raised on %s.", self._consumer.name, jobs.job.letter.token)
@@ -236,7 +236,7 @@ class Server:
             self._taker.let_go(job)
 
 
-def _is_handlers_failure(error: BaseException) -> bool:
+def is_handlers_failure(error: BaseException) -> bool:
     """Under asyncio, awaiting a task that another has cancelled raises as if this one had been."""
     if isinstance(error, asyncio.CancelledError):
         task = asyncio.current_task()

@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from agentpost import AgentChannel, AgentRuntime, InvalidInput, Mailbox, Reply, SecretDetected
+from agentpost import AgentChannel, AgentRuntime, InvalidInput, Mailbox, Reply, SecretDetected, current_job
 from agentpost_cli.hub.access.tokens import Role
 from tests.library.mail.test_attached_files import SECRET, write
 
@@ -76,6 +76,7 @@ def test_files_cross_the_hub_both_ways_in_little_memory(hub, ann, bob, downloads
 def test_a_remote_handler_reads_and_returns_files(hub, ann, bob, downloads):
     def shout(letter):
         assert Path(letter.attachments[0]).is_relative_to(downloads)
+        assert current_job().letter == letter
         return Reply("Done.", attachments=write("loud.txt", Path(letter.attachments[0]).read_bytes().upper()))
 
     with remote(AgentRuntime, hub, bob) as runtime:
