@@ -85,23 +85,23 @@ class HeldLease(Held):
 
     async def hold(self, office: Office, agent: str, given: Frame) -> None:
         self._office, self._agent, self._back_end = office, agent, _back_end(office, agent, given.get("host"))
-        self._turn, self._is_over = threading.Lock(), False
+        self._lock, self._is_over = threading.Lock(), False
         self._lease = await in_thread(
             partial(SessionLease, office, self._back_end.host, agent), SessionLease.close
         )
         self._loop = asyncio.get_running_loop()
-        self._loop.add_reader(self._lease.doorbell.descriptor, self._pass_ring_on)
+        self._lease.doorbell.listen(self._loop, self._pass_ring_on)
         try:
             await self.keep()
         finally:
-            self._loop.remove_reader(self._lease.doorbell.descriptor)
+            self._lease.doorbell.stop_listening(self._loop)
             await despite_cancellation(self._close)
 
     async def do_beat(self, host: str, sent: Frame) -> Frame:
         if not self._lease.doorbell.is_intact():
-            self._loop.remove_reader(self._lease.doorbell.descriptor)
+            self._lease.doorbell.stop_listening(self._loop)
             self._lease.mend_doorbell()
-            self._loop.add_reader(self._lease.doorbell.descriptor, self._pass_ring_on)
+            self._lease.doorbell.listen(self._loop, self._pass_ring_on)
         return await self._run(sent, self._beat)
 
     async def do_notice(self, host: str, sent: Frame, room: int, mid_turn: bool) -> Frame:
@@ -110,7 +110,7 @@ class HeldLease(Held):
     async def _run(self, sent: Frame, step: Callable[[Announcer], object]) -> Frame:
         def run() -> Frame:
             self._office.require(self._agent)
-            with self._turn:  # A call may still be on its way as the lease is closed.
+            with self._lock:  # A call may still be on its way as the lease is closed.
                 return _on_copy(self._back_end, self._agent, sent, (lambda _: "") if self._is_over else step)
 
         return await in_thread(run)
@@ -125,7 +125,7 @@ class HeldLease(Held):
         self.emit({"ring": True})
 
     def _close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._is_over = True
             self._lease.close()
 
