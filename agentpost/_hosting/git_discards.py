@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from agentpost._hosting.shell_commands import commands_in, enter
+from agentpost._store.system.shells import native_path
 
 _TAKES_A_VALUE = {
     "checkout": ("-b", "-B", "--orphan", "--conflict"),
@@ -78,7 +79,7 @@ def _judge(whole: Discard, given: _Arguments) -> Discard | None:
 
     def only(pathspecs: list[str]) -> Discard:
         is_unknown = given.has("--pathspec-from-file") or any(re.search("[$`{]", each) for each in pathspecs)
-        return whole if is_unknown else whole._replace(pathspecs=tuple(pathspecs))
+        return whole if is_unknown else whole._replace(pathspecs=tuple(map(native_path, pathspecs)))
 
     match whole.subcommand:
         case "stash" if first not in _HARMLESS_STASH:

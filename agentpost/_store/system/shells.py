@@ -8,9 +8,9 @@ USES_POWERSHELL = sys.platform == "win32"
 
 
 def native_path(typed: str) -> str:
-    """Return a path from a shell command as this system knows it. Git Bash writes `C:/` as `/c/`."""
+    """Return a path from a shell command as this system and Git know it. Git Bash writes `C:/` as `/c/`."""
     if sys.platform == "win32":
-        return re.sub(r"^/([a-zA-Z])(?:/|$)", lambda drive: f"{drive[1].upper()}:/", typed)
+        return re.sub(r"^/([a-zA-Z])(?:/|$)", lambda drive: f"{drive[1].upper()}:/", typed).replace("\\", "/")
     return typed
 
 

@@ -116,6 +116,7 @@ def test_an_edit_is_denied_however_its_path_is_spelt(cli, checkout, spell):
 def test_the_git_guard_follows_both_shells_into_a_checkout(cli, checkout):
     in_git_bash = f"/{checkout.drive[0].lower()}{checkout.as_posix()[2:]}"
     assert endangered_work(f"cd '{in_git_bash}' && git stash", os.getcwd(), agent="bob")
+    assert endangered_work(f"git restore '{in_git_bash}/src/app.py'", str(checkout), agent="bob")
     script = rf"Set-Location '{checkout}'; git.exe restore .\src\app.py"
     event = {"session_id": "one", "hook_event_name": "PreToolUse", "tool_name": "Bash"}
     reply = cli("hook", "codex", stdin=json.dumps(event | {"tool_input": {"command": script}}))
