@@ -9,6 +9,7 @@ import pytest
 
 from agentpost import Directory
 from agentpost.hosting import HostSession, is_watcher_running
+from agentpost.system import HAS_UNIX_SOCKETS
 from tests.cli.running import started, without_proc
 
 
@@ -53,7 +54,7 @@ def test_senders_are_not_promised_a_wake_while_esc_pauses_codexs_queue(queue, ho
         ("-c a=1", "--no-daemon -c a=1"),
         ("resume --config=a=1", "--no-daemon resume --config=a=1"),
         ("-ca=1 --no-daemon", "-ca=1 --no-daemon"),
-        ("-m other", "-m other"),
+        ("-m other", "-m other" if HAS_UNIX_SOCKETS else "--no-daemon -m other"),
     ],
 )
 def test_a_codex_launch_with_overrides_is_kept_off_the_daemon(cli, queue, typed, passed):

@@ -1,5 +1,6 @@
 """The hub serves a file only through a letter, to those who may read that letter."""
 
+import os
 import tempfile
 import tracemalloc
 from pathlib import Path
@@ -28,13 +29,14 @@ def test_only_a_letters_readers_get_its_files(hub, ann, bob, cat):
 
 
 def test_the_console_shows_true_images_and_offers_the_rest_as_downloads(hub, ann, bob):
-    names = ["false.png", "drawing.svg", '<b>"ü\r\n.html']
+    awkward = "&lt'ü;.html" if os.name == "nt" else '<b>"ü\r\n.html'  # Windows allows no other markup.
+    names = ["false.png", "drawing.svg", awkward]
     attached = [write("true.png", PNG), *(write(name, PAGE) for name in names)]
     token = AgentChannel(ann.name, root=hub.root).message(bob.name, "See.", attachments=attached).token
     console = hub.console()
     page = console.get(f"/console/letters/{token}").text
     assert f'<img src="/console/letters/{token}/files/0"' in page
-    assert '<b>"' not in page
+    assert awkward[:4] not in page
     image, *others = (console.get(f"/console/letters/{token}/files/{number}") for number in range(4))
     assert (image.content, image.headers["content-type"]) == (PNG, "image/png")
     for each in others:

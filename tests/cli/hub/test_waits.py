@@ -36,8 +36,8 @@ def waiting(request, eventually):
 
 
 def is_waiting(hub, agent):
-    """A wait keeps a FIFO in its agent's folder."""
-    return any(path.is_fifo() for path in (hub.root / "agents" / agent.name).rglob("*"))
+    """A wait keeps a doorbell in its agent's folder."""
+    return any((hub.root / "agents" / agent.name).rglob("bell.*"))
 
 
 def answer(agent, question):
