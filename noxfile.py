@@ -88,6 +88,17 @@ def windows(session):
 
 
 @nox.session
+def powershell(session):
+    """The skill's form of sending and the hosts' hook lines, in PowerShell 7 on Linux."""
+    session.install("-e", ".", "hypothesis>=6.120", "pytest>=8.3", "pytest-timeout>=2.3")
+    prefix = (session.cache_dir / "powershell").resolve()
+    if not (prefix / "powershell/pwsh").exists():
+        create = ("micromamba", "create", "--yes", "--quiet", "--channel=conda-forge")
+        session.run(*create, "--prefix", str(prefix), "powershell=7", external=True)
+    session.run("pytest", "tests/e2e/powershell", *session.posargs, env={"POWERSHELL_PREFIX": str(prefix)})
+
+
+@nox.session
 def installers(session):
     """Install and upgrade with uv and with pipx, from a Git URL, while agents run."""
     session.install("-e", ".", "hypothesis>=6.120", "pipx", "pytest>=8.3", "pytest-timeout>=2.3", "uv")

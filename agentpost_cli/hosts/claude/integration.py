@@ -164,6 +164,8 @@ def _user_settings() -> Settings:
 def _hooks() -> dict[str, object]:
     hook = {"type": "command", "command": "agentpost hook claude", "timeout": 10}
     events = ("SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop", "StopFailure", "CwdChanged")
+    # A wake is exit code 2, which PowerShell would turn into 1. To Git Bash, this ending changes nothing.
+    wake = {"command": "agentpost hook claude; exit $LASTEXITCODE"} if USES_POWERSHELL else {}
     return {
         **{event: [{"hooks": [hook]}] for event in (*events, "PermissionRequest", "SessionEnd")},
         "Notification": [{"matcher": "|".join(DIALOG_NOTIFICATIONS), "hooks": [hook]}],
@@ -174,5 +176,5 @@ def _hooks() -> dict[str, object]:
                 for tool in _SHELL_TOOLS
             ),
         ],
-        "FileChanged": [{"hooks": [hook | {"asyncRewake": True}]}],
+        "FileChanged": [{"hooks": [hook | wake | {"asyncRewake": True}]}],
     }
