@@ -20,7 +20,8 @@ def frame_of(sections: list[Section], width: int, height: int) -> Layout:
         frame.split_column(*_stack(sections, height))
     else:
         frame.split_row(Layout(), Layout())
-        frame.children[0].split_column(*_stack(sections[::2], height))
+        # Rich joins the columns line by line, so below a short left column the right one would slide left.
+        frame.children[0].split_column(*_stack(sections[::2], height), Layout(" "))
         frame.children[1].split_column(*_stack(sections[1::2], height))
     return frame
 

@@ -1,6 +1,9 @@
 import pytest
+from rich.console import Console
 
 from agentpost import AgentChannel, AgentRuntime, Mailbox, TaskBoard
+from agentpost_cli.top.panels import frame_of
+from agentpost_cli.top.sections import Section
 from tests.cli.running import data, on_terminal, rows, without_styles
 
 
@@ -25,6 +28,16 @@ def test_a_terminal_shows_every_section_and_users_text_as_text(busy):
         assert expected in screen
     assert "\x1b" not in screen
     assert max(map(len, screen.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("height", [6, 20])
+def test_a_longer_right_column_stays_on_the_right(height):
+    sections = [Section("Short", ["Name"], [["a"]], ""), Section("Long", ["Name"], [["b"]] * 3, "")]
+    screen = Console(width=140, height=height)
+    lines = screen.render_lines(frame_of(sections, screen.width, height))
+    texts = ["".join(segment.text for segment in line) for line in lines]
+    assert [text.index(" b ") > 70 for text in texts if " b " in text] == [True] * 3
+    assert texts[-1].startswith(" " * 70) and len(texts) == height
 
 
 def test_a_pipe_gets_one_frame_and_nothing_is_consumed(busy, cli):
