@@ -15,6 +15,12 @@ class DeclaredSignatures(griffe.Extension):
         elif "tool" in decorators:
             func.returns = "dict[str, Any]"
 
+    def on_attribute_instance(self, *, attr, **_):
+        if isinstance(attr.value, griffe.ExprCall) and str(attr.value.function) == "attrs.field":
+            attr.value = next((each.value for each in attr.value.arguments if each.name == "default"), None)
+        elif attr.labels == {"instance-attribute"}:
+            attr.value = None  # How `__init__` works it out is private.
+
     def on_members(self, *, obj, **_):
         for name, member in list(obj.members.items()):
             value = None if member.is_alias else getattr(member, "value", None)

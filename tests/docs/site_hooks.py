@@ -28,9 +28,21 @@ OBJECTS = (
     "OfficeBoard",
 )
 ALIASES = (
-    "agentpost._core.times.When",
-    "agentpost._store.store.Root",
     "agentpost._directory.addressing.Address",
+    "agentpost._mail.drafts.Attachments",
+    "agentpost._core.settings.ConnectionModeChoice",
+    "agentpost._api.task_board.Finish",
+    "agentpost._tasks.lock_check.Folder",
+    "agentpost._core.profiles.Folders",
+    "agentpost._core.letters.NotifyChoice",
+    "agentpost._tasks.lock_check.Paths",
+    "agentpost._core.profiles.ProfileKindChoice",
+    "agentpost._store.store.Root",
+    "agentpost.testing.Script",
+    "agentpost._core.letters.StateChoice",
+    "agentpost._api.office_board.Statuses",
+    "agentpost._tasks.tasks.TaskStatusChoice",
+    "agentpost._core.times.When",
 )
 
 
@@ -96,11 +108,17 @@ def _api_pages():
         groups[module.__name__] = [f"{module.__name__}.{name}" for name in module.__all__]
         introductions[module.__name__] = inspect.getdoc(module)
     return {
-        f"reference/api/{re.sub('[ .]', '-', title.lower())}.md": "\n\n".join(
-            [f"# {title}", introductions.get(title, ""), *(f"::: {name}" for name in names)]
+        f"reference/api/{re.sub('[ .]', '-', title.lower())}.md": _api_page(
+            title, introductions.get(title, ""), names
         )
         for title, names in groups.items()
     }
+
+
+def _api_page(title, introduction, names):
+    if title in OBJECTS:  # The class's own heading is the page's.
+        return f"---\ntitle: {title}\n---\n\n::: {names[0]}\n    options:\n      heading_level: 1"
+    return "\n\n".join([f"# {title}", introduction, *(f"::: {name}" for name in names)])
 
 
 def _group_of(name):
