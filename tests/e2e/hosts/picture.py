@@ -2,6 +2,8 @@
 
 python tests/e2e/hosts/rig/programs.py
 sh tests/e2e/hosts/offline.sh python -m tests.e2e.hosts.picture
+
+It needs Playwright, Chromium, and a font with the hosts' symbols, such as Debian's fonts-symbola.
 """
 
 import shutil
