@@ -77,6 +77,8 @@ def _strict_converter() -> "Converter":
             return kind(value)
         if type(value) is not kind and (type(value), kind) != (int, float):
             raise TypeError(f"expected {kind.__name__}")
+        if kind is float and isinstance(value, int) and value.bit_length() > 1023:
+            raise ValueError("too large for a float")
         return value
 
     def items(data: object, kind: Any) -> tuple[object, ...]:

@@ -67,6 +67,8 @@ def enter(folder: str, typed: str) -> str:
     """Return the folder after `cd`. Where only the shell could tell, it stays the same."""
     from agentpost._tasks.places import checkout_at
 
+    if "\0" in typed:
+        return folder
     if _TOP.match(typed) and (checkout := checkout_at(folder)):
         typed = checkout.folder + _TOP.sub("", typed)
     target = os.path.join(folder, native_path(os.path.expanduser(os.path.expandvars(typed))))

@@ -24,8 +24,9 @@ def parse_address(url: str) -> HubAddress:
     try:
         parts = urlsplit(url.strip())
         has_more = parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc
+        usual_port = _USUAL_PORTS[parts.scheme]
         if (host := parts.hostname) and not has_more and host.isprintable() and " " not in host:
-            return HubAddress(parts.scheme, host, parts.port or _USUAL_PORTS[parts.scheme])
+            return HubAddress(parts.scheme, host, parts.port or usual_port)
     except (ValueError, KeyError):
         pass
     # The URL is not shown, because it may hold a password.

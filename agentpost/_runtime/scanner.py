@@ -103,12 +103,18 @@ class Scanner:
 
     @classmethod
     def resume(cls, office: Office, name: str, snapshot: dict[str, Any]) -> Self:
+        """A damaged snapshot gives a new scanner, which announces the unread mail again."""
         scanner = cls(office, name)
-        scanner._position = snapshot["position"] and Position(*snapshot["position"])
-        scanner._listed_revision = snapshot["swept"]
-        scanner._waiting = {token: _MODES[mode] for token, mode in snapshot["waiting"].items()}
-        for token in snapshot["replies"]:
-            scanner._note(token, scanner._waiting[token])
+        try:
+            position, swept = snapshot["position"] and Position(*snapshot["position"]), snapshot["swept"]
+            waiting = {token: _MODES[mode] for token, mode in snapshot["waiting"].items()}
+            replies = {token: waiting[token] for token in snapshot["replies"]}
+        except (LookupError, TypeError, AttributeError):
+            return scanner
+        if position and tuple(map(type, position)) == (int, str) and position.offset >= len(position.before):
+            scanner._position, scanner._listed_revision, scanner._waiting = position, swept, waiting
+            for token, mode in replies.items():
+                scanner._note(token, mode)
         return scanner
 
     def _record_announced(self, tokens: list[str]) -> None:

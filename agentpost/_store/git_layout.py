@@ -14,7 +14,9 @@ def git_folders(top: str) -> tuple[str, str] | None:
         own = real_path(os.path.join(top, git_text(own).removeprefix("gitdir:").strip()))
     if not os.path.lexists(f"{own}/HEAD"):
         return None
-    return own, real_path(os.path.join(own, shared)) if (shared := git_text(f"{own}/commondir")) else own
+    common = git_text(f"{own}/commondir")
+    shared = real_path(os.path.join(own, common)) if common else own
+    return (own, shared) if os.path.isdir(shared) else None
 
 
 def upwards(folder: str) -> Iterator[str]:
@@ -25,6 +27,6 @@ def upwards(folder: str) -> Iterator[str]:
 
 def git_text(path: str) -> str:
     try:
-        return os.fsdecode(files.read(path)).strip()
+        return os.fsdecode(files.read(path).partition(b"\0")[0]).strip()
     except OSError:  # Git could not use such a repository either.
         return ""

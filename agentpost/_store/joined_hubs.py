@@ -69,7 +69,10 @@ def _read() -> dict[str, JoinedHub]:
     import json
 
     try:
-        return {each["folder"]: JoinedHub(**each) for each in json.loads(files.read(joined_hubs_path()))}
+        joins = [JoinedHub(**each) for each in json.loads(files.read(joined_hubs_path()))]
+        if any(tuple(map(type, each)) != (str, str, str, str, bool) for each in joins):
+            raise TypeError
+        return {each.folder: each for each in joins}
     except (OSError, ValueError, TypeError, KeyError) as error:
         raise InvalidInput(
             f"Cannot read {joined_hubs_path()} ({type(error).__name__}). "

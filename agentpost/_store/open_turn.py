@@ -32,7 +32,7 @@ def claimed_in(box: MailFolder) -> tuple[str, ...]:
     """Return the tokens of the letters that were claimed since the mark, and still count."""
     offset = files.read(_path(box))
     # A program that takes the mailbox drops the host's turn, and its own claims are no turn's.
-    if not (offset.isdigit() and (turn := read_turn(box)) and turn.session):
+    if not (offset.isdigit() and len(offset) < 20 and (turn := read_turn(box)) and turn.session):
         return ()
     claims, _ = box.history.tokens_with(Event.CLAIMED, min(int(offset), box.history.size()))
     tokens = dict.fromkeys(filter(is_token, claims))

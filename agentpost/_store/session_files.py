@@ -53,6 +53,16 @@ class Record(NamedTuple):
     """Whether this is a hub's copy of a client's record. Its `process` is then none of this machine's."""
 
 
+def _is_sound(record: Record) -> bool:
+    texts = (record.id, record.agent, record.folder, record.watcher, record.standby, record.postponed)
+    return (
+        all(isinstance(text, str) for text in texts)
+        and isinstance(record.prompted, int | float)
+        and isinstance(record.worked, int | float | None)
+        and isinstance(record.process, int | None)
+    )
+
+
 class Sessions:
     """The sessions of one host."""
 
@@ -73,9 +83,10 @@ class Sessions:
             stored = dict(json.loads(files.read(self._path("records", session_id))))
             stored["scanner"] = stored.get(_SCANNER_KEY)
             # Another version of AgentPost may have stored fields that this one does not use.
-            return Record(**{name: stored[name] for name in Record._fields if name in stored})
+            record = Record(**{name: stored[name] for name in Record._fields if name in stored})
         except (ValueError, TypeError):  # Missing, or torn by a power cut: the session starts afresh.
             return None
+        return record if _is_sound(record) else None
 
     def open_records(self) -> list[Record]:
         """Return those of this machine."""

@@ -35,4 +35,6 @@ def checked(fields: dict[str, Any]) -> Request:
     request = Request(**given)
     if not request.session and request.event != "show":
         raise InvalidInput("The request names no `session`.")
+    if "\0" in request.folder:
+        raise InvalidInput("`folder` holds a NUL character, which no path can.")
     return request._replace(folder=request.folder or os.getcwd())

@@ -157,6 +157,7 @@ def test_bad_lines_get_an_error_and_the_bridge_carries_on(plugin):
         "[]": "JSON object",
         '{"event": "step"}': "no `session`",
         '{"event": "step", "session": 1}': "`session` must be a string",
+        '{"event": "step", "session": "one", "folder": "\\u0000"}': "`folder` holds a NUL",
         '{"event": "dance", "session": "one"}': "no event 'dance'",
     }.items():
         assert cause in plugin.exchange(line)["error"]

@@ -97,7 +97,7 @@ def is_denied(command, folder=".", agent="bob"):
 def test_the_commands_that_discard_are_told_from_the_harmless_ones(alices_work):
     mailed = "agentpost message alice <<'EOF'\nDon't run `git stash`\ngit stash\nEOF\n"
     discarding = [*DISCARDING.strip().splitlines(), f"{mailed}git \\\n  stash"]
-    discarding += [mailed.replace("'EOF'", "EOF"), "bash <<'EOF'\ngit stash\nEOF"]
+    discarding += ["cd ~no\0body; git stash", mailed.replace("'EOF'", "EOF"), "bash <<'EOF'\ngit stash\nEOF"]
     assert [each for each in discarding if not is_denied(each)] == []
     assert [
         each for each in (*HARMLESS.splitlines(), mailed, f'git commit -m "$({mailed})"') if is_denied(each)

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from agentpost import AgentClient, AgentRuntime, Directory, Mailbox, OfficeBoard, PostOffice
+from agentpost._store.light_files import joined_hubs_path
 from agentpost._store.system.privacy import access_of_others
 from agentpost_cli.hub.access.tokens import Role
 from tests.library.support import LONG, bodies, refused
@@ -172,3 +173,16 @@ def test_a_token_goes_only_where_it_is_meant_to(hub, ann, monkeypatch):
 def test_another_protocol_is_refused_with_the_remedy(hub, ann):
     refusal = hub.client(ann.token).ok("POST", "/call", {"protocol": 99})["error"]
     assert (refusal["code"], "Upgrade" in refusal["message"]) == ("unsupported_format", True)
+
+
+def test_a_url_with_a_port_needs_a_known_scheme_too(cli):
+    refusal = cli("join", "--hub", "htp://127.0.0.1:1", stdin="apt_x", status=1)
+    assert "https:// or http://" in refusal.stderr
+
+
+def test_a_join_with_a_value_of_the_wrong_type_is_explained(monkeypatch):
+    monkeypatch.delenv("AGENTPOST_ROOT")
+    (path := Path(joined_hubs_path())).parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps([{"folder": 1, "url": "", "token": "", "agent": "", "plain_http": False}]))
+    with refused("invalid_input", "join the hubs again"):
+        Directory()

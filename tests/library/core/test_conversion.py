@@ -82,3 +82,9 @@ def test_real_results_round_trip(alice, bob):
 def test_other_data_is_refused(kind, data):
     with pytest.raises(InvalidInput, match=f"Not a valid {kind.__name__}"):
         from_data(data, kind)
+
+
+def test_a_number_that_no_float_can_hold_is_refused():
+    assert from_data(10**300, float) == 10**300
+    with pytest.raises(InvalidInput, match="Not a valid float"):
+        from_data(10**400, float)

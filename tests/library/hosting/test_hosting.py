@@ -1,5 +1,6 @@
 """Host sessions and watchers, with no host."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -287,3 +288,30 @@ def test_a_watcher_recovers_from_the_loss_of_the_adapter_folder(session, watcher
     shutil.rmtree(root / "agents/bob/adapter")
     assert watcher.hold([session]) == [session]
     assert directory.presence("bob").is_live
+
+
+@pytest.mark.parametrize(
+    "damage", [{"position": ["x", ""]}, {"position": [0, {}]}, {"waiting": None}, {"replies": ["A1"]}]
+)
+def test_a_damaged_place_in_the_mail_announces_it_again(session, root, damage):
+    token = send(notify="immediate")
+    assert token in fresh(session).continue_turn()
+    record = json.loads((path := root / "sessions/host/records/one").read_bytes())
+    path.write_text(json.dumps(record | {"lookout": record["lookout"] | damage}))
+    assert token in fresh(session).continue_turn()
+
+
+@pytest.mark.parametrize("damage", [{"postponed": 1}, {"agent": ["bob"]}, {"worked": "now"}])
+def test_a_session_with_a_damaged_record_starts_afresh(session, root, damage):
+    record = json.loads((path := root / "sessions/host/records/one").read_bytes())
+    path.write_text(json.dumps(record | damage))
+    assert not fresh(session).agent
+    token = send()
+    assert token in joined().continue_turn()
+
+
+def test_a_damaged_mark_of_a_turn_does_not_stop_a_brief(session, root):
+    send()
+    session.begin_turn()
+    (root / "agents/bob/adapter/open-turn").write_text("9" * 5000)
+    assert Mailbox("bob").brief().unfinished == ()

@@ -219,3 +219,14 @@ def test_through_a_hub_an_agent_works_in_the_worktree_that_it_joined(main, anns)
     ann = TaskBoard("ann", caller=Caller(folder=str(main), authenticated=True))
     assert ann.lock("docs", this_checkout=True)[0].path == f"{anns}/docs"
     assert ann.finish(ann.claim(ann.open("Work").id).id).branch == "ann"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("commondir", b"../gone"), ("commondir", b"a\0b"), ("MERGE_HEAD", b"\xff\0")],
+)
+def test_a_damaged_file_of_git_stops_no_check_of_locks(main, anns, bobs, name, content):
+    board("ann", anns).lock("src")
+    (main / ".git/worktrees/bob" / name).write_bytes(content)
+    assert not is_blocked(bobs / "docs/a.md")
+    assert is_blocked(bobs / "src/api/x.py") is (name == "MERGE_HEAD")
