@@ -4,7 +4,7 @@ Each function prepares an office with alice, bob and carol in it, and returns th
 That call takes a root, because it is also made on copies.
 """
 
-import logging
+import json
 import os
 import shutil
 from collections.abc import Callable
@@ -12,12 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import anyio
-
 from agentpost import (
     AgentChannel,
-    AgentRuntime,
     AreaLocked,
+    Caller,
     Directory,
     Mailbox,
     OfficeBoard,
@@ -27,8 +25,12 @@ from agentpost import (
     TaskBoard,
     UnknownAgent,
 )
+from agentpost._relay import wire
+from agentpost._relay.file_transfer import read_chunks
 from agentpost.hosting import HostSession
 from agentpost.relay import Relay
+from tests.e2e.soak.serving import serve_what_is_unread
+from tests.repositories import repository, worktree
 
 
 class Operation(NamedTuple):
@@ -118,6 +120,18 @@ def reply(root):
     return lambda root: AgentChannel("bob", root=root).reply(question, "Because.")
 
 
+@operation()
+def reply_with_data_and_a_file(root):
+    question, (old, _) = alice(root).question("bob", "Why?").message_id, files_to_attach()
+    return lambda root: AgentChannel("bob", root=root).reply(question, data=[1], attachments=old, key="once")
+
+
+@operation(is_repeatable=False)
+def note_progress(root):
+    question = Mailbox("bob", root=root).claim(alice(root).question("bob", "Why?").message_id).message_id
+    return lambda root: AgentChannel("bob", root=root).reply(question, "Half way.", progress=True)
+
+
 @operation(is_repeatable=False)
 def replace(root):
     old = alice(root).message("bob, carol", "Old").message_id
@@ -145,6 +159,12 @@ def claim(root):
 
 
 @operation()
+def claim_with_a_key(root):
+    claim(root)
+    return lambda root: Mailbox("bob", root=root).claim_next(key="once")
+
+
+@operation()
 def release(root):
     letter = Mailbox("bob", root=root).claim(alice(root).message("bob", "Hello").message_id)
     return lambda root: Mailbox("bob", root=root).release(letter.token)
@@ -159,6 +179,12 @@ def send_with_a_delay(root):
 def release_with_a_delay(root):
     letter = Mailbox("bob", root=root).claim(alice(root).message("bob", "Hello").message_id)
     return lambda root: Mailbox("bob", root=root).release(letter.token, delay="1d")
+
+
+@operation(is_atomic=False)
+def retract_before_it_is_due(root):
+    letter = alice(root).message("bob, carol", "Later", delay="1d").message_id
+    return lambda root: alice(root).retract(letter)
 
 
 @operation()
@@ -202,46 +228,57 @@ def close_a_batch(root):
     return lambda root: batch_of_three(root).close()
 
 
+def served_by(handler, root, **options):
+    alice(root).question("bob", "Why?")
+    return lambda root: serve_what_is_unread(root, handler, **options)
+
+
+def try_later(letter):
+    raise Retry(after="1d")
+
+
+@operation()
+def serve(root):
+    return served_by(lambda letter: "Because.", root)
+
+
 @operation()
 def serve_in_a_pool(root):
-    return serve(root, shared=True)
+    return served_by(lambda letter: "Because.", root, shared=True)
 
 
 @operation()
 def serve_and_retry(root):
-    return serve(root, shared=True, fails=True)
+    return served_by(try_later, root, shared=True, retries=9)
+
+
+@operation(is_atomic=False)
+def serve_and_fail(root):
+    return served_by(try_later, root)
+
+
+def failed_job(root):
+    served_by(try_later, root)(root)
+    return Mailbox("bob", root=root).failed()[0].message_id
 
 
 @operation()
-def serve(root, shared=False, fails=False):
-    async def serve_one(root):
-        stalls, log = [], logging.getLogger("agentpost")
+def dismiss(root):
+    job = failed_job(root)
+    return lambda root: Mailbox("bob", root=root).dismiss(job)
 
-        async def answer(letter):
-            runtime.close()
-            if fails:
-                raise Retry(after="1d")
-            return "Because."
 
-        def close_if_stalled(record):
-            """`serve` waits for a failing disk to be mended, and this disk never is."""
-            if "is stalled in looking" in record.getMessage():
-                stalls.append(record.getMessage())
-                runtime.close()
+@operation()
+def pause(root):
+    return lambda root: PostOffice(root).pause("bob")
 
-        async with AgentRuntime("bob", root=root, shared=shared) as runtime:
-            if runtime.mailbox.count():
-                log.addFilter(close_if_stalled)
-                try:
-                    with anyio.fail_after(60):
-                        await runtime.serve(answer, retries=9)
-                finally:
-                    log.removeFilter(close_if_stalled)
-        if stalls:
-            raise StorageFailed(stalls[0])
 
-    alice(root).question("bob", "Why?")
-    return lambda root: anyio.run(serve_one, root)
+@operation(is_atomic=False)
+def resume(root):
+    PostOffice(root).configure(hop_limit=0)
+    AgentChannel("bob", root=root).reply(alice(root).message("bob", "Thanks").message_id, "Held as a loop")
+    PostOffice(root).pause()
+    return lambda root: PostOffice(root).resume()
 
 
 @operation(is_atomic=False, is_durable=False)
@@ -308,6 +345,37 @@ def finish_a_prerequisite(root):
 
 
 @operation()
+def cancel_a_prerequisite(root):
+    first = TaskBoard("carol", root=root).open("First")
+    TaskBoard("alice", root=root).open("Second", assignee="bob", after=first.id)
+    return lambda root: OfficeBoard(root).cancel(first.id)
+
+
+def reviewed_task(root):
+    task = TaskBoard("alice", root=root).open("Work", areas=["/src"], reviewer="carol")
+    TaskBoard("alice", root=root).open("More work", assignee="alice", after=task.id)
+    return TaskBoard("bob", root=root).claim(task.id).id
+
+
+@operation()
+def hand_in_for_review(root):
+    task = reviewed_task(root)
+    return lambda root: TaskBoard("bob", root=root).finish(task, result="Done.")
+
+
+@operation()
+def approve_as_the_operator(root):
+    task = TaskBoard("bob", root=root).finish(reviewed_task(root), result="Done.")
+    return lambda root: OfficeBoard(root).approve(task.id)
+
+
+@operation()
+def lock_in_a_repository(root):
+    caller = Caller(folder=str(worktree(repository(Path("shop").absolute()), "parser")))
+    return lambda root: TaskBoard("bob", root=root, caller=caller).lock(["src", "docs"])
+
+
+@operation()
 def lock(root):
     return lambda root: TaskBoard("bob", root=root).lock(["/src", "/docs"])
 
@@ -354,6 +422,40 @@ def remove_agent(root):
     return remove
 
 
+@operation(is_atomic=False)
+def remove_agent_with_its_mail(root):
+    def remove(root):
+        with suppress(UnknownAgent):
+            Directory(root).remove("carol", delete_mail=True)
+
+    alice(root).question("carol", "Why?", attachments=files_to_attach()[0], delay="1d")
+    TaskBoard("carol", root=root).claim(TaskBoard("alice", root=root).open("Work", areas=["/src"]).id)
+    PostOffice(root).pause("carol")
+    return remove
+
+
+@operation(is_atomic=False)
+def prune(root):
+    return lambda root: PostOffice(root).prune(1e-6, only=["carol"])
+
+
+@operation()
+def reserve_for_the_human(root):
+    return lambda root: Directory(root).reserve_for_human("carol")
+
+
+@operation()
+def join_group(root):
+    Directory(root).set_group("team", "bob")
+    return lambda root: Directory(root).join_group("team", "carol")
+
+
+@operation()
+def leave_group(root):
+    Directory(root).set_group("team", "bob, carol")
+    return lambda root: Directory(root).leave_group("team", "carol")
+
+
 @operation()
 def set_group(root):
     return lambda root: Directory(root).set_group("team", "bob, carol")
@@ -386,12 +488,20 @@ def search(root):
 
 
 @operation()
-def receive_from_the_relay(root):
+def receive_a_file_from_the_relay(root):
+    return receive_from_the_relay(root, attachments=files_to_attach()[0], delay="1d")
+
+
+@operation()
+def receive_from_the_relay(root, **options):
     def receive(root):
         with Relay("here", root=root) as relay:
             for _, parcel in parcels:
                 relay.receive("there", parcel)
-            if not any(b'"confirmation"' in parcel for _, parcel in relay.outgoing()):
+            said = _items_from(relay)
+            for fetch in [wire.Fetch(**fields) for kind, fields in said if kind == "fetch"]:
+                relay.receive("there", next(wire.pack(read_chunks(letter, fetch))))
+            if "confirmation" not in dict(said + _items_from(relay)):
                 raise StorageFailed("A relay's way to refuse a letter is not to confirm it.")
 
     far_root = Path("far-office").absolute()
@@ -401,9 +511,14 @@ def receive_from_the_relay(root):
             speaker.connected("the test")
             for topic, data in speaker.bulletins().items():
                 hearer.hear(name, topic, data, is_fresh=True)
-        AgentChannel("zoe", root=far_root).message("bob@here, carol@here", "Hello from afar")
+        sent = AgentChannel("zoe", root=far_root).message("bob@here, carol@here", "From afar", **options)
         parcels = list(there.outgoing())
+    letter = Mailbox("zoe", root=far_root).read(sent.token)
     return receive
+
+
+def _items_from(relay):
+    return [json.loads(line) for _, parcel in relay.outgoing() for line in parcel.splitlines()]
 
 
 @operation(starts_by_hand=True)

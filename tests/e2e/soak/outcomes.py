@@ -102,12 +102,18 @@ def view(root):
         },
         "profiles": profiles,
         "notes": [directory.presence(name).note for name in names],
+        "paused": [name for name in names if directory.presence(name).paused],
+        "let go": [bool(path.read_text()) for path in root.glob("agents/*/resumed")],
+        "failed": [[each.reason for each in Mailbox(name, root=root).failed()] for name in names],
+        "the human's": list(filter(directory.is_humans, names)),
         "tokens": sorted(path.parent.name for path in root.glob("agents/*/token") if path.read_text()),
         "deadlines": len(list(root.glob("agents/*/deadlines/*"))),
         "groups": directory.groups(),
         "settings": PostOffice(root).settings,
         "session": HostSession("claude", "session", root=root).agent,
-        "tasks": [(it.title, it.status, it.owner, it.result, len(it.history)) for it in board.tasks()],
+        "tasks": [
+            (it.title, it.status, it.owner or it.assignee, it.result, len(it.history)) for it in board.tasks()
+        ],
         "locks": [(lock.path, lock.owner) for lock in board.locks()],
     }
 
@@ -119,6 +125,6 @@ def _files(letter):
 def _mail(mailbox, state):
     letters = [mailbox.read(envelope.token) for envelope in mailbox.list(state)]
     return sorted(
-        (it.sender, it.recipients, it.kind, _ID.sub("ID", it.body), len(mailbox.thread(it.token)), _files(it))
+        (it.sender, it.recipients, it.kind, _ID.sub("ID", it.text), len(mailbox.thread(it.token)), _files(it))
         for it in letters
     )

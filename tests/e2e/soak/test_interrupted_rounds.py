@@ -1,16 +1,15 @@
 """A round of quick jobs, whose claims and results share their syncs, under disk faults and power cuts."""
 
-import logging
 from random import Random
 
-import anyio
 import pytest
 
-from agentpost import AgentChannel, AgentRuntime, StorageFailed
+from agentpost import AgentChannel
 from agentpost._runtime import job_rounds
 from agentpost._store.mail_folder import MailFolder
 from tests.e2e.soak.interruptions import cut_power, fail_each_call
 from tests.e2e.soak.operations import Operation
+from tests.e2e.soak.serving import serve_what_is_unread
 
 pytestmark = [
     pytest.mark.filterwarnings("error::agentpost.DamagedFileWarning"),
@@ -25,34 +24,10 @@ def every_job_is_quick(monkeypatch):
 
 
 def three_jobs(shared):
-    async def serve_all(root):
-        stalls, log = [], logging.getLogger("agentpost")
-
-        def answer(letter):
-            if not any(root.glob("agents/bob/unread/*")):
-                runtime.close()
-            return letter.body
-
-        def close_if_stalled(record):
-            if "is stalled in" in record.getMessage():
-                stalls.append(record.getMessage())
-                runtime.close()
-
-        async with AgentRuntime("bob", root=root, shared=shared) as runtime:
-            if runtime.mailbox.count():
-                log.addFilter(close_if_stalled)
-                try:
-                    with anyio.fail_after(60):
-                        await runtime.serve(answer)
-                finally:
-                    log.removeFilter(close_if_stalled)
-        if stalls:
-            raise StorageFailed(stalls[0])
-
     def prepare(root):
         for body in ("One", "Two", "Three"):
             AgentChannel("alice", root=root).question("bob", body)
-        return lambda root: anyio.run(serve_all, root)
+        return lambda root: serve_what_is_unread(root, lambda letter: letter.body, shared=shared)
 
     return Operation(prepare, is_repeatable=True, is_atomic=False, is_durable=True, starts_by_hand=False)
 

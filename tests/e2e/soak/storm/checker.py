@@ -8,7 +8,7 @@ from datetime import datetime
 from random import Random
 from typing import NamedTuple
 
-from agentpost import Mailbox, OfficeBoard, PostOffice
+from agentpost import Mailbox, OfficeBoard, PostOffice, TaskBoard
 from tests.e2e.soak import leaks
 from tests.e2e.soak.storm import roles
 from tests.e2e.soak.storm.graveyard import burying
@@ -29,6 +29,10 @@ class Found(NamedTuple):
     is_whole: bool
     copies: list
 
+    @property
+    def is_note(self):
+        return "X-Agent-Progress" in self.headers
+
 
 def examine(storm):
     """Return every broken promise, each starting with one word for its kind, and some counts."""
@@ -41,12 +45,18 @@ def examine(storm):
         problems += check(storm, ledgers, letters)
     problems += [f"failed: {trace}" for (trace,) in ledgers["failed"]]
     problems += [f"leaked: {path}" for path in leaks.litter(storm.root) + leaks.remains_of_mail(storm.root)]
+    problems += [f"leaked: {path}" for path in storm.root.glob("files/**/*") if path.is_file()]
     counts = {
         "letters": len(letters),
         "acknowledged sends": len({message_id for _, message_id in ledgers["sent"]}),
         "claims": len(ledgers["claimed"]),
         "letters served": sum(letter.headers["From"] == roles.SERVER for letter in letters.values()),
         "tasks": len(ledgers["opened"]),
+        "files read": len(ledgers["read a file"]),
+        "progress notes": sum(letter.is_note for letter in letters.values()),
+        "dismissals": len(ledgers["dismissed"]),
+        "pauses": len(ledgers["paused"]),
+        "repository locks": len(ledgers["locked"]),
     }
     return problems, counts
 
@@ -61,11 +71,16 @@ def _past(storm):
 def _calm(storm, life):
     """Use the office as its agents would, and no tool for repair. In the end, retention should empty it."""
     root = storm.root
+    life.operate()
     for name in roles.AGENTS:
         life.ring(name)
     for _ in range(len(OfficeBoard(root).tasks("open")) // 5 + 2):
         for name in roles.BUILDERS:
             life.build(name)
+    while life.carry_out_plan():
+        pass
+    for name in roles.LOCKERS:
+        TaskBoard(name, root=root).unlock()
     deadline = time.monotonic() + 300
     server = Mailbox(roles.SERVER, root=root)
     while True:  # The last handlers of one round may leave retries for the next.
@@ -98,7 +113,10 @@ def _letters(storm):
     for path, agent, shelf, token, purged_at in places:
         head, _, body = path.read_bytes().decode(errors="replace").partition("\n\n")
         headers = dict(line.partition(": ")[::2] for line in head.split("\n"))
-        is_whole = headers.get("X-Agent-Kind") == "error" or body == body_of(label_of(body))
+        if headers.get("From") in roles.CREW:
+            continue
+        data = f'\n\n```json\n["{label_of(body)}"]\n```\n' if "X-Agent-Data" in headers else ""
+        is_whole = headers.get("X-Agent-Kind") == "error" or body == body_of(label_of(body)) + data
         letter = letters.setdefault(token, Found(headers, label_of(body), True, []))
         letter.copies.append(Copy(agent, shelf, purged_at))
         letters[token] = letter._replace(is_whole=letter.is_whole and is_whole)
@@ -157,7 +175,10 @@ def _claims(storm, ledgers, letters):
             yield f"doubled: {count} claims of {agent} won {token}"
     seen = {*claims, *map(tuple, ledgers["awaited"])}
     received = (
-        (it.agent, token) for token, letter in letters.items() for it in letter.copies if it.shelf == "read"
+        (it.agent, token)
+        for token, letter in letters.items()
+        for it in letter.copies
+        if it.shelf == "read" and not letter.is_note
     )
     unseen = [copy for copy in received if copy not in seen and copy[0] != roles.SERVER]
     # A process that dies between its claims and its record of them takes those letters along.
@@ -170,7 +191,7 @@ def _claims(storm, ledgers, letters):
 
 def _answers(storm, ledgers, letters):
     served = [letter for letter in letters.values() if letter.headers.get("From") == roles.SERVER]
-    answers = Counter(_token(letter.headers["In-Reply-To"]) for letter in served)
+    answers = Counter(_token(letter.headers["In-Reply-To"]) for letter in served if not letter.is_note)
     for token, letter in letters.items():
         if letter.headers.get("To") == roles.SERVER and answers[token] != 1:
             kind = "doubled" if answers[token] else "stranded"
@@ -187,8 +208,12 @@ def _tasks(storm, ledgers, letters):
             yield f"doubled: {name} won {task_id}, and so did {tasks[task_id].owner}"
     for task in tasks.values():
         steps = [step.action for step in task.history]
-        if steps != ["open", "claim", "complete"] or task.body != body_of(task.title):
+        ending = ["submit", "approve"] if task.reviewer else ["complete"]
+        if steps != ["open", "claim", *ending] or task.body != body_of(task.title):
             yield f"partial: {task.id} went through {steps}"
+        elif task.opener == roles.PLANNER:
+            if any(tasks[each].history[-1].at > task.history[1].at for each in task.after):
+                yield f"early: {task.id} was claimed before its prerequisite was approved"
         elif (count := results[f"done-{task.title}"]) != 1:
             yield f"{'doubled' if count else 'lost'}: the result of {task.id} was mailed {count} times"
     yield from (f"leaked: {lock}" for lock in board.locks())

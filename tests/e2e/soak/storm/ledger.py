@@ -39,3 +39,13 @@ def body_of(label):
 
 def label_of(body):
     return body.partition("\n")[0]
+
+
+def is_one_in(count, label, purpose):
+    """Decide by the label alone, so that a repeat of a send and its reader decide alike."""
+    return zlib.crc32(f"{purpose} {label}".encode()) % count == 0
+
+
+def file_of(label):
+    """Return a letter's attached text. Few differ, so that letters share what the office has stored."""
+    return body_of(f"file-{zlib.crc32(label.encode()) % 5}")

@@ -2,11 +2,13 @@
 
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from agentpost import (
     AgentChannel,
     AgentRuntime,
     AreaLocked,
+    Caller,
     Directory,
     Mailbox,
     NotFound,
@@ -14,16 +16,22 @@ from agentpost import (
     Retry,
     TaskBoard,
     TaskNotClaimable,
+    TaskStatus,
     current_job,
 )
-from tests.e2e.soak.storm.ledger import body_of, label_of
+from tests.e2e.soak.storm.ledger import body_of, file_of, is_one_in, label_of
+from tests.repositories import repository, worktree
 
 TEAM = ("ann", "bob", "cy", "dee", "eve", "fay")
 SERVER = "server"
 ABSENT = "absent"
 """Claims nothing until the storm is over, so none of its threads may be purged."""
 BUILDERS = ("builder-a", "builder-b")
-AGENTS = (*TEAM, SERVER, ABSENT, *BUILDERS)
+PLANNER, MAKER, REVIEWER = CREW = ("planner", "maker", "reviewer")
+"""They work through plans with reviews. The board words their letters, so only their tasks are checked."""
+LOCKERS = ("locker-a", "locker-b")
+"""Each has a worktree of one repository, beside the office."""
+AGENTS = (*TEAM, SERVER, ABSENT, *BUILDERS, *CREW, *LOCKERS)
 
 JOBS_A_BATCH = 3
 
@@ -35,6 +43,10 @@ def found_office(root):
     for name in AGENTS:
         directory.register(name)
     directory.set_group("team", TEAM)
+    main = repository(root.parent / "shop")
+    for name in LOCKERS:
+        worktree(main, name)
+    (root.parent / "sources").mkdir()
     PostOffice(root).configure(retention_days=_RETENTION_SECONDS / 86400)
 
 
@@ -117,13 +129,18 @@ class Life:
         self.note("planned")
 
     def serve(self, until=None):
-        """Serve for a moment, alone or in a pool, or stand by. Some letters need a second attempt."""
+        """Serve for a moment, alone or in a pool, or stand by. Some letters are retried, or fail."""
 
         def answer(letter):
-            assert letter.body == body_of(label_of(letter.body))
+            label = label_of(letter.body)
+            self._check_whole(SERVER, letter)
+            if is_one_in(10, label, "progress"):
+                current_job().progress(body_of(f"note-{label}"))
+            if is_one_in(10, label, "failure"):
+                raise Retry(after=0)
             if current_job().attempt == 1 and self.random.random() < 0.2:
                 raise Retry(after=self.random.uniform(0, 0.2))
-            return body_of(f"re-{label_of(letter.body)}")
+            return body_of(f"re-{label}")
 
         runtime = AgentRuntime(SERVER, root=self.root, shared=self.random.random() < 0.8)
         with runtime.serve_in_background(answer, concurrency=2, retries=1):
@@ -145,7 +162,8 @@ class Life:
 
     def build(self, name):
         board = TaskBoard(name, root=self.root)
-        for task in (*board.tasks("claimed", owner=name), *board.tasks("open")[:5]):
+        free = [task for task in board.tasks("open") if not task.assignee]
+        for task in (*board.tasks("claimed", owner=name), *free[:5]):
             with suppress(AreaLocked, TaskNotClaimable):
                 board.claim(task.id)
                 self.note("took", task.id, name)
@@ -154,6 +172,48 @@ class Life:
                 assert not [it for it in rivals for area in task.areas if _overlap(it.path, area)], rivals
                 board.finish(task.id, result=body_of(f"done-{task.title}"))
         time.sleep(0.05)
+
+    def open_plan(self):
+        board, label = TaskBoard(PLANNER, root=self.root), self._label()
+        first = board.open(label, body_of(label), assignee=MAKER, reviewer=REVIEWER)
+        self.note("opened", label, first.id)
+        self.note("opened", label, board.open(label, body_of(label), assignee=MAKER, after=first.id).id)
+        time.sleep(0.5)
+
+    def carry_out_plan(self):
+        """Return whether anything is left to do."""
+        maker, reviewer = (TaskBoard(name, root=self.root) for name in (MAKER, REVIEWER))
+        tasks = [task for task in maker.tasks(TaskStatus.unfinished()) if task.opener == PLANNER]
+        for task in tasks:
+            if task.status == "awaiting_approval":
+                reviewer.approve(task.id)
+            elif not task.waits_on:
+                maker.finish(maker.claim(task.id).id, result="Done.")
+        time.sleep(0.1)
+        return bool(tasks)
+
+    def hold_lock(self, name):
+        board = TaskBoard(name, root=self.root, caller=Caller(folder=str(self.root.parent / name)))
+        with suppress(AreaLocked):
+            board.lock(self.random.choice(["src", "src/api"]))
+            assert {lock.owner for lock in board.locks() if lock.checkout} == {name}
+            self.note("locked", name)
+            time.sleep(0.03)
+        board.unlock()
+        time.sleep(self.random.uniform(0, 0.1))
+
+    def operate(self):
+        """Pause the server or everybody for a moment, and dismiss what has failed."""
+        office, server = PostOffice(self.root), Mailbox(SERVER, root=self.root)
+        office.pause(self.random.choice([SERVER, None]))
+        self.note("paused")
+        time.sleep(0.05)
+        office.resume()
+        for failure in server.failed():
+            with suppress(NotFound):
+                server.dismiss(failure.message_id)
+                self.note("dismissed")
+        time.sleep(self.random.uniform(0, 0.5))
 
     def purge(self):
         PostOffice(self.root).purge()
@@ -171,7 +231,12 @@ class Life:
         self.note("sending", label, sender, to, is_keyed)
         channel = AgentChannel(sender, root=self.root)
         delay = self.random.uniform(0, 0.2) if self.random.random() < 0.03 else None
-        receipt = channel.message(address, body_of(label), key=label if is_keyed else None, delay=delay)
+        parts = {"data": [label]} if is_one_in(20, label, "data") else {}
+        if is_one_in(20, label, "file"):
+            parts["attachments"] = source = self.root.parent / "sources" / self.name
+            source.write_text(file_of(label))
+        key = label if is_keyed else None
+        receipt = channel.message(address, body_of(label), key=key, delay=delay, **parts)
         self.note("sent", label, receipt.message_id)
 
     def _reply(self, name, letter):
@@ -189,7 +254,21 @@ class Life:
 
     def _claimed(self, name, letter):
         self.note("claimed", name, letter.token)
-        assert letter.kind == "error" or letter.body == body_of(label_of(letter.body)), letter
+        if letter.kind != "error" and name not in CREW:
+            self._check_whole(name, letter)
+
+    def _check_whole(self, name, letter):
+        label = label_of(letter.body)
+        assert (letter.body, letter.data or [label]) == (body_of(label), [label]), letter
+        for path in letter.attachments:
+            try:
+                assert Path(path).read_text() == file_of(label), letter
+                self.note("read a file")
+            except FileNotFoundError:  # Retention may have taken it while this process was frozen.
+                with suppress(NotFound):
+                    raise AssertionError(
+                        f"{Mailbox(name, root=self.root).read(letter.token)} lost its file"
+                    ) from None
 
 
 def _overlap(path, other):
@@ -206,5 +285,9 @@ CAST = (
     Life.plan,
     Life.follow,
     Life.open_task,
+    Life.open_plan,
+    Life.carry_out_plan,
+    Life.operate,
+    *(lambda life, name=name: life.hold_lock(name) for name in LOCKERS),
     *(lambda life, name=name: life.build(name) for name in BUILDERS),
 )

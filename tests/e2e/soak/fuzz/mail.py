@@ -1,22 +1,15 @@
-"""What atheris tries on the parsers: `python -m tests.e2e.soak.fuzz_targets TARGET [libFuzzer options]`.
+"""The parsers of letters, addresses and ids."""
 
-A parser may refuse its input with an `AgentPostError`. Any other exception is a finding.
-"""
-
-import sys
 from contextlib import suppress
 
-import atheris
+import attrs
 
-with atheris.instrument_imports(include=["agentpost"]):
-    import attrs
-
-    from agentpost import AgentPostError, Envelope, InvalidInput, Profile, State
-    from agentpost._admin.letters_1x import decode_1x_letter
-    from agentpost._core.checks import is_mailbox_address
-    from agentpost._core.ids import is_token, token_of
-    from agentpost._directory import addressing
-    from agentpost._store import letter_format
+from agentpost import AgentPostError, Envelope, InvalidInput, Profile, State
+from agentpost._admin.letters_1x import decode_1x_letter
+from agentpost._core.checks import is_mailbox_address
+from agentpost._core.ids import is_token, token_of
+from agentpost._directory import addressing
+from agentpost._store import letter_format
 
 
 def letter(data):
@@ -116,8 +109,3 @@ def message_id(data):
     with suppress(InvalidInput):
         token = token_of(data.decode(errors="surrogateescape"))
         assert token.isascii() and token.replace("-", "").replace("_", "").isalnum()
-
-
-if __name__ == "__main__":
-    atheris.Setup([sys.argv[0], *sys.argv[2:]], globals()[sys.argv[1]])
-    atheris.Fuzz()
