@@ -27,7 +27,7 @@ _Watchlist = OpenQuestions | ClaimedQuestions
 class _Status(NamedTuple):
     is_open: bool
     is_final: bool
-    """Whether it stays closed until `Box.reopen` says otherwise, so that it need not be watched."""
+    """Whether it stays closed until `MailFolder.reopen` says otherwise, so that it need not be watched."""
 
 
 _OPEN, _FINAL = _Status(is_open=True, is_final=False), _Status(is_open=False, is_final=True)
@@ -109,7 +109,7 @@ def _unanswered(
     def status(question: Envelope) -> _Status:
         if box.name not in question.to or box.is_withdrawn(question.token):
             return _FINAL
-        if not any(turn.sender == box.name for turn in office.store.threads.replies(question)):
+        if not any(entry.sender == box.name for entry in office.store.threads.replies(question)):
             return _OPEN  # This spares a session's start the imports below.
 
         from agentpost._mail.answer_rules import may_lapse

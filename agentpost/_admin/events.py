@@ -27,7 +27,7 @@ class _Follower:
         self._position = Position() if from_start else arrival_log.position_at(arrival_log.size())
         self._history_offset = 0 if from_start else box.history.size()
         self._revision = box.revision(UNREAD)
-        self._presence = None if from_start else _gist(office.presence(box.name))
+        self._presence = None if from_start else _reported_fields(office.presence(box.name))
 
     def mail_events(self) -> Iterator[OfficeEvent]:
         box, arrival_log = self._box, self._box.received_log
@@ -54,8 +54,8 @@ class _Follower:
             self._revision = revision
             arrivals.survey(self._box, (UNREAD,))
         yield from self.mail_events()
-        if _gist(presence) != self._presence:
-            self._presence = _gist(presence)
+        if _reported_fields(presence) != self._presence:
+            self._presence = _reported_fields(presence)
             yield OfficeEvent(Change.PRESENCE, self._box.name, now(), presence=presence)
 
 
@@ -105,5 +105,5 @@ async def events_without_blocking(
         stop.set()
 
 
-def _gist(presence: Presence) -> tuple[object, ...]:
+def _reported_fields(presence: Presence) -> tuple[object, ...]:
     return presence.state, presence.note, presence.fault, presence.needs_human, presence.paused

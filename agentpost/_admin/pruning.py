@@ -9,6 +9,7 @@ from agentpost._admin.reports import IdleAgent
 from agentpost._core.times import timestamp
 from agentpost._directory.office import Office
 from agentpost._store import arrivals
+from agentpost._store.history import Event
 from agentpost._store.lease import read_heartbeat
 from agentpost._store.mail_folder import SENT, UNREAD
 from agentpost._tasks.board_state import BoardStateFile
@@ -53,6 +54,6 @@ def _last_active(office: Office, name: str) -> datetime:
         datetime.fromtimestamp(os.path.getmtime(f"{box.folder}/profile.toml"), UTC),
         office.presence(name).last_seen,
         *(letter.date for letter in sent if letter),
-        *(moment for _, event, moment in history if event == "claimed"),
+        *(moment for _, event, moment in history if event is Event.CLAIMED),
     ]
     return max(filter(None, signs))

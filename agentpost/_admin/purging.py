@@ -57,7 +57,7 @@ def delete_mailbox(store: Store, box: MailFolder) -> None:
             for token in box.tokens(shelf):
                 with suppress(IsADirectoryError):
                     files.remove(box.path(shelf, token))
-        _delete_unused_turns(store, frozenset())
+        _delete_unused_thread_entries(store, frozenset())
         _delete_unused_files(store)
         SearchIndex(store.root).discard()
         box.destroy()
@@ -77,7 +77,7 @@ def deleting(store: Store) -> Iterator[set[str]]:
     if tokens:
         index.forget(tokens)
     files.remove(unfinished)
-    _delete_unused_turns(store, tokens)
+    _delete_unused_thread_entries(store, tokens)
     _delete_unused_files(store)
     for box in store.boxes():
         for name in files.names_in(box.keys_folder):
@@ -91,7 +91,7 @@ def _delete_unused_files(store: Store) -> None:
     AttachedFiles(store).remove_unused()
 
 
-def _delete_unused_turns(store: Store, deleted: Set[str]) -> None:
+def _delete_unused_thread_entries(store: Store, deleted: Set[str]) -> None:
     boxes = [*store.boxes(), *store.spools()]
     listed = cache(lambda: {token for box in boxes for token in box.tokens(*ANYWHERE)})
 

@@ -170,7 +170,7 @@ class Mailbox:
 
     @operation(Access.AGENT, "read_thread: GET /letters/{message_id}/thread")
     def thread(self, message_id: str) -> Thread:
-        """Return the turns of a letter's conversation that this agent sent or received, oldest first."""
+        """Return the letters of a conversation that this agent sent or received, oldest first."""
         from agentpost._mail.threads import thread
 
         return thread(self._store, [self._box], self.read(message_id))

@@ -241,7 +241,7 @@ class PostOffice:
 
     @operation(Access.OBSERVER, "observe_thread: GET /letters/{message_id}/thread")
     def thread(self, message_id: str) -> Thread:
-        """Return every turn of a letter's conversation, whoever took part, oldest first."""
+        """Return every letter of a conversation, whoever took part, oldest first."""
         from agentpost._mail.threads import thread
 
         member = self.read(message_id)

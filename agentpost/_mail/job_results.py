@@ -78,7 +78,7 @@ def _own_replies(store: Store, name: str, letter: Envelope) -> Iterator[Letter]:
     # The outbox is read first, because a reply moves from there into the thread.
     on_the_way = store.outbox.replies_on_the_way(letter.message_id)
     tokens = [each.token for each in on_the_way if each.sender == name]
-    tokens += [turn.token for turn in store.threads.replies(letter) if turn.sender == name]
+    tokens += [entry.token for entry in store.threads.replies(letter) if entry.sender == name]
     return filter(None, (_sent_letter(store, name, token) for token in tokens))
 
 

@@ -33,7 +33,7 @@ class PanelReader:
         )
 
     def is_final(self, panel: Panel) -> bool:
-        """Say whether a panel stays settled until `Box.reopen` is called for one of its responses."""
+        """Say whether a panel stays settled until `MailFolder.reopen` is called for one of its responses."""
         # An agent that was removed with its mail kept may be registered again.
         may_return = not panel.complete and any(map(self._is_away, panel.unreachable))
         return panel.is_settled and not may_return and not answer_rules.may_lapse(panel.responses)

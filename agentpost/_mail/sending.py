@@ -192,7 +192,7 @@ class Sender:
         if len(original.recipients) > 1 and self._box.holds_only(UNREAD, original.token):
             return ()  # Or each member of a large group would list all the others' answers.
         later = self._store.threads.later(original)
-        return tuple(id_of(turn.token) for turn in later if self._box.has(UNREAD, turn.token))
+        return tuple(id_of(entry.token) for entry in later if self._box.has(UNREAD, entry.token))
 
 
 def capped_by_policy(office: Office, sender: str, recipients: Iterable[str]) -> tuple[str, ...]:

@@ -84,7 +84,7 @@ class Relay:
                 raise InvalidInput(f"A relay is running for {self._store.root} already. Stop that one first.")
             self._roster = Roster(self._local, self.office, self._clock)
             self._reporter = Reporter(self._local)
-            self._bells = stack.enter_context(closing(BellGroup()))
+            self._doorbell_group = stack.enter_context(closing(BellGroup()))
             stack.callback(self._stop)
             self.beat()
             self._resources = stack.pop_all()
@@ -95,7 +95,7 @@ class Relay:
 
     def fileno(self) -> int:
         """Return a descriptor that is readable from when mail is spooled until `outgoing` is called."""
-        return self._bells.fileno()
+        return self._doorbell_group.fileno()
 
     @property
     def is_name_in_doubt(self) -> bool:
@@ -132,7 +132,7 @@ class Relay:
             self._next_poll = self._clock() + _POLL_SECONDS
             with self._logging_errors("The office could not be read"):
                 self._poll()
-        self._offices_due.update(self._bells.take_rung())
+        self._offices_due.update(self._doorbell_group.take_rung())
         offices, self._offices_due = self._offices_due, set()
         for office in offices:
             with self._logging_errors(f"The spool for {office} is held up"):
@@ -188,7 +188,7 @@ class Relay:
         if office not in self._doorbells:
             self._local.other_offices.office(office).create()
             doorbell = self._doorbells[office] = self._store.box(f"@{office}").doorbells.arm()
-            self._bells.add(doorbell, office)
+            self._doorbell_group.add(doorbell, office)
             self._offices_due.add(office)
         if office not in self._peers:
             outbound = Outbound(self._local, self.office, office, self._clock)
@@ -198,7 +198,7 @@ class Relay:
 
     def _disarm(self, office: str) -> None:
         doorbell = self._doorbells.pop(office)
-        self._bells.remove(doorbell)
+        self._doorbell_group.remove(doorbell)
         doorbell.close()
 
     def _save_link(self, moment: float) -> None:

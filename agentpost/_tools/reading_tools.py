@@ -12,7 +12,7 @@ from agentpost._tools import views
 from agentpost._tools.acting_agent import ActingAgent
 from agentpost._tools.declaring import Effect, LastStep, Result, tool
 
-_TURN_CHARACTERS = 2000
+_THREAD_LETTER_CHARACTERS = 2000
 
 
 class ReadingTools(ActingAgent):
@@ -59,7 +59,7 @@ class ReadingTools(ActingAgent):
         letters = self._mailbox(visiting=False).thread(message_id)
         shown, room = [], views.PAGE_CHARACTERS
         for letter in letters[check_count(offset, "offset") :][: views.PAGE_ROWS]:
-            shown.append(views.letter(letter, room=_TURN_CHARACTERS))
+            shown.append(views.letter(letter, room=_THREAD_LETTER_CHARACTERS))
             if (room := room - len(str(shown[-1]))) <= 0:
                 break
         return views.foreign(views.rows("messages", shown, len(letters), offset))

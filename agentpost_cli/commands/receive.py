@@ -166,7 +166,7 @@ def dismiss(call: Call) -> None:
 
 @command(AGENT, MESSAGE_ID, ACTING, examples="agentpost thread ID")
 def thread(call: Call) -> None:
-    """An agent sees only the turns that it sent or received. The operator sees all."""
+    """An agent sees only the letters that it sent or received. The operator sees all."""
     letters = call.readable_mail.thread(call.options.id)
     show_letters(call, letters, letters)
 

@@ -25,23 +25,23 @@ class Listener(Generic[Item]):
     def __init__(self) -> None:
         self.is_open = True
         self._items: deque[Item] = deque()
-        self._stirred = asyncio.Event()
+        self._has_news = asyncio.Event()
 
     def put(self, item: Item) -> None:
         if len(self._items) >= _MAX_BEHIND:
             self.close()
         else:
             self._items.append(item)
-            self._stirred.set()
+            self._has_news.set()
 
     def close(self) -> None:
         self.is_open = False
-        self._stirred.set()
+        self._has_news.set()
 
     async def take(self, timeout: float) -> list[Item]:
         with anyio.move_on_after(timeout):
-            await self._stirred.wait()
-        self._stirred.clear()
+            await self._has_news.wait()
+        self._has_news.clear()
         return [self._items.popleft() for _ in range(len(self._items))]
 
 

@@ -26,7 +26,7 @@ class Bridge:
         self._conversations.session("")  # This refuses a name that no host can have.
         self._screen = Screen(self._conversations)
         self._watcher = Watcher(host, f"bridge-{os.getpid()}", root=root)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._changed = threading.Event()
         self._has_ended = False
 
@@ -47,7 +47,7 @@ class Bridge:
         try:
             if not self._watcher.start():
                 return False
-            with self._turn:
+            with self._lock:
                 if wake := self._screen.look(self._watcher):
                     _send(wake)
         except Outdated:
@@ -62,10 +62,10 @@ class Bridge:
         # Python aborts at exit if a thread is reading `sys.stdin`, so this thread has its own reader.
         with suppress(OSError), open(0, "rb", closefd=False) as lines:
             for line in filter(bytes.strip, lines):
-                with self._turn:
+                with self._lock:
                     _send(self._reply(line))
         self._has_ended = True
-        self._rouse()
+        self._wake_main_thread()
 
     def _reply(self, line: bytes) -> Payload:
         reply: Payload = {"id": None, "text": ""}
@@ -76,7 +76,7 @@ class Bridge:
             match (request := checked(fields)).event:
                 case "show":
                     self._screen.show(request)
-                    self._rouse()
+                    self._wake_main_thread()
                 case "missed":
                     self._screen.miss(request)
                 case "shell":
@@ -87,10 +87,10 @@ class Bridge:
             reply["error"] = f"{type(error).__name__}: {error}"
             if isinstance(error, Outdated):
                 self._has_ended = True
-                self._rouse()
+                self._wake_main_thread()
         return reply
 
-    def _rouse(self) -> None:
+    def _wake_main_thread(self) -> None:
         self._changed.set()
         with suppress(AgentPostError, OSError):
             self._watcher.ring()

@@ -38,20 +38,20 @@ def watch(role: str, root: Root) -> None:
             close_dead_sessions("claude", root)
         try:
             with closing(Watcher("claude", f"{role}-{pid}", root=root)) as watcher:
-                _Vigil(watcher, pid, role == "monitor", root).keep()
+                _WatchLoop(watcher, pid, role == "monitor", root).run()
         except Outdated as cause:
             with suppress(OSError):
                 ring_doorbell()  # The hook that answers starts a watcher of the new release.
             sys.exit(f"agentpost: {cause}")
 
 
-class _Vigil:
+class _WatchLoop:
     def __init__(self, watcher: Watcher, pid: int, is_monitor: bool, root: Root) -> None:
         self._watcher, self._pid, self._is_monitor, self._root = watcher, pid, is_monitor, root
         self._settled = time.monotonic() + _HEAD_START_SECONDS
         self._printed: deque[float] = deque(maxlen=_BURST_LINES)
 
-    def keep(self) -> None:
+    def run(self) -> None:
         while is_running(self._pid):
             try:
                 if not self._watcher.start():

@@ -41,7 +41,7 @@ def follow_mail(
     """
     cursor = last_event_id or since
     client.mailbox.list(since=cursor, limit=0)  # A wrong name or cursor is refused while a status can say so.
-    return stream_of(request, _mail_events(hub_of(request), client, _Teller(client.mailbox, cursor)))
+    return stream_of(request, _mail_events(hub_of(request), client, _MailStream(client.mailbox, cursor)))
 
 
 @get("/observe/events", media_type=EVENT_STREAM)
@@ -50,7 +50,7 @@ async def observe_events(request: WebRequest, hub: TheHub) -> ServerSentEvent:
     return stream_of(request, _office_events(hub))
 
 
-class _Teller:
+class _MailStream:
     """How far one stream has told its agent."""
 
     def __init__(self, mailbox: Mailbox, cursor: str | None) -> None:
@@ -71,7 +71,7 @@ class _Teller:
             self._ahead.popitem(last=False)
 
 
-async def _mail_events(hub: Hub, client: AgentClient, teller: _Teller) -> Events:
+async def _mail_events(hub: Hub, client: AgentClient, stream: _MailStream) -> Events:
     source = hub.followers.agent(client.name)
     with source.listening() as listener:
         await source.started.wait()
@@ -80,11 +80,11 @@ async def _mail_events(hub: Hub, client: AgentClient, teller: _Teller) -> Events
         is_standby = source.is_standby()
         yield event_of("ready", {"agent": client.name, "standby": is_standby})
         if not is_standby:
-            async for event in teller.tell([]):
+            async for event in stream.tell([]):
                 yield event
         while listener.is_open:
             if notices := await listener.take(_QUIET_SECONDS):
-                async for event in teller.tell([envelope for notice in notices for envelope in notice]):
+                async for event in stream.tell([envelope for notice in notices for envelope in notice]):
                     yield event
             else:
                 yield _STILL_HERE

@@ -1,4 +1,4 @@
-"""Threads and search: an agent sees only the turns that it sent or received."""
+"""Threads and search: an agent sees only the letters that it sent or received."""
 
 import pytest
 
