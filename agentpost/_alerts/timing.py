@@ -37,7 +37,7 @@ class Cost:
     """The processor time that a repeated step takes, so that a large office is looked at less often."""
 
     def __init__(self) -> None:
-        # The least of a few counts, because a step that finds much new mail says little of the next.
+        # The lower of the last two times counts, because a step that finds much new mail is unusually slow.
         self._latest = deque([0.0], maxlen=2)
 
     def note(self, seconds: float) -> None:

@@ -71,8 +71,8 @@ def _when_operator(presence: Presence) -> str:
 def _when_remote(presence: Presence, notify: Notify) -> str:
     if not presence.is_live:
         return "offline or out of reach; the relay keeps the letter until its office confirms it"
-    leave = ", and interrupts only if that agent allows it" if notify is Notify.IMMEDIATE else ""
-    return f"{presence.state}; the letter goes through the relay{leave}"
+    caveat = ", and interrupts only if that agent allows it" if notify is Notify.IMMEDIATE else ""
+    return f"{presence.state}; the letter goes through the relay{caveat}"
 
 
 def _when_live(presence: Presence, notify: Notify) -> str:

@@ -31,7 +31,7 @@ class MailWait:
         doorbell = self._arm()
         try:
             while (listing := self._look(doorbell)) is None:
-                doorbell.sleep(self._patience())
+                doorbell.sleep(self._time_to_sleep())
         finally:
             doorbell.close()
         return listing
@@ -40,7 +40,7 @@ class MailWait:
         doorbell = await in_thread(self._arm, Doorbell.close)
         try:
             while (listing := await in_thread(lambda: self._look(doorbell))) is None:
-                await doorbell.sleep_async(self._patience())
+                await doorbell.sleep_async(self._time_to_sleep())
         finally:
             doorbell.close()
         return listing
@@ -52,16 +52,16 @@ class MailWait:
     def _arm(self) -> Doorbell:
         return self._store.box(self._name).doorbells.arm()
 
-    def _patience(self) -> float:
+    def _time_to_sleep(self) -> float:
         return max(0, min(HEARTBEAT_SECONDS, self._ends - uptime()))
 
     def _look(self, doorbell: Doorbell) -> Listing | None:
         doorbell.clear()
-        if self._seen is not None and self._patience() and not self._has_waking_mail():
+        if self._seen is not None and self._time_to_sleep() and not self._has_waking_mail():
             return None
         listing = self._list_page()
         self._seen = listing.cursor
-        return listing if listing or not self._patience() else None
+        return listing if listing or not self._time_to_sleep() else None
 
     def _has_waking_mail(self) -> bool:
         news, settings = self._list_mail(since=self._seen), self._store.settings()

@@ -190,7 +190,7 @@ class Sender:
 
     def _crossed(self, original: Envelope) -> tuple[str, ...]:
         if len(original.recipients) > 1 and self._box.holds_only(UNREAD, original.token):
-            return ()  # Or each member of a large group would list all the others' answers.
+            return ()  # Nothing else is unread. This spares a group's members a listing of all answers.
         later = self._store.threads.later(original)
         return tuple(id_of(entry.token) for entry in later if self._box.has(UNREAD, entry.token))
 

@@ -42,7 +42,7 @@ class Wait:
         try:
             self._take_first_step()
             while (panel := self._look()) is None:
-                self._watch.flag.sleep_until_set(self._patience())
+                self._watch.flag.sleep_until_set(self._time_to_sleep())
         except BaseException:
             self.abandon()
             raise
@@ -53,7 +53,7 @@ class Wait:
             if self._first_step:
                 await in_thread(self._take_first_step)
             while (panel := await in_thread(self._look)) is None:
-                await self._watch.flag.sleep_until_set_async(self._patience())
+                await self._watch.flag.sleep_until_set_async(self._time_to_sleep())
         except BaseException:
             await despite_cancellation(self.abandon)
             raise
@@ -63,7 +63,7 @@ class Wait:
         """End a wait whose caller will never see a panel, so that its answers are announced as usual."""
         self._collector.abandon()
 
-    def _patience(self) -> float:
+    def _time_to_sleep(self) -> float:
         return min(LONGEST_SLEEP_SECONDS, self._collector.seconds_left(self._question))
 
     def _look(self) -> Panel | None:

@@ -145,7 +145,7 @@ class Outbound:
         return [Clearance(gone, self._epoch.number)]
 
     def _read_arrival_log(self) -> Iterator[Ring]:
-        if self._has_rung and self._position:  # Being asked again says that those rings have gone out.
+        if self._has_rung and self._position:  # A new call means that the last one's rings were sent.
             self._remote.save_spool_position(self._position)
         self._has_rung = False
         news = self._position and self._spool.received_log.records_after(self._position)

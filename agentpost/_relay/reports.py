@@ -23,7 +23,7 @@ class Reporter:
         self._collected = self._sent
 
     def due(self) -> list[tuple[str, Report]]:
-        """Return new reports, each with its office. Asking again says that the last ones have gone out."""
+        """Return new reports, each with its office. A new call means that the last ones were sent."""
         self._sent = self._collected
         self._other_offices.save_reported(self._sent)
         offsets: dict[str, int] = {}

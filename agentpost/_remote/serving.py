@@ -46,9 +46,8 @@ class Outcomes:
         """`result` is what the handler of this frame returned or raised."""
         try:
             outcome = _described(result)
-            if (
-                size := len(json.dumps(outcome, ensure_ascii=False).encode(errors="replace"))
-            ) > _LARGEST_OUTCOME:
+            size = len(json.dumps(outcome, ensure_ascii=False).encode(errors="replace"))
+            if size > _LARGEST_OUTCOME:
                 raise TooLarge(f"The reply is over the limit of {MAX_BODY_BYTES:,} bytes.")
         except AgentPostError as refusal:
             outcome, size = _described(Refused(refusal)), 0

@@ -125,6 +125,6 @@ class Consumer:
         self.office.store.outbox.recover_once_a_beat()
         start_housekeeping_if_due(self.office.store)
         if self.lease.try_to_hold():
-            results = [check() for check in self.wake_checks.copy()]  # Each notes what it saw.
+            results = [check() for check in self.wake_checks.copy()]  # A list, so that all run.
             if any(results):
                 self.wake()

@@ -173,9 +173,8 @@ def _sound_until(box: MailFolder, token: str, shelves: tuple[str, ...]) -> float
 def _unexpired(box: MailFolder, envelope: Envelope | None) -> Envelope | None:
     if envelope and envelope.expires and envelope.state is State.UNREAD and envelope.has_expired(now()):
         if envelope.replaces and is_remote(box.name):
-            return (
-                envelope  # It stays in the spool, since the other office has yet to take back the original.
-            )
+            # A replacement stays in the spool, since the other office has yet to take back the original.
+            return envelope
         box.expire(envelope.token)
         return None
     return envelope

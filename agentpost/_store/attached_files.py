@@ -97,9 +97,8 @@ class AttachedFiles:
         known, twin = f"{self._content}/{digest}", f"{os.path.dirname(path)}.twin"
         if files.exists(known):
             system.link(known, twin)
-            with files.reading(
-                twin
-            ) as stored:  # A power cut may have torn it, or a reader may have edited it.
+            # A power cut may have torn the stored content, or a reader may have edited it.
+            with files.reading(twin) as stored:
                 is_intact = hashlib.file_digest(stored, "sha256").hexdigest() == digest
             if is_intact:
                 system.rename(twin, path)

@@ -52,9 +52,9 @@ def distribute(
             if each.letter.first_in_thread:
                 folders += _enter_in_thread(threads, each, resumed=resumed)
         for box, sent in by_sender.items():
-            folders += _serve_sender(box, sent, resumed=resumed)
+            folders += _place_for_sender(box, sent, resumed=resumed)
         for box, received in by_recipient.items():
-            folders += _serve_recipient(box, received, resumed=resumed)
+            folders += _place_for_recipient(box, received, resumed=resumed)
         for box, sent in by_sender.items():
             for replaced in filter(None, (each.letter.replaces for each in sent)):
                 box.reopen(token_of(replaced))
@@ -65,14 +65,14 @@ def distribute(
 
 
 def _enter_in_thread(threads: Threads, shipment: Shipment, *, resumed: bool) -> list[str]:
-    """Like the two functions below, this returns the folders to sync."""
+    """Link a letter into its thread, and return the folders to sync."""
     if not files.move(shipment.link("thread"), threads.prepare(shipment.letter)) and resumed:
         threads.enter(shipment.letter)  # A power cut may have taken the new folder with the link in it.
     return threads.folders_of(shipment.letter)
 
 
-def _serve_sender(sender: MailFolder, shipments: list[Shipment], *, resumed: bool) -> list[str]:
-    """Claim what the letters reply to, and place their sender's copies."""
+def _place_for_sender(sender: MailFolder, shipments: list[Shipment], *, resumed: bool) -> list[str]:
+    """Claim what the letters reply to, place their sender's copies, and return the folders to sync."""
     sender.claim_many(token_of(each.letter.in_reply_to) for each in shipments if each.letter.in_reply_to)
     if not _place(shipments, "sent", sender, SENT, resumed=resumed):
         return []
@@ -85,13 +85,14 @@ def _serve_sender(sender: MailFolder, shipments: list[Shipment], *, resumed: boo
     return folders
 
 
-def _serve_recipient(box: MailFolder, shipments: list[Shipment], *, resumed: bool) -> list[str]:
+def _place_for_recipient(box: MailFolder, shipments: list[Shipment], *, resumed: bool) -> list[str]:
+    """Place one recipient's copies, and return the folders to sync."""
     # A progress note arrives already read. A spool is no reader: the relay sends what is unread there.
     if (notes := [each for each in shipments if each.letter.progress]) and not is_remote(box.name):
         others = [each for each in shipments if not each.letter.progress]
         is_filed = _place(notes, f"to.{box.name}", box, READ, resumed=resumed)
         folders = [f"{box.folder}/{READ}"] if is_filed else []
-        return folders + (_serve_recipient(box, others, resumed=resumed) if others else [])
+        return folders + (_place_for_recipient(box, others, resumed=resumed) if others else [])
     for each in shipments:
         if each.letter.replaces:
             _retract_replaced(box, each.letter)

@@ -151,9 +151,8 @@ class BoardStateFile:
         try:
             record = json.loads(held)
             if left_to_do:
-                with suppress(
-                    ValueError
-                ):  # This line is torn only while it is cut off, once its work is done.
+                # The second line is torn only while `mark_done` cuts it off, and its work is done by then.
+                with suppress(ValueError):
                     record |= json.loads(left_to_do)
             return BoardState(record)
         except MALFORMED:

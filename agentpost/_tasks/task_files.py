@@ -27,7 +27,7 @@ class DamagedTask(StorageFailed):
 
 
 class TaskFiles:
-    """`unsaved` are committed records that may be newer than the files. The longer history wins."""
+    """`unsaved` are committed records that may be newer than the files. Of two, the longer history counts."""
 
     def __init__(self, root: str) -> None:
         self._root, self._folder = root, f"{root}/tasks"

@@ -106,10 +106,8 @@ def join(call: Call) -> None:
 )
 def install(call: Call) -> int:
     """Run it again to upgrade. Without --trust, or a yes at a terminal, it prints the steps that are left."""
-    folder, also_joins = (
-        joining.project_folder(call.options.project),
-        call.options.agent or call.options.project,
-    )
+    folder = joining.project_folder(call.options.project)
+    also_joins = call.options.agent or call.options.project
     if call.options.host is None:
         if also_joins:
             raise UsageError("--agent and --project need a HOST")

@@ -37,9 +37,8 @@ def run(relay: Relay, access: Access) -> None:
         with suppress(asyncio.CancelledError):
             await staying
         beating.cancel()
-        await _cancel(
-            asyncio.all_tasks() - {asyncio.current_task()}
-        )  # The signal may have cut a clean-up short.
+        # The signal may have cut a session's clean-up short, and left its tasks running.
+        await _cancel(asyncio.all_tasks() - {asyncio.current_task()})
 
     # The default loop on Windows cannot wait for the relay's descriptor.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:

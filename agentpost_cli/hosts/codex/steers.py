@@ -17,9 +17,8 @@ class Steers:
         """For a thread whose turn is over: return the notices to which the model never got to react."""
         if notices := self._notices.pop(thread_id, []):
             with suppress(HostFailed, LookupError), connect() as server:
-                turn = server.call("thread/turns/list", threadId=thread_id, limit=1, itemsView="full")[
-                    "data"
-                ][0]
+                latest = server.call("thread/turns/list", threadId=thread_id, limit=1, itemsView="full")
+                turn = latest["data"][0]
                 if turn["status"] == "interrupted":
                     followed = [
                         part.get("text") for item in turn["items"][:-1] for part in _typed_parts(item)

@@ -78,11 +78,10 @@ def admit(connection: Connection) -> None:
 
 async def guard(connection: Connection, _: BaseRouteHandler) -> None:
     admit(connection)
-    if connection.route_handler.opt["access"] not in (Access.PUBLIC, Access.CONSOLE) and not session_in(
-        connection
-    ):
+    access = connection.route_handler.opt["access"]
+    if access not in (Access.PUBLIC, Access.CONSOLE) and not session_in(connection):
         hub_of(connection).rate_limit.spend(grant_of(connection).id)
-    if connection.route_handler.opt["access"] is Access.CONSOLE and connection.scope.get("method") != "GET":
+    if access is Access.CONSOLE and connection.scope.get("method") != "GET":
         form = await form_in(Request(connection.scope, connection.receive))
         expected = form_key(session_in(connection) or "")
         if not hmac.compare_digest(form.get("csrf", "").encode(), expected.encode()):

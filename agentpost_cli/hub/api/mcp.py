@@ -77,7 +77,7 @@ def mcp_endpoint(hub: Hub) -> tuple[HTTPRouteHandler, StreamableHTTPSessionManag
 
     def toolbox_for(context: Context) -> Toolbox:
         assert context.request is not None
-        hub.directory.get(context.request.path_params["name"])  # Or a removed agent could register again.
+        hub.directory.get(context.request.path_params["name"])  # This refuses an agent that was removed.
         request: WebRequest = Request(context.request.scope, context.request.receive)
         return _RemoteToolbox(hub, request, calls.cancelled(request, context.request_id))
 
