@@ -9,6 +9,7 @@ import attrs
 from agentpost._core.checks import check_flag
 from agentpost._core.errors import InvalidInput
 from agentpost._store import files, system
+from agentpost._store.light_files import user_config_folder
 from agentpost._store.system import privacy
 from agentpost._store.toml_files import TomlFile, known_fields
 
@@ -42,8 +43,7 @@ class AlertSettings:
 
 def settings_path() -> str:
     """Return the settings file's place, in the user's configuration folder."""
-    folder = os.environ.get("XDG_CONFIG_HOME", "")
-    return os.path.join(folder if os.path.isabs(folder) else os.path.expanduser("~/.config"), _FILE_NAME)
+    return os.path.join(user_config_folder(), _FILE_NAME)
 
 
 @files.reports_storage_failure

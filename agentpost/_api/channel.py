@@ -266,7 +266,7 @@ class AgentChannel:
             Kind.QUESTION, address, "", notify, metadata=metadata, key=key, subject=subject, expires=expires
         )
         self._start_retention_if_due()
-        return start_batch(self._office, self._sender, shared._replace(awaited=True), jobs, timeout, progress)
+        return start_batch(self._office, self._sender, shared, jobs, timeout, progress)
 
     @operation(Access.AGENT, "ring_again: POST /letters/{message_id}/notify", changes=True)
     def notify(self, address: Address, message_id: str, mode: NotifyChoice = "immediate") -> Receipt:

@@ -20,6 +20,7 @@ from agentpost._mail.lookup import has_lapsed, not_due, not_found
 from agentpost._store import arrivals
 from agentpost._store.delays import deliver_due
 from agentpost._store.files import reports_storage_failure
+from agentpost._store.lease import read_heartbeat, record_visit
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import ANYWHERE, RECEIVED, UNREAD, shelves_of
 from agentpost._store.store import Root
@@ -207,8 +208,6 @@ class Mailbox:
     @operation(Access.AGENT)
     def _visit(self, adapter: str) -> None:
         """Unless a consumer can wake this agent, have senders expect its next check."""
-        from agentpost._store.lease import read_heartbeat, record_visit
-
         with suppress(OSError):  # An office that is read-only can still be read.
             beat = read_heartbeat(self._box)
             # A visit must not end the turn that a host's hooks show, or its hop count would be lost.

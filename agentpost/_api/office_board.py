@@ -14,7 +14,7 @@ from agentpost._store.checkouts import Checkout
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.store import Root
 from agentpost._tasks.arguments import check_reason, check_version, one_agent
-from agentpost._tasks.board_state import BoardState, BoardStateFile
+from agentpost._tasks.board_state import BoardStateFile
 from agentpost._tasks.client_folder import client_folder
 from agentpost._tasks.lock_check import Folder, Paths, in_force, real_paths
 from agentpost._tasks.locks import Lock
@@ -67,7 +67,7 @@ class OfficeBoard:
     @operation(Access.MEMBER, "get_task: GET /tasks/{task_id}")
     def get(self, task_id: str) -> Task:
         """Return a task with its history."""
-        if task := self._tasks.find(check_task_id(task_id), self._load_state().unsaved):
+        if task := self._tasks.find(check_task_id(task_id), self._file.load().unsaved):
             return in_checkout(task, self._checkout())
         raise no_such_task(task_id)
 
@@ -85,7 +85,7 @@ class OfficeBoard:
         if check_flag(ready, "ready"):
             wanted &= {TaskStatus.OPEN}
         shelves = EVERYWHERE if any(each.is_closed for each in wanted) else (ACTIVE,)
-        found = self._tasks.scan(shelves, self._load_state().unsaved)
+        found = self._tasks.scan(shelves, self._file.load().unsaved)
         name = self._store.require(owner) if owner else None
         chosen = [task for task in found if task.status in wanted and name in (None, task.owner)]
         if agent:
@@ -102,7 +102,7 @@ class OfficeBoard:
         It reads no more closed tasks than `limit` leaves room for.
         """
         check_limit(limit)
-        current = {task.id: task for task in self._tasks.scan([ACTIVE], self._load_state().unsaved)}
+        current = {task.id: task for task in self._tasks.scan([ACTIVE], self._file.load().unsaved)}
         closed = [each for each in self._tasks.closed_ids() if each not in current]
         room = None if limit is None else max(limit - len(current), 0)
         found = sorted([*current.values(), *self._tasks.closed(closed[:room])], key=_unfinished_first)
@@ -111,7 +111,7 @@ class OfficeBoard:
     @operation(Access.MEMBER, "list_locks: GET /locks")
     def locks(self, *, owner: str | None = None) -> tuple[Lock, ...]:
         """List the locks in force, oldest first."""
-        state, name = self._load_state(), self._store.require(owner) if owner else None
+        state, name = self._file.load(), self._store.require(owner) if owner else None
         found = in_force(self._store, state, [lock for lock in state.locks if name in (None, lock.owner)])
         checkout = self._checkout()
         return tuple(lock.seen_from(checkout) for lock in found)
@@ -158,7 +158,7 @@ class OfficeBoard:
     def unlock(self, paths: Paths) -> tuple[Lock, ...]:
         """Free anybody's locks on or below these paths, and tell the owners. A task's locks stay."""
         places = locate(real_paths(paths, self._folder), this_checkout=True)
-        if not self._load_state().locks:
+        if not self._file.load().locks:
             return ()
         with self._transaction() as transaction:
             return tuple(lock.seen_from(self._checkout()) for lock in transaction.unlock(places, None))
@@ -171,7 +171,7 @@ class OfficeBoard:
         """
         from agentpost._tasks.transaction import no_such_lock
 
-        if not self._load_state().locks:
+        if not self._file.load().locks:
             raise no_such_lock(path, owner)
         with self._transaction() as transaction:
             return transaction.break_lock(path, owner, since).seen_from(self._checkout())
@@ -189,9 +189,6 @@ class OfficeBoard:
     def _shown(self, tasks: Iterable[Task]) -> tuple[Task, ...]:
         checkout = self._checkout()
         return tuple(in_checkout(task, checkout) for task in tasks)
-
-    def _load_state(self) -> BoardState:
-        return self._file.load()
 
     def _transaction(self) -> "AbstractContextManager[Transaction]":
         from agentpost._tasks.transaction import begin_transaction

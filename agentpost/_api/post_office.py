@@ -20,6 +20,7 @@ from agentpost._directory.office import office_at
 from agentpost._store import arrivals
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.joined_hubs import hub_url
+from agentpost._store.lease import record_visit
 from agentpost._store.store import Root
 
 if TYPE_CHECKING:
@@ -174,8 +175,6 @@ class PostOffice:
     @operation(Access.LOCAL, changes=True)
     def attend(self, via: str = "python") -> None:
         """Show the operator as present for the next ten seconds. Repeat it while the human is looking."""
-        from agentpost._store.lease import record_visit
-
         record_visit(self._store.box(self._office.require(OPERATOR_NAME)), check_name(via, "adapter name"))
 
     @operation(Access.OBSERVER, "observe_log: GET /log")

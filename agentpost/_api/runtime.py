@@ -231,7 +231,7 @@ class AgentRuntime:
     def _connect(self, root: Root, token: str | None, caller: Caller | None) -> None:
         self._office = office_at(root)
         self._check = SenderCheck(self._office, self.name, token, caller)
-        self._sender = Sender(self._office, self.name, SenderCheck(self._office, self.name, token, caller))
+        self._sender = Sender(self._office, self.name, self._check)
 
     def _prepare(self) -> None:
         self._consumer = Consumer(self._office, self.name, self._adapter, self._is_shared)

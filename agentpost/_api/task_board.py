@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from agentpost._api.back_ends import use_hub
 from agentpost._api.office_board import OfficeBoard, Statuses, check_status
-from agentpost._core.checks import check_flag, check_line, check_list, check_text
+from agentpost._core.checks import check_flag, check_key, check_line, check_list, check_text
 from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.operations import Access, async_twin, operation
 from agentpost._directory.identification import SenderCheck
@@ -344,6 +344,5 @@ def _new_task_id(opener: str, key: str | None) -> str:
         return f"t-{os.urandom(6).hex()}"
     import hashlib
 
-    if not check_line(key, "key"):
-        raise InvalidInput("The key is blank. Give one that names this task, or none.")
+    check_key(key, "task")
     return f"t-{hashlib.sha256(f'{opener} {key}'.encode()).hexdigest()[:12]}"

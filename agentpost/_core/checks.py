@@ -80,6 +80,12 @@ def check_line(value: str, what: str, limit: int = MAX_LINE) -> str:
     return line
 
 
+def check_key(key: str, what: str = "send") -> str:
+    if not check_line(key, "key"):
+        raise InvalidInput(f"The key is blank. Give one that names this {what}, or none.")
+    return key
+
+
 def check_file_name(value: str) -> str:
     """Return a name that stays inside the folder that it is joined to."""
     if check_text(value, "file's name", 255) in ("", ".", "..") or "/" in value or "\0" in value:

@@ -18,7 +18,7 @@ from agentpost._core.letters import Verified
 from agentpost._core.names import OPERATOR_NAME
 from agentpost._core.times import timestamp
 from agentpost._directory import folder_markers
-from agentpost._directory.identities import Caller, Identity, IdentityRule
+from agentpost._directory.identities import Caller, Identity, IdentityRule, named_identity
 from agentpost._directory.office import Office
 from agentpost._store.lease import read_heartbeat
 from agentpost._store.system import real_path
@@ -50,13 +50,8 @@ def choose(nearest_first: Iterable[Ownership], folder: str) -> Identity:
 
 
 def identify(office: Office, folder: str | None, named: str | None, session_agent: str | None) -> Identity:
-    for name, rule in (
-        (named, IdentityRule.NAMED),
-        (session_agent or None, IdentityRule.SESSION),
-        (os.environ.get("AGENTPOST_AGENT") or None, IdentityRule.ENVIRONMENT),
-    ):
-        if name is not None:
-            return _registered(office, Identity(name, rule))
+    if identity := named_identity(named, session_agent):
+        return _registered(office, identity)
     office.store.settings()
     folder = folder or working_folder()
     return _registered(office, choose(ownerships(office, folder_markers.enclosing(folder)), folder))
@@ -77,9 +72,7 @@ def identify_human(office: Office, folder: str | None, named: str | None) -> Ide
 def _is_run(office: Office, name: str) -> bool:
     """`agentpost wait` does not count, because whoever runs it goes on with commands as that agent."""
     beat = read_heartbeat(office.store.box(name))
-    if beat is None or beat.adapter == "shell":
-        return False
-    return beat.is_live(timestamp()) or beat.is_in_hooked_turn(timestamp())
+    return beat is not None and beat.adapter != "shell" and beat.is_running(timestamp())
 
 
 def not_the_human(name: str) -> IdentityMismatch:

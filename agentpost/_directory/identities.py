@@ -1,5 +1,6 @@
 """Who is acting, and what vouches for that."""
 
+import os
 from enum import StrEnum
 
 import attrs
@@ -63,3 +64,13 @@ class Caller(Value):
     def may_be_operator(self) -> bool:
         """Whether the caller is at a terminal, is known to be the human, or has been authenticated."""
         return self.at_terminal or self.is_human or self.authenticated
+
+
+def named_identity(named: str | None, session_agent: str | None) -> Identity | None:
+    """Apply the rules that need no folder. The name that they give is not checked yet."""
+    if named is not None:
+        return Identity(named, IdentityRule.NAMED)
+    if session_agent:
+        return Identity(session_agent, IdentityRule.SESSION)
+    launched = os.environ.get("AGENTPOST_AGENT")
+    return Identity(launched, IdentityRule.ENVIRONMENT) if launched else None

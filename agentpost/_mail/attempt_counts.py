@@ -1,7 +1,7 @@
 """`attempts/TOKEN` counts a letter's failed attempts while it is being retried, so a restart keeps count."""
 
 from agentpost._store import files
-from agentpost._store.delays import forget_due_time, remove_with_staged
+from agentpost._store.delays import forget_due_time
 from agentpost._store.mail_folder import MailFolder
 
 
@@ -15,7 +15,7 @@ def record_failed_attempts(box: MailFolder, token: str, count: int) -> None:
 
 
 def forget_retries(box: MailFolder, token: str) -> None:
-    remove_with_staged(_path(box, token))
+    files.remove_with_staged(_path(box, token))
     forget_due_time(box, token)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from itertools import islice
 
-from agentpost._core.checks import check_metadata
+from agentpost._core.checks import check_key, check_metadata
 from agentpost._core.errors import AgentPostError, InvalidInput, TooLarge
 from agentpost._core.ids import MAX_SERIES, in_series, new_token
 from agentpost._core.letters import Envelope, Letter
@@ -12,7 +12,7 @@ from agentpost._directory import addressing
 from agentpost._directory.office import Office
 from agentpost._mail.drafts import Draft
 from agentpost._mail.job_results import BATCH_JOB_METADATA
-from agentpost._mail.sending import Sender, check_key
+from agentpost._mail.sending import Sender
 from agentpost._store.mail_folder import SENT
 from agentpost._store.outbox import LETTERS_A_ROUND
 from agentpost._store.send_keys import hold_key

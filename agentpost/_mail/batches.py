@@ -21,7 +21,7 @@ from agentpost._mail.panel_reader import PanelReader
 from agentpost._mail.panels import Panel
 from agentpost._mail.retracting import lacks_a_response, retract_unanswered
 from agentpost._mail.sending import Sender
-from agentpost._store.files import reports_storage_failure, storage_failure
+from agentpost._store.files import explained, reports_storage_failure
 
 # This many panels share one sync for their claims, and the caller gets them before more are read.
 _COLLECTED_AT_ONCE = 128
@@ -81,8 +81,9 @@ class FolderBatch(Batch):
                     return min(GRACE_SECONDS, self._collector.seconds_left())
             except (OSError, StorageFailed) as error:
                 self._due.extend(self._awaited)
-                failure = storage_failure(error) if isinstance(error, OSError) else error
-                raise StorageFailed(f"{failure} The jobs were sent. Go on with this batch.") from error
+                raise StorageFailed(
+                    f"{explained(error)} The jobs were sent. Go on with this batch."
+                ) from error
         return 0
 
     def _next_to_look_at(self) -> list[str]:

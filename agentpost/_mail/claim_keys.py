@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from typing import Self
 
+from agentpost._core.checks import check_key
 from agentpost._core.letters import Letter
 from agentpost._mail.lookup import try_claim
 from agentpost._store.mail_folder import READ, UNREAD, MailFolder
@@ -16,12 +17,10 @@ class Claimer:
         self._box, self._held, self._has_claimed = box, ExitStack(), False
         self._key = None
         if key is not None:
-            from agentpost._mail.sending import check_key
             from agentpost._store.send_keys import hold_key
 
-            self._key = self._held.enter_context(
-                hold_key(store, box.name, f"agentpost:claim:{check_key(key)}")
-            )
+            name = f"agentpost:claim:{check_key(key, 'claim')}"
+            self._key = self._held.enter_context(hold_key(store, box.name, name))
 
     def __enter__(self) -> Self:
         return self

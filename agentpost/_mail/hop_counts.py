@@ -144,9 +144,7 @@ def _running_turn(store: Store, box: MailFolder) -> SharedTurn | None:
     """Return the shared turn, unless it has ended or whoever began it has gone."""
     turn = read_turn(box)
     beat = turn and read_heartbeat(box)
-    if not (turn and beat and beat.adapter == turn.adapter):
-        return None
-    if not (beat.is_live(timestamp()) or beat.is_in_hooked_turn(timestamp())):
+    if not (turn and beat and beat.adapter == turn.adapter and beat.is_running(timestamp())):
         return None
     if not turn.session:
         return turn if beat.activity is Activity.WORKING else None

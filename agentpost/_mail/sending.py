@@ -52,7 +52,7 @@ class Sender:
 
         from agentpost._store.send_keys import hold_key
 
-        with hold_key(self._store, self.name, check_key(key)) as held:
+        with hold_key(self._store, self.name, checks.check_key(key)) as held:
             if earlier := held.earlier_letter():
                 if draft.kind is Kind.QUESTION and earlier.kind is not Kind.QUESTION:
                     raise InvalidInput(
@@ -212,12 +212,6 @@ def _may_interrupt(office: Office, sender: str, name: str) -> bool:
     from agentpost._store.interrupt_log import spend_interrupt
 
     return spend_interrupt(office.store.box(name), recipient.interrupts_per_hour)
-
-
-def check_key(key: str) -> str:
-    if not checks.check_line(key, "key"):
-        raise InvalidInput("The key is blank. Give one that names this send, or none.")
-    return key
 
 
 def check_quorum(quorum: int | None, asked: int) -> int | None:

@@ -11,7 +11,7 @@ from agentpost._core.times import When
 from agentpost._directory.office import Office
 from agentpost._mail.collecting import Collector
 from agentpost._mail.panels import Panel
-from agentpost._store.files import storage_failure
+from agentpost._store.files import explained
 from agentpost._store.system.clock import LONGEST_SLEEP_SECONDS
 
 
@@ -92,8 +92,7 @@ def after_sending(message_id: str) -> Iterator[None]:
     try:
         yield
     except (OSError, StorageFailed) as error:
-        failure = storage_failure(error) if isinstance(error, OSError) else error
-        raise StorageFailed(f"{failure} {was_sent(message_id)}") from error
+        raise StorageFailed(f"{explained(error)} {was_sent(message_id)}") from error
 
 
 def was_sent(message_id: str) -> str:

@@ -221,9 +221,7 @@ class Relay:
         except (AgentPostError, OSError) as error:
             if self._clock() >= self._next_warnings.get(what, 0):
                 self._next_warnings[what] = self._clock() + 60
-                log.warning(
-                    "%s. %s", what, files.storage_failure(error) if isinstance(error, OSError) else error
-                )
+                log.warning("%s. %s", what, files.explained(error))
 
 
 def _handle(peer: _Peer, item: Item) -> list[Item]:

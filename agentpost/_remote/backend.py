@@ -7,13 +7,14 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
+from agentpost._core.async_calls import despite_cancellation
 from agentpost._core.checks import check_plain_function
 from agentpost._core.errors import AgentPostError, Forbidden
 from agentpost._core.letters import Letter
 from agentpost._core.operations import Access, Operation
 from agentpost._core.telemetry import current_traceparent
 from agentpost._core.times import seconds_until
-from agentpost._directory.identities import Caller, Identity, IdentityRule
+from agentpost._directory.identities import Caller, Identity, IdentityRule, named_identity
 from agentpost._mail.drafts import Attachments
 from agentpost._mail.replying import being_served
 from agentpost._remote.addresses import parse_address, token_for
@@ -117,13 +118,8 @@ class HubBackend:
 
     def identify(self, folder: str | None, named: str | None) -> Identity:
         """As on a folder, but the join and then the token take the place of markers and roots."""
-        for name, rule in (
-            (named, IdentityRule.NAMED),
-            (self._caller.session_agent or None, IdentityRule.SESSION),
-            (os.environ.get("AGENTPOST_AGENT") or None, IdentityRule.ENVIRONMENT),
-        ):
-            if name is not None:
-                return Identity(self.require(name), rule)
+        if identity := named_identity(named, self._caller.session_agent):
+            return Identity(self.require(identity.name), identity.rule)
         joined = joined_hub(folder or self._caller.folder or ".")
         if joined and joined.url == self.root and token_for(self.link.address, None) == joined.token:
             return Identity(self.require(joined.agent), IdentityRule.MARKER, joined.folder)
@@ -165,8 +161,6 @@ class HubWait:
 
     async def result_async(self) -> Any:
         import anyio
-
-        from agentpost._core.async_calls import despite_cancellation
 
         results, errors = [], []
 

@@ -4,7 +4,6 @@ A letter is due at the time in its header, or at the one in `due/TOKEN` if it wa
 """
 
 import math
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -38,14 +37,7 @@ def release_until(box: MailFolder, token: str, due: datetime, shelves: tuple[str
 
 
 def forget_due_time(box: MailFolder, token: str) -> None:
-    remove_with_staged(_due_path(box, token))
-
-
-def remove_with_staged(path: str) -> None:
-    """Also remove what a writer that was killed in `files.replace` has left beside the file."""
-    folder, name = os.path.split(path)
-    files.remove(path)
-    files.remove(f"{folder}/.{name}.tmp")
+    files.remove_with_staged(_due_path(box, token))
 
 
 def due_at(box: MailFolder, token: str) -> datetime:

@@ -42,6 +42,11 @@ def storage_failure(error: OSError) -> StorageFailed:
     return StorageFailed(f"Storage failed{place}: {error.strerror or error}. {remedy}")
 
 
+def explained(error: Exception) -> Exception:
+    """Return an error fit to show: an `OSError` with its path and remedy, and any other as it is."""
+    return storage_failure(error) if isinstance(error, OSError) else error
+
+
 def reports_storage_failure(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Give a public call's `OSError` its code, path and remedy."""
 
@@ -196,9 +201,7 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
 @contextmanager
 def staged(path: str, data: bytes, *, durable: bool = True) -> Iterator[str]:
     """Hold `data` in a temporary file beside `path`, ready to be renamed or linked into place."""
-    folder, name = os.path.split(path)
-    # One name for each target, under a lock: what a killed writer leaves is reused, not piled up.
-    temporary = f"{folder}/.{name}.tmp"
+    temporary = _staging_path(path)
     with locked(temporary) as descriptor:
         try:
             os.ftruncate(descriptor, 0)
@@ -209,6 +212,12 @@ def staged(path: str, data: bytes, *, durable: bool = True) -> Iterator[str]:
         finally:
             if is_at(descriptor, temporary):
                 system.unlink(temporary)
+
+
+def _staging_path(path: str) -> str:
+    """Each target has one such name, so what a killed writer leaves is reused, and does not pile up."""
+    folder, name = os.path.split(path)
+    return f"{folder}/.{name}.tmp"
 
 
 def move(source: str, target: str) -> bool:
@@ -246,6 +255,12 @@ def link(source: str, target: str) -> None:
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
         system.unlink(path)
+
+
+def remove_with_staged(path: str) -> None:
+    """Also remove what a writer that was killed in `replace` has left beside the file."""
+    remove(path)
+    remove(_staging_path(path))
 
 
 def sync(descriptor: int, path: str) -> None:

@@ -46,6 +46,10 @@ class Heartbeat(NamedTuple):
             and now - self.time < _HOOK_SILENCE_SECONDS
         )
 
+    def is_running(self, now: float) -> bool:
+        """Say whether the agent is live, or is in a turn that only hooks show."""
+        return self.is_live(now) or self.is_in_hooked_turn(now)
+
     def encode(self) -> bytes:
         # The fourth column is unused. It stays, because every reader of format 1 expects five.
         record = f"{self.time:.3f} {self.activity} {self.adapter} - {self.resident:d}"

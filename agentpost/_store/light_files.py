@@ -17,9 +17,13 @@ def chosen_root(root: str | os.PathLike[str] | None) -> str:
     return os.fspath(root or os.environ.get("AGENTPOST_ROOT") or DEFAULT_ROOT)
 
 
-def joined_hubs_path() -> str:
+def user_config_folder() -> str:
     named = os.environ.get("XDG_CONFIG_HOME", "")
-    return f"{named if os.path.isabs(named) else os.path.expanduser('~/.config')}/agentpost/hubs.json"
+    return named if os.path.isabs(named) else os.path.expanduser("~/.config")
+
+
+def joined_hubs_path() -> str:
+    return f"{user_config_folder()}/agentpost/hubs.json"
 
 
 def session_path(root: str, host: str, shelf: str, name: str) -> str:

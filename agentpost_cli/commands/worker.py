@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 
 import agentpost
 from agentpost.inputs import parse_data
@@ -50,8 +51,6 @@ def work(call: Call) -> None:
 
 
 async def _serve_until_signalled(call: Call) -> None:
-    from functools import partial
-
     import anyio
 
     given = call.options
