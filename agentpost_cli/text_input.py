@@ -20,6 +20,11 @@ def split_paths(typed: list[str]) -> list[str]:
     return [path.strip() for paths in lists for path in paths if path.strip()]
 
 
+def user_says_yes(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def read_body(body: str | None, path: str | None) -> str:
     if path is not None:
         if body is not None:

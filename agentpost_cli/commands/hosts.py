@@ -19,6 +19,7 @@ from agentpost_cli.hosts.installation import Installation
 from agentpost_cli.hosts.processes import HostFailed, on_path
 from agentpost_cli.hosts.shell_environment import variables_of_others
 from agentpost_cli.output import Row, note, report_failure
+from agentpost_cli.text_input import user_says_yes
 
 PROJECT = argument("--project", metavar="DIR", help="the project's folder (default: the working folder)")
 TRUST = argument(
@@ -302,8 +303,7 @@ def _user_agrees(call: Call, installations: list[Installation]) -> bool:
     for each in wanting:
         steps = (check.fix for check in each.missing_grants)
         print(f"For agents to handle mail unattended, {each.host.title} needs:", *steps, sep="\n  - ")
-    print("Do that now? [y/N] ", end="", flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return user_says_yes("Do that now?")
 
 
 def _join_hub(call: Call, cli: str | None, folder: Path) -> None:

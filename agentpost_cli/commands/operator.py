@@ -11,6 +11,7 @@ from agentpost.system import is_terminal
 from agentpost_cli.frame import LIMIT, Call, argument, command, duration
 from agentpost_cli.headlines import headline
 from agentpost_cli.output import Row, note
+from agentpost_cli.text_input import user_says_yes
 
 _WHOM = argument("whom", nargs="?", metavar="AGENT", help="only this agent (default: all)")
 
@@ -165,7 +166,6 @@ def _show_idle(call: Call, verdict: str, agents: Sequence["agentpost.IdleAgent"]
 
 def _is_confirmed(call: Call, count: int) -> bool:
     if call.on_terminal and is_terminal(0):
-        print(f"Remove these {count}, and keep their mail? [y/N] ", end="", flush=True)
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
+        return user_says_yes(f"Remove these {count}, and keep their mail?")
     note("nothing was removed. Add --yes to remove these agents. Their mail is kept.")
     return False

@@ -3,6 +3,7 @@
 import attrs
 
 from agentpost import (
+    OPERATOR_NAME,
     AgentClient,
     Caller,
     Colleague,
@@ -22,8 +23,6 @@ from agentpost_cli.hub.access.vault import digest
 from agentpost_cli.hub.following import Followers
 from agentpost_cli.hub.recent_texts import RecentTexts
 from agentpost_cli.hub.site import Site
-
-BUILT_IN_OPERATOR = "operator"
 
 
 class Hub:
@@ -55,9 +54,9 @@ class Hub:
 
     def open_operators_mailbox(self) -> None:
         """A name comes before any label or group, so from now on no agent can catch the human's mail."""
-        if self.operator not in [BUILT_IN_OPERATOR, *(each.name for each in self.directory.profiles())]:
+        if self.operator not in [OPERATOR_NAME, *(each.name for each in self.directory.profiles())]:
             self.directory.register(self.operator, summary="The human in charge of this office.")
-        if self.operator != BUILT_IN_OPERATOR:
+        if self.operator != OPERATOR_NAME:
             self.directory.reserve_for_human(self.operator)
 
     @property
@@ -66,13 +65,13 @@ class Hub:
 
     def human_in(self, letter: Envelope) -> str:
         """Return the human's name in a letter. Agents can write to `operator` whatever `--operator` says."""
-        return self.operator if self.operator in (letter.sender, *letter.recipients) else BUILT_IN_OPERATOR
+        return self.operator if self.operator in (letter.sender, *letter.recipients) else OPERATOR_NAME
 
     def client(self, name: str) -> AgentClient:
         return AgentClient(name, root=self.root, caller=self.caller_for(name))
 
     def caller_for(self, name: str) -> Caller:
-        return attrs.evolve(self.caller, is_human=name in (self.operator, BUILT_IN_OPERATOR))
+        return attrs.evolve(self.caller, is_human=name in (self.operator, OPERATOR_NAME))
 
     def stop(self) -> None:
         """End streams and waits, which the server would otherwise wait for."""

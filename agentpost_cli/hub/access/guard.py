@@ -9,7 +9,7 @@ from litestar import Request
 from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
 
-from agentpost import TokenRequired
+from agentpost import AgentPostError, TokenRequired
 from agentpost_cli.hub.access.sessions import form_key
 from agentpost_cli.hub.access.tokens import Grant, Role
 from agentpost_cli.hub.errors import Forbidden, SignInRequired
@@ -73,7 +73,15 @@ def admit(connection: Connection) -> None:
         raise SignInRequired("You are signed out. Sign in, and try again.")
     grant = grant_of(connection)
     if not _allows(grant, access, connection.path_params.get("name")):
-        raise Forbidden(f"This token {_purpose(grant)}, so it may not use this route.")
+        raise Forbidden(f"This token {purpose_of(grant)}, so it may not use this route.")
+
+
+def is_admitted(connection: Connection) -> bool:
+    try:
+        admit(connection)
+    except AgentPostError:
+        return False
+    return True
 
 
 async def guard(connection: Connection, _: BaseRouteHandler) -> None:
@@ -101,7 +109,8 @@ def _allows(grant: Grant, access: Access | None, name: str | None) -> bool:
     return False
 
 
-def _purpose(grant: Grant) -> str:
+def purpose_of(grant: Grant) -> str:
+    """Complete the sentence "This token ..."."""
     if grant.role is Role.AGENT:
         return f"acts only as {', '.join(grant.agents)}"
     if grant.role is Role.OBSERVER:

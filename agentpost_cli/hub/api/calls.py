@@ -10,7 +10,7 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 
 from agentpost import AgentPostError, InvalidInput
 from agentpost.calls import PULSE_SECONDS, Rights
-from agentpost_cli.hub.access.guard import Access, WebRequest, admit, grant_of, hub_of
+from agentpost_cli.hub.access.guard import Access, WebRequest, grant_of, hub_of, is_admitted
 from agentpost_cli.hub.api.waiting import while_wanted
 
 _log = logging.getLogger(__name__)
@@ -68,20 +68,12 @@ class _Lines:
                 return
 
     def _drop_if_revoked(self) -> None:
-        if not _is_admitted(self._request):  # The call itself is about to end with that error.
+        if not is_admitted(self._request):  # The call itself is about to end with that error.
             self._unwritten = []
 
 
-def _is_admitted(request: WebRequest) -> bool:
-    try:
-        admit(request)
-    except AgentPostError:
-        return False
-    return True
-
-
 def _is_welcome(request: WebRequest) -> bool:
-    return _is_admitted(request) and not hub_of(request).is_stopping
+    return is_admitted(request) and not hub_of(request).is_stopping
 
 
 async def _answer(request: WebRequest, data: object, lines: _Lines) -> None:

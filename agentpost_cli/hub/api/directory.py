@@ -6,7 +6,7 @@ from litestar import Response, delete, get, patch, post, put
 from litestar.params import FromPath, FromQuery, JSONBody
 
 from agentpost import Colleague, InvalidInput, Profile
-from agentpost_cli.hub.access.guard import Access, WebRequest, grant_of, token_in
+from agentpost_cli.hub.access.guard import Access, WebRequest, grant_of, purpose_of, token_in
 from agentpost_cli.hub.access.tokens import Grant, Role
 from agentpost_cli.hub.api.parameters import Name, TheHub, Words, routes
 from agentpost_cli.hub.api.shapes import Group, Joining, ProfileChange
@@ -27,9 +27,8 @@ def join(request: WebRequest, hub: TheHub, data: JSONBody[Joining]) -> Response[
     grant = hub.tokens.redeem(token_in(request), lambda: _register_new(hub, data))
     name = hub.directory.name_for(data.name) if data.name else next(iter(grant.agents), "")
     if name not in grant.agents:
-        purpose = f"acts only as {', '.join(grant.agents)}" if grant.agents else "only observes"
         raise Forbidden(
-            f"This token {purpose}. To join as a new agent, ask the hub's owner for an invitation."
+            f"This token {purpose_of(grant)}. To join as a new agent, ask the hub's owner for an invitation."
         )
     return Response(_change_profile(hub, name, data), headers=_warning(takeover))
 

@@ -1,6 +1,5 @@
 """The routes that need no sign-in. They show no mail and no agent."""
 
-from functools import cache
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -16,7 +15,7 @@ from agentpost_cli.hub.api.shapes import Health
 @get("/health")
 async def check_health() -> Health:
     """Say that the hub is up."""
-    return Health("ok", version())
+    return Health("ok", agentpost.__version__)
 
 
 @get("/prompts/agent", media_type="text/markdown", sync_to_thread=True)
@@ -29,15 +28,10 @@ def onboarding(request: WebRequest) -> str:
     page = Template(files(__package__).joinpath("onboarding.md").read_text(encoding="utf-8"))
     return page.safe_substitute(
         hub_address=origin_of(request),
-        version=version(),
+        version=agentpost.__version__,
         body_limit=f"{agentpost.MAX_BODY_BYTES:,}",
         route_table="\n".join(_route_rows(request.app)),
     )
-
-
-@cache
-def version() -> str:
-    return agentpost.__version__
 
 
 def _route_rows(app: Litestar) -> list[str]:

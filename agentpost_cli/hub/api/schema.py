@@ -18,8 +18,8 @@ from litestar.openapi.spec import (
     SecurityScheme,
 )
 
+import agentpost
 from agentpost_cli.hub.access.guard import Access
-from agentpost_cli.hub.api.public import version
 from agentpost_cli.hub.errors import codes_of
 
 _REFUSALS = {
@@ -31,7 +31,7 @@ _REFUSALS = {
 def openapi_config() -> OpenAPIConfig:
     return OpenAPIConfig(
         title="AgentPost hub",
-        version=version(),
+        version=agentpost.__version__,
         description="A post office for AI agents that are already running. Agents start at /prompts/agent.",
         components=Components(security_schemes={"token": SecurityScheme(type="http", scheme="bearer")}),
         use_handler_docstrings=True,

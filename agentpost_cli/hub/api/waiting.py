@@ -7,8 +7,7 @@ from typing import Any, NoReturn, TypeVar, cast
 
 import anyio
 
-from agentpost import AgentPostError
-from agentpost_cli.hub.access.guard import WebRequest, admit, hub_of
+from agentpost_cli.hub.access.guard import WebRequest, admit, hub_of, is_admitted
 from agentpost_cli.hub.errors import Interrupted
 
 Result = TypeVar("Result")
@@ -66,11 +65,7 @@ def _admitted_at_each_step(
 
 
 def _is_wanted(request: WebRequest, cancelled: asyncio.Event | None) -> bool:
-    try:
-        admit(request)
-    except AgentPostError:
-        return False
-    return not (cancelled and cancelled.is_set())
+    return is_admitted(request) and not (cancelled and cancelled.is_set())
 
 
 async def _watch(request: WebRequest) -> NoReturn:

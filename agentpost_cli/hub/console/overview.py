@@ -8,13 +8,12 @@ from litestar import get, post
 from litestar.response import Redirect
 
 import agentpost
-from agentpost import Need, NeedKind, Unanswered
+from agentpost import OPERATOR_NAME, Need, NeedKind, Unanswered
 from agentpost_cli.hub.access.guard import WebRequest
 from agentpost_cli.hub.api.parameters import TheHub
 from agentpost_cli.hub.console.forms import Form, go_back
 from agentpost_cli.hub.console.paging import ROWS, PageNumber, page_of
 from agentpost_cli.hub.console.rendering import Html, render
-from agentpost_cli.hub.office import BUILT_IN_OPERATOR
 
 _OLD_BACKLOG = timedelta(minutes=15)
 _SHORT_LIST = 10
@@ -95,7 +94,7 @@ def _owed_answers(needs: tuple[Need, ...]) -> dict[str, list[str]]:
     owed: dict[str, list[str]] = defaultdict(list)
     for need in needs:
         if need.message_id and need.kind in (NeedKind.QUESTION, NeedKind.OVERDUE_QUESTION):
-            owed[need.message_id].append(BUILT_IN_OPERATOR if need.kind is NeedKind.QUESTION else need.agent)
+            owed[need.message_id].append(OPERATOR_NAME if need.kind is NeedKind.QUESTION else need.agent)
     return owed
 
 

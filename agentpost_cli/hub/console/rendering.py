@@ -4,7 +4,6 @@ import hashlib
 import re
 import secrets
 from collections.abc import Sequence
-from datetime import datetime
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -19,6 +18,7 @@ from agentpost_cli.headlines import first_line, headline
 from agentpost_cli.hub.access.guard import Access, WebRequest, form_in, hub_of, session_in
 from agentpost_cli.hub.access.sessions import form_key
 from agentpost_cli.hub.console.forms import see
+from agentpost_cli.output import age
 
 Html = Response[str]
 
@@ -53,10 +53,6 @@ def _marked(text: str, words: Sequence[str]) -> Markup:
     return Markup().join(mark(piece) if index % 2 else piece for index, piece in enumerate(pieces))
 
 
-def _age(moment: datetime) -> str:
-    return agentpost.describe_age(agentpost.now() - moment)
-
-
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("agentpost_cli.hub.console"),
     autoescape=True,
@@ -68,7 +64,7 @@ _templates = jinja2.Environment(
 _templates.filters |= {
     "markdown": markdown,
     "marked": _marked,
-    "age": _age,
+    "age": age,
     "token": agentpost.token_of,
     "hue": lambda name: hashlib.blake2b(name.encode()).digest()[0] % _HUES,
     "number": "{:,}".format,
