@@ -103,8 +103,7 @@ def _delete_unused_thread_entries(store: Store, deleted: Set[str]) -> None:
             or any(box.shelf_with(token, ANYWHERE) for box in boxes)
         )
 
-    for first in filter(is_token, files.names_in(store.threads.folder)):
-        folder = f"{store.threads.folder}/{first}"
+    for folder in store.threads.entry_folders():
         for name in files.names_in(folder):
             token, sender = name.partition(".")[0], name.rpartition(".")[2]
             if is_token(token) and not is_kept(token, sender):

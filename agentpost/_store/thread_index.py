@@ -2,6 +2,9 @@
 
 `threads/FIRST/TOKEN.PARENT.SENDER` is one more link to each letter that follows the one called FIRST.
 A progress note has `~` before its PARENT, so that nothing which counts replies needs to open it.
+
+A program's reply to FIRST itself lies in a results folder, whose name has `+` for the last character of
+FIRST. A batch's jobs differ only in the end of their tokens, so 32 results share one folder and its sync.
 """
 
 import os
@@ -9,11 +12,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from agentpost._core.ids import token_of
+from agentpost._core.ids import is_token, token_of
 from agentpost._core.letters import Envelope
 from agentpost._store import files
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import ANYWHERE, MailFolder
+
+_RESULTS = "+"
 
 
 class ThreadEntry(NamedTuple):
@@ -32,7 +37,12 @@ class Threads:
         self.boxes = boxes
 
     def folder_of(self, envelope: Envelope) -> str:
-        return f"{self.folder}/{token_of(envelope.thread_id)}"
+        """Return the folder for this letter's own entry."""
+        first = token_of(envelope.thread_id)
+        is_result = envelope.auto_submitted and envelope.in_reply_to == envelope.thread_id
+        return (
+            self._results_folder(first) if is_result and not envelope.progress else f"{self.folder}/{first}"
+        )
 
     def folders_of(self, envelope: Envelope) -> list[str]:
         """Return the folders that hold a letter's entry. Many new threads share one sync of the outer one."""
@@ -68,6 +78,10 @@ class Threads:
         after = f"{envelope.token}/" if envelope.first_in_thread else ""
         return _parse_entries([name for name in names if name > after])
 
+    def entry_folders(self) -> list[str]:
+        names = files.names_in(self.folder)
+        return [f"{self.folder}/{name}" for name in names if is_token(name) or name.endswith(_RESULTS)]
+
     def ensure_whole(self) -> None:
         if not files.exists(self._whole):
             self.rebuild()
@@ -88,10 +102,17 @@ class Threads:
                         self.enter(envelope)
         files.replace(self._whole, b"")
 
-    def _names(self, envelope: Envelope) -> list[str]:
+    def _names(self, envelope: Envelope) -> set[str]:
         self.ensure_whole()
-        return files.names_in(self.folder_of(envelope))
+        first = token_of(envelope.thread_id)
+        parent = f".{first}."
+        # A set, because format 1 has results in the thread's own folder, and a survey enters them again.
+        results = {name for name in files.names_in(self._results_folder(first)) if parent in name}
+        return results.union(files.names_in(f"{self.folder}/{first}"))
+
+    def _results_folder(self, first: str) -> str:
+        return f"{self.folder}/{first[:-1]}{_RESULTS}"
 
 
-def _parse_entries(names: list[str]) -> list[ThreadEntry]:
+def _parse_entries(names: Iterable[str]) -> list[ThreadEntry]:
     return [ThreadEntry(*parts) for name in sorted(names) if len(parts := name.split(".")) == 3 and parts[0]]
