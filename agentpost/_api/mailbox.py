@@ -144,13 +144,14 @@ class Mailbox:
     def release(self, message_id: str, *, delay: When | None = None) -> None:
         """Give a claimed letter back, so that it is unread and is announced, or served, again.
 
-        With a `delay`, which an unread letter takes too, that happens only then.
+        With a `delay`, which an unread letter takes too, that happens only then. The error that a
+        failed letter's sender got is withdrawn, so its question is open again.
         """
         from agentpost._mail.releasing import release
 
         token, due = token_of(message_id), end_of_delay(delay, now())
         self._settle()
-        release(self._box, token, due)
+        release(self._office, self._box, token, due)
 
     @operation(Access.AGENT, "list_failed: GET /inbox/failed")
     def failed(self) -> "tuple[FailedLetter, ...]":

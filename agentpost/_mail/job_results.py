@@ -60,6 +60,11 @@ def has_sent_result(store: Store, name: str, letter: Envelope, since: datetime |
     return any(is_result(each) and (since is None or each.date >= since) for each in replies)
 
 
+def sent_errors(store: Store, name: str, letter: Envelope) -> list[Letter]:
+    """Return the errors with which `serve` has given up on a letter."""
+    return [each for each in _own_replies(store, name, letter) if each.kind is Kind.ERROR and is_result(each)]
+
+
 def is_batch_job(letter: Letter) -> bool:
     return letter.awaited and BATCH_JOB_METADATA.items() <= letter.metadata.items()
 

@@ -44,6 +44,19 @@ def test_a_batch_comes_back_with_files_data_and_failures(fleet, eventually):
     assert not stored(fleet.east.root) and not stored(fleet.west.root)
 
 
+def test_a_failed_job_that_is_released_is_open_again_in_its_askers_office(fleet, eventually):
+    alice, bob = fleet.east.channel("alice"), fleet.west.mailbox("bob")
+    asked = alice.question("bob@west", "Divide").message_id
+    fleet.settle()
+    with AgentRuntime("bob", root=fleet.west.root).serve_in_background(lambda letter: 1 / 0):
+        eventually(bob.failed)
+    fleet.settle()
+    assert list(alice.wait(asked, timeout=LONG).errors) == ["bob@west"]
+    bob.release(asked)
+    fleet.settle()
+    assert alice.panel(asked).pending == ("bob@west",)
+
+
 def test_a_job_that_returns_nothing_ends_its_batch(fleet, eventually):
     with (
         AgentRuntime("bob", root=fleet.west.root).serve_in_background(lambda letter: None),

@@ -9,6 +9,7 @@ import anyio
 import pytest
 
 from agentpost import (
+    AgentChannel,
     AgentPostError,
     AgentRuntime,
     Mailbox,
@@ -155,6 +156,36 @@ def test_a_batch_that_is_picked_up_after_a_dismissal_runs_no_job_again(alice, ev
         with alice.ask_many("bob", ["1", "0"], key="once", timeout=LONG) as batch:
             assert [bool(each.errors) for each in (*first, *batch.results())] == [False, True] * 2
     assert sorted(served) == ["0", "1"]
+
+
+@pytest.mark.parametrize("way", ["at once", "later", "after a dismissal"])
+def test_a_batch_that_is_picked_up_waits_for_a_failed_job_that_was_released(alice, bob, way):
+    with pool_member(lambda letter: 1 / 0):
+        (failed,) = alice.ask_many("bob", ["One"], key="night", timeout=LONG).results()
+    assert list(failed.errors) == ["bob"]
+    if way == "after a dismissal":
+        Mailbox("bob").dismiss(failed.message_id)
+    Mailbox("bob").release(failed.message_id, delay=BRIEFLY if way == "later" else None)
+    reopened = alice.panel(failed.message_id)
+    assert (reopened.errors, reopened.pending) == ({}, ("bob",))
+    assert [each.message_id for each in Mailbox("alice").brief().awaited] == [failed.message_id]
+    with alice.ask_many("bob", ["One"], key="night", timeout=LONG) as batch, pool_member(lambda _: "Mended."):
+        assert batch.results()[0].answer.body == "Mended."
+
+
+def test_a_released_job_that_fails_again_reports_its_new_error(alice):
+    with pool_member(lambda letter: 1 / 0):
+        asked = alice.ask("bob", "One", timeout=LONG).message_id
+    Mailbox("bob").release(asked)
+    with pool_member(lambda letter: {}[letter.body]):
+        assert alice.wait(asked, timeout=LONG).errors["bob"].body == "KeyError: 'One'"
+
+
+def test_releasing_a_letter_leaves_an_error_that_its_reader_wrote(alice):
+    asked = alice.question("bob", "One").message_id
+    AgentChannel("bob").reply(asked, "Not today.", error=True)
+    Mailbox("bob").release(asked)
+    assert alice.panel(asked).errors["bob"].body == "Not today."
 
 
 def test_closing_a_batch_at_its_timeout_retracts_the_rest(alice, bob):
