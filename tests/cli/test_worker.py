@@ -102,15 +102,24 @@ def test_a_command_finds_the_office_that_a_relative_root_names(work):
     assert ask().answer.body == "bob"
 
 
-@pytest.mark.parametrize("ending", ["timeout", "retraction", "terminate", "kill"])
+def test_a_timeout_ends_the_whole_process_group(work, eventually):
+    for seconds in ("2", "8", "30"):  # On a busy machine, a short time is up before the child has started.
+        worker = work("--timeout", seconds, "--", sys.executable, "-c", STUBBORN)
+        assert "TimeoutError" in ask().errors["bob"].body
+        if Path("started").exists():
+            break
+        worker.terminate()
+        worker.wait(30)
+    eventually(child_has_ended)
+
+
+@pytest.mark.parametrize("ending", ["retraction", "terminate", "kill"])
 def test_the_whole_process_group_ends(work, eventually, ending):
-    worker = work(*(["--timeout", "4"] if ending == "timeout" else []), "--", sys.executable, "-c", STUBBORN)
+    worker = work("--", sys.executable, "-c", STUBBORN)
     alice = AgentChannel("alice")
     asked = alice.question("bob", "Go.").message_id
     eventually(Path("started").exists)
-    if ending == "timeout":
-        assert "TimeoutError" in alice.wait(asked, 60).errors["bob"].body
-    elif ending == "retraction":
+    if ending == "retraction":
         alice.retract(asked)
     else:
         getattr(worker, ending)()

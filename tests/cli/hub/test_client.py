@@ -122,7 +122,7 @@ def test_a_join_is_remembered_and_clones_share_their_locks(hub, bob, cli, monkey
 
     cli("message", bob.name, "Hello from afar.", cwd="one")
     assert "Hello from afar." in cli("next", cwd="two").stdout
-    assert "newcomer" in cli("status", cwd="two").stdout
+    assert "newcomer" in cli("status", "--limit", "0", cwd="two").stdout
     cli("lock", "src", cwd="one")
     assert "locked by newcomer" in cli("lock", "src/a.py", status=1, cwd="two").stderr
     cli("unlock", "src", cwd="one")

@@ -88,6 +88,7 @@ def test_a_file_that_never_arrives_leaves_its_letter_to_be_read_again(hub, ann, 
     )
     with cutting(hub, {DOWNLOAD: 1000}) as url, pytest.raises(HubUnreachable, match=sent.token):
         Mailbox(bob.name, root=url, token=bob.token).claim_next()
+    monkeypatch.delenv("AGENTPOST_HUB_TIMEOUT")
     letter = Mailbox(bob.name, root=hub.url, token=bob.token).read(sent.token)
     assert Path(letter.attachments[0]).read_bytes() == CONTENT
 

@@ -66,9 +66,13 @@ def test_the_pause_and_the_count_survive_a_restart(alice, clock, eventually):
 
 @each_kind
 def test_a_timeout_fails_the_attempt(alice, kind):
-    events = queue.Queue()
-    with AgentRuntime("bob").serve_in_background(stoppable(kind, events), timeout=0.05):
-        assert alice.ask("bob", "Work", timeout=LONG).errors["bob"].metadata["exception"] == "TimeoutError"
+    for seconds in (0.05, 1, 10):  # On a busy machine, a short time is up before the handler has begun.
+        events = queue.Queue()
+        with AgentRuntime("bob").serve_in_background(stoppable(kind, events), timeout=seconds):
+            error = alice.ask("bob", "Work", timeout=LONG).errors["bob"]
+        assert error.metadata["exception"] == "TimeoutError"
+        if not events.empty():
+            break
     assert [events.get(timeout=LONG) for _ in range(2)] == ["started", "stopped"]
 
 
