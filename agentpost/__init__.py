@@ -36,6 +36,7 @@ _HOMES = {
     "_directory.identities": "Caller Identity IdentityRule",
     "_core.findings": "Finding",
     "_runtime.jobs": "Retry RunningJob current_job",
+    "_mail.batch_jobs": "Question",
     "_mail.job_results": "Handler Reply",
     "_core.ids": "token_of",
     "_core.letters": "Attachment AutoSubmitted Envelope Kind Letter Listing Notify State Thread Verified",
@@ -146,6 +147,7 @@ if TYPE_CHECKING:
     from agentpost._directory.identities import Caller as Caller
     from agentpost._directory.identities import Identity as Identity
     from agentpost._directory.identities import IdentityRule as IdentityRule
+    from agentpost._mail.batch_jobs import Question as Question
     from agentpost._mail.batch_results import Batch as Batch
     from agentpost._mail.delivery_forecast_rules import describe_presence as describe_presence
     from agentpost._mail.drafts import MessageOptions as MessageOptions

@@ -34,8 +34,9 @@ def _abandon_batch(channel: "AgentChannel", batch: "Batch") -> None:
 
 
 def _start_hub_batch(hub: Any, channel: "AgentChannel", given: dict[str, Any]) -> "Batch":
-    from agentpost._remote.batches import HubBatch
+    from agentpost._remote.batches import HubBatch, plain_jobs
 
+    given = {**given, "jobs": plain_jobs(hub, given["jobs"])}
     request = hub.request(operation_of(AgentChannel.ask_many), channel.name, given)
     return HubBatch(hub, request, given.get("key"))
 
@@ -255,8 +256,9 @@ class AgentChannel:
         subject: str | None = None,
         expires: When | None = None,
     ) -> "Batch":
-        """Send a question for each job, a text or a structured value, and return a `Batch` of their results.
+        """Send a question for each job, and return a `Batch` of their results.
 
+        A job is a text, a structured value, or a `Question`, which can have files too.
         Once this returns, every job survives a power cut. `timeout` is for the whole batch, and `progress`
         shows a bar. A repeat with the same `key` and jobs picks the batch up again, and sends no job twice.
         """

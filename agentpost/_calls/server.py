@@ -211,7 +211,9 @@ class CallServer:
         held = HeldBatch(rights.holder, emit)
 
         async def hold() -> None:
-            held.batch = await self._enter(request, agent).ask_many_async(**given | {"progress": False})
+            with self.uploads.attaching_to_jobs(rights.holder, given["jobs"]) as jobs:
+                arguments = given | {"jobs": jobs, "progress": False}
+                held.batch = await self._enter(request, agent).ask_many_async(**arguments)
             try:
                 await held.keep(held.batch.message_ids)
             finally:

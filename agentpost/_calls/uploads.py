@@ -13,11 +13,13 @@ import attrs
 
 from agentpost._core.checks import MAX_ATTACHMENTS, MAX_FILE_BYTES
 from agentpost._core.conversion import from_data
-from agentpost._core.errors import AgentPostError, Forbidden, TooLarge
+from agentpost._core.errors import AgentPostError, Forbidden, InvalidInput, TooLarge
 from agentpost._core.letters import Attachment
+from agentpost._mail.batch_jobs import Question
 from agentpost._store import files, system
 
 _KEPT_SECONDS = 3600
+_SWEEP_SECONDS = 60
 
 
 @attrs.frozen
@@ -33,6 +35,7 @@ class Uploads:
 
     def __init__(self, root: str) -> None:
         self._folder = f"{root}/uploads"
+        self._next_sweep = 0.0
 
     async def receive(self, holder: str, blocks: AsyncIterable[bytes]) -> str:
         """Store a stream for the token that `holder` names, and return the upload's id."""
@@ -69,12 +72,20 @@ class Uploads:
         """Put uploads into a call's arguments, and then remove them. A call that is cut off keeps them."""
         if found := self.attachments(holder, given.get("attachments")):
             given["attachments"] = found
-        try:
+        with _removing(found):
             yield
-        except AgentPostError:
-            remove_uploads(found)
-            raise
-        remove_uploads(found)
+
+    @contextmanager
+    def attaching_to_jobs(self, holder: str, jobs: Any) -> Iterator[list[Question]]:
+        """Yield a batch's jobs with their uploads, which are then removed in the same way."""
+        if not (isinstance(jobs, list) and all(isinstance(each, dict) for each in jobs)):
+            raise InvalidInput("The jobs must be a list of objects.")
+        found = [self.attachments(holder, each.get("attachments")) for each in jobs]
+        with _removing([file for attached in found for file in attached]):
+            yield [
+                Question(job.get("body", ""), data=job.get("data"), attachments=attached)
+                for job, attached in zip(jobs, found, strict=True)
+            ]
 
     def _path(self, holder: str, upload: str) -> str:
         if not re.fullmatch("[0-9a-f]{32}", upload):
@@ -82,10 +93,24 @@ class Uploads:
         return f"{self._folder}/{holder.encode().hex()}.{upload}"
 
     def _remove_abandoned(self) -> None:
+        """A batch uploads thousands of files in a row, so not every upload looks at all the others."""
+        if time.monotonic() < self._next_sweep:
+            return
+        self._next_sweep = time.monotonic() + _SWEEP_SECONDS
         for name in files.names_in(self._folder):
             with suppress(FileNotFoundError):
                 if time.time() - system.stat(path := f"{self._folder}/{name}").st_mtime > _KEPT_SECONDS:
                     system.unlink(path)
+
+
+@contextmanager
+def _removing(uploads: list[Attachment]) -> Iterator[None]:
+    try:
+        yield
+    except AgentPostError:
+        remove_uploads(uploads)
+        raise
+    remove_uploads(uploads)
 
 
 def remove_uploads(uploads: list[Attachment]) -> None:

@@ -1,10 +1,11 @@
 """Check what a sender attaches, and copy its files into the office. Only such a send imports this."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
+from itertools import islice, starmap
 
 import attrs
 
@@ -27,15 +28,29 @@ class ContentDiffers(InvalidInput):
 
 def check_attachments(given: Attachments) -> tuple[Attachment, ...]:
     """Refuse all that can be refused without reading. The paths that are returned are still the sender's."""
-    try:
-        several = [given] if isinstance(given, str | os.PathLike) else given
-        listed = [(each, os.fspath(each)) for each in islice(several, checks.MAX_ATTACHMENTS + 1)]
-    except TypeError:
-        raise InvalidInput("The attachments must be paths.") from None
-    if len(listed) > checks.MAX_ATTACHMENTS:
-        raise TooLarge(f"A letter takes at most {checks.MAX_ATTACHMENTS} attachments. Attach their folder.")
-    found = (_examine(path, each if isinstance(each, Attachment) else None) for each, path in listed)
-    return tuple({each.path: each for each in found}.values())
+    return tuple({each.path: each for each in starmap(_examine, _listed(given))}.values())
+
+
+def with_screened_files(store: Store, letter: Letter) -> Letter:
+    """Screen a letter's files ahead of their copying. The digests keep a later change from being sent."""
+
+    def screen(file: Attachment) -> Attachment:
+        with closing(read_blocks(file.path)) as blocks:
+            sha256 = _digest(screened(store, letter.sender, file.name, blocks))
+        _check_content(file, sha256)
+        return attrs.evolve(file, sha256=sha256)
+
+    return _with_files(letter, tuple(screen(each) if each.is_copy else each for each in letter.files))
+
+
+def are_same_files(given: Attachments, stored: tuple[Attachment, ...]) -> bool:
+    """Compare by name and content. An `Attachment` that knows its digest is not opened."""
+
+    def identity(file: Attachment) -> tuple[str, str]:
+        return file.name, (file.sha256 or _digest(read_blocks(file.path))) if file.is_copy else file.path
+
+    found = (it if it and it.sha256 else _examine(path, it) for path, it in _listed(given))
+    return [*map(identity, {each.path: each for each in found}.values())] == [*map(identity, stored)]
 
 
 def refuse_folders(attached: tuple[Attachment, ...], reader: str) -> None:
@@ -60,8 +75,7 @@ def with_copies(store: Store, letter: Letter, *, is_screened: bool = False) -> I
         with closing(read_blocks(original.path)) as blocks:
             passed = blocks if is_screened else screened(store, letter.sender, original.name, blocks)
             size, sha256 = stored.write(path, passed)
-        if original.sha256 not in ("", sha256):
-            raise ContentDiffers(f"The attachment {original.name} is no longer what was first sent.")
+        _check_content(original, sha256)
         return attrs.evolve(original, path=path, size=size, sha256=sha256)
 
     with stored.reserved(letter.token):
@@ -88,6 +102,32 @@ def read_blocks(path: str) -> Generator[bytes, None, None]:
             f"The attachment {path} changed while it was being copied, so nothing was sent. "
             "Wait until it is finished, or attach a copy of it."
         )
+
+
+def _listed(given: Attachments) -> list[tuple[str, Attachment | None]]:
+    try:
+        several = [given] if isinstance(given, str | os.PathLike) else given
+        listed = [
+            (os.fspath(each), each if isinstance(each, Attachment) else None)
+            for each in islice(several, checks.MAX_ATTACHMENTS + 1)
+        ]
+    except TypeError:
+        raise InvalidInput("The attachments must be paths.") from None
+    if len(listed) > checks.MAX_ATTACHMENTS:
+        raise TooLarge(f"A letter takes at most {checks.MAX_ATTACHMENTS} attachments. Attach their folder.")
+    return listed
+
+
+def _digest(blocks: Iterator[bytes]) -> str:
+    digest = hashlib.sha256()
+    for block in blocks:
+        digest.update(block)
+    return digest.hexdigest()
+
+
+def _check_content(file: Attachment, sha256: str) -> None:
+    if file.sha256 not in ("", sha256):
+        raise ContentDiffers(f"The attachment {file.name} is no longer what was first sent.")
 
 
 def _with_files(letter: Letter, attached: tuple[Attachment, ...]) -> Letter:

@@ -1,15 +1,15 @@
 """Turn jobs into questions, and send those that an earlier try with the same key did not."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
-from itertools import islice
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, ExitStack
 
 from agentpost._core.checks import check_key, check_metadata
-from agentpost._core.errors import AgentPostError, InvalidInput, TooLarge
-from agentpost._core.ids import MAX_SERIES, in_series, new_token
-from agentpost._core.letters import Envelope, Letter
+from agentpost._core.errors import InvalidInput
+from agentpost._core.ids import in_series, new_token
+from agentpost._core.letters import Envelope, Letter, Verified
 from agentpost._directory import addressing
 from agentpost._directory.office import Office
+from agentpost._mail.batch_jobs import Question, as_question, checking_job, listed_jobs
 from agentpost._mail.drafts import Draft
 from agentpost._mail.job_results import BATCH_JOB_METADATA
 from agentpost._mail.sending import Sender
@@ -37,7 +37,7 @@ class BatchSender:
 
     def prepare(self, jobs: Iterable[object]) -> None:
         """Check every job before any is sent, so that a bad one leaves no half of a batch."""
-        verified, shared, listed = self._sender.verify("send"), self._shared, _listed(jobs)
+        verified, shared, listed = self._sender.verify("send"), self._shared, listed_jobs(jobs)
         shared = shared._replace(address=addressing.resolve(shared.address, self._office, self._sender.name))
         shared = shared._replace(metadata=check_metadata(shared.metadata) | BATCH_JOB_METADATA)
         key = None
@@ -48,47 +48,61 @@ class BatchSender:
         first = earlier or in_series(new_token(), 0)
         self._store.outbox.recover()
         for index, job in enumerate(listed):
-            try:
-                letter = self._sender.compose(_draft_of(job, shared, in_series(first, index)), verified)
-            except AgentPostError as error:
-                error.args = (f"Job {index}: {error} No job was sent.",)
-                raise
-            if sent := earlier and self._sent_before(letter, index):
-                self.found.append(letter.token)
-            else:
-                self._unsent.append(letter)
-            self.questions.append(sent or letter)
+            token = in_series(first, index)
+            with checking_job(index):
+                draft = _draft_of(as_question(job), shared, token)
+                if earlier and self._store.sent(self._sender.name, token):
+                    self.questions.append(self._sent_before(draft, verified, token))
+                    self.found.append(token)
+                else:
+                    self._unsent.append(letter := self._checked(draft, verified))
+                    self.questions.append(letter)
         if key and listed and not earlier:
             key.reserve(first)
 
     def send(self) -> None:
         """Each round rings, so workers begin while the rest is still being written."""
         for start in range(0, len(self._unsent), LETTERS_A_ROUND):
-            # What is held up after its commit is safe, and recovery finishes it.
-            self._store.outbox.deliver(*self._unsent[start : start + LETTERS_A_ROUND])
+            letters = self._unsent[start : start + LETTERS_A_ROUND]
+            with ExitStack() as copies:
+                whole = [copies.enter_context(self._with_copies(it)) if it.files else it for it in letters]
+                self._store.outbox.deliver(*whole)  # What is held up after its commit is safe.
 
-    def _sent_before(self, letter: Letter, index: int) -> Envelope | None:
-        name = self._sender.name
-        if not self._store.sent(name, letter.token):
-            return None
-        stored = self._store.box(name).letter(letter.token, (SENT,)) or letter
-        if (stored.body, stored.data) != (letter.body, letter.data):
+    def _checked(self, draft: Draft, verified: Verified) -> Letter:
+        letter = self._sender.compose(draft, verified)
+        if not letter.files:
+            return letter
+
+        from agentpost._mail.attaching import with_screened_files
+
+        return with_screened_files(self._store, letter)
+
+    def _with_copies(self, letter: Letter) -> AbstractContextManager[Letter]:
+        from agentpost._mail.attaching import with_copies
+
+        return with_copies(self._store, letter, is_screened=True)
+
+    def _sent_before(self, draft: Draft, verified: Verified, token: str) -> Letter:
+        """The files are compared apart, because a hub has removed its uploads by now."""
+        letter = self._sender.compose(draft._replace(attachments=None), verified)
+        if not (stored := self._store.box(letter.sender).letter(token, (SENT,))):
+            return letter
+        if (stored.body, stored.data) != (letter.body, letter.data) or not _has_same_files(draft, stored):
             raise InvalidInput(
-                f"The key {self._shared.key!r:.80} names a batch whose job {index} was another. "
-                "Give the same jobs in the same order, or use a new key. No job was sent."
+                f"The key {self._shared.key!r:.80} names a batch in which this job was another. "
+                "Give the same jobs in the same order, or use a new key."
             )
         return stored
 
 
-def _listed(jobs: Iterable[object]) -> list[object]:
-    if isinstance(jobs, str | bytes | Mapping) or not isinstance(jobs, Iterable):
-        raise InvalidInput(f"The jobs are one {type(jobs).__name__}. Give a list of jobs, or use `ask`.")
-    if len(listed := list(islice(jobs, MAX_SERIES + 1))) > MAX_SERIES:
-        raise TooLarge(f"A batch takes at most {MAX_SERIES:,} jobs. Split it.")
-    return listed
+def _draft_of(job: Question, shared: Draft, token: str) -> Draft:
+    return shared._replace(body=job.body, data=job.data, attachments=job.attachments, token=token)
 
 
-def _draft_of(job: object, shared: Draft, token: str) -> Draft:
-    if isinstance(job, str):
-        return shared._replace(body=job, token=token)
-    return shared._replace(data=job, token=token)
+def _has_same_files(draft: Draft, stored: Letter) -> bool:
+    if not draft.attachments:
+        return not stored.files
+
+    from agentpost._mail.attaching import are_same_files
+
+    return are_same_files(draft.attachments, stored.files)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import attrs
 
 from agentpost._core import checks, telemetry
-from agentpost._core.errors import AgentPostError, InvalidInput, NotFound, StorageFailed
+from agentpost._core.errors import InvalidInput, NotFound, StorageFailed
 from agentpost._core.ids import id_of, new_token, token_of
 from agentpost._core.letters import Attachment, AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
 from agentpost._core.names import is_remote
@@ -97,9 +97,10 @@ class Sender:
         return _held_up(receipt, hold_up) if hold_up else receipt
 
     def compose(self, draft: Draft, verified: Verified, operation: str = "create") -> Letter:
-        """Check a draft and make its letter, for a caller that gives `Outbox.deliver` several at once."""
-        if draft.attachments:
-            raise AgentPostError("A letter with attachments goes alone, because only `send` copies them.")
+        """Check a draft and make its letter, for a caller that gives `Outbox.deliver` several at once.
+
+        Its files are still the sender's, and need `attaching.with_copies`.
+        """
         with telemetry.producing(operation, self.name, draft.replying_to, self.working_on):
             letter = self._compose(draft, verified)
             telemetry.describe_span(operation, letter)

@@ -2,19 +2,38 @@
 
 import math
 import weakref
+from collections.abc import Iterable
 from typing import Any
 
 from agentpost._core.errors import HubUnreachable
 from agentpost._core.log import log
 from agentpost._core.times import seconds_until
+from agentpost._mail.batch_jobs import as_question, checking_job, listed_jobs
 from agentpost._mail.batch_results import Batch
 from agentpost._mail.panels import Panel
 from agentpost._remote.backend import HubBackend, HubWait
 from agentpost._remote.link import Frame, Hangup
 from agentpost._remote.session import Session
+from agentpost._remote.values import plain_argument
 from agentpost._store.system.clock import uptime
 
 _PAUSE_SECONDS = 0.5
+
+
+def plain_jobs(hub: HubBackend, jobs: Iterable[object]) -> list[Frame]:
+    """Return each job's parts as JSON data, with its files uploaded."""
+    plain = []
+    for index, job in enumerate(listed_jobs(jobs)):
+        with checking_job(index):
+            question = as_question(job)
+            parts = {
+                "body": plain_argument("body", question.body),
+                "data": plain_argument("data", question.data),
+            }
+            if question.attachments:
+                parts["attachments"] = hub.upload(question.attachments)
+        plain.append({name: part for name, part in parts.items() if part is not None})
+    return plain
 
 
 class HubBatch(Batch):

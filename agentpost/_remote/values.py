@@ -29,9 +29,9 @@ _MAX_DEPTH = 4
 
 
 def plain_argument(name: str, value: object, depth: int = 0) -> Any:
-    if type(value) in _SCALARS:
+    if type(value) in _SCALARS or name == "jobs":  # `plain_jobs` has made a batch's jobs plain.
         return value
-    if name == "data" or (name == "jobs" and depth):
+    if name == "data":
         from agentpost._core.letter_data import plain_data
 
         return plain_data(value)

@@ -87,6 +87,8 @@ class JobFinisher:
             if result is None or not job.letter.expects_reply_from(self._box.name):
                 return Composed(None)
             draft = self._as_reply(job, result_draft(result))
+            if draft.attachments:  # Only `send` copies them.
+                return outcome
             return Composed(self._sender.compose(draft, self._sender.verify("reply"), "send"))
         except (OSError, AgentPostError) as error:  # `finish` deals with it.
             is_refusal = isinstance(error, _REFUSED_TEXT) and not isinstance(error, MalformedFile)

@@ -56,7 +56,7 @@ def test_jobs_may_be_structured_values(alice):
     assert first.results() == again.results()
     value, mapping, number, text = letters("bob")
     assert (value.data_as(Job), mapping.data, number.data, text.body) == tuple(jobs)
-    with refused("invalid_input", "job 0 was another"):
+    with refused("invalid_input", "Job 0: ", "was another"):
         alice.ask_many("bob", [Job("caches", (1, 3))], key="night")
 
 
@@ -222,7 +222,7 @@ class TestWithAKey:
 
     def test_other_jobs_under_the_same_key_are_refused(self, alice):
         alice.ask_many("bob", ["a", "b"], key="night", timeout=0).results()
-        with refused("invalid_input", "job 1 was another"):
+        with refused("invalid_input", "Job 1: ", "was another"):
             alice.ask_many("bob", ["a", "c", "d"], key="night")
         assert bodies("bob") == ["a", "b"]
 
