@@ -139,7 +139,9 @@ class HubServer:
         except BaseException as error:
             if not is_handlers_failure(error):
                 raise
-            if not isinstance(error, Retry):
+            if isinstance(error, HubUnreachable):  # Moving the job's files raises this too.
+                log.warning("%s lost the hub while it served %s. %s", self._name, letter.token, error)
+            elif not isinstance(error, Retry):
                 log.exception("The handler of %s raised on %s.", self._name, letter.token)
             self._outcomes.add(frame, error)
         finally:

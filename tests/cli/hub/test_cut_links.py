@@ -93,6 +93,17 @@ def test_a_file_that_never_arrives_leaves_its_letter_to_be_read_again(hub, ann, 
     assert Path(letter.attachments[0]).read_bytes() == CONTENT
 
 
+def test_a_job_whose_file_never_arrives_is_not_blamed_on_its_handler(hub, ann, bob, monkeypatch, caplog):
+    monkeypatch.setenv("AGENTPOST_HUB_TIMEOUT", "2s")
+    with cutting(hub, {DOWNLOAD: 1000}) as url, AgentRuntime(bob.name, root=url, token=bob.token) as runtime:
+        runtime.serve_in_background(lambda letter: "Done.")
+        panel = AgentChannel(ann.name, root=hub.root).ask(
+            bob.name, "See.", attachments=write("a.bin", CONTENT), timeout=LONG
+        )
+    assert "did not arrive" in panel.errors[bob.name].body
+    assert f"{bob.name} lost the hub" in caplog.text and "The handler" not in caplog.text
+
+
 def test_a_lost_response_doubles_no_progress_note(hub, ann, bob):
     def work(letter):
         current_job().progress("Half way.")
