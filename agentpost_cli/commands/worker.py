@@ -125,9 +125,19 @@ def _environment(call: Call, letter: agentpost.Letter) -> dict[str, str]:
 def _reply(output: str, form: str) -> object:
     if output.strip() and form == "text":
         return output.removesuffix("\r\n" if output.endswith("\r\n") else "\n")
-    if output.strip() and (data := parse_data(output)) is not None:
+    if output.strip() and (data := _parsed(output)) is not None:
         return agentpost.Reply(data=data)
     return None
+
+
+def _parsed(output: str) -> object:
+    try:
+        return parse_data(output)
+    except agentpost.InvalidInput:
+        raise agentpost.InvalidInput(
+            f"The program's output is not JSON, as `--output json` needs. It begins {output[:80]!r}. "
+            "Print all else to standard error."
+        ) from None
 
 
 async def _is_left_waiting(mailbox: agentpost.Mailbox, letter: agentpost.Letter) -> bool:

@@ -60,6 +60,11 @@ def test_json_goes_in_and_out(work):
     assert (letter["sender"], letter["body"], letter["data"]) == ("alice", "Go.", [1])
 
 
+def test_output_that_is_no_json_is_shown_in_the_error(work):
+    work("--output", "json", "--", *python("print('Loading'); print('[1]')"))
+    assert "output is not JSON, as `--output json` needs. It begins 'Loading" in ask().errors["bob"].body
+
+
 def test_a_failure_is_retried_and_then_reported(work):
     work(
         "--retries",
