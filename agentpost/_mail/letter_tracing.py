@@ -11,7 +11,7 @@ from agentpost._mail.delivery_forecast import forecast
 from agentpost._mail.delivery_forecast_rules import describe_presence, why_delayed
 from agentpost._mail.hop_rules import why_held
 from agentpost._mail.letter_traces import Progress, Stage, Trace
-from agentpost._mail.remote_copies import reported_shelf, why_queued
+from agentpost._mail.remote_copies import is_retracted, reported_shelf, why_queued
 from agentpost._mail.responses import Responses
 from agentpost._mail.resumed_letters import as_resumed
 from agentpost._store.delays import due_at
@@ -92,7 +92,12 @@ def _reason(office: Office, letter: Envelope, name: str, stage: Stage) -> str:
         return ""
     if not is_remote(name) and not office.has_agent(name):
         return "it is no longer registered"
-    if stage is Stage.QUEUED and (delayed := _why_delayed(office.store.box(name), letter)):
+    box = office.store.box(name)
+    if (
+        stage is Stage.QUEUED
+        and not is_retracted(box, letter.token)
+        and (delayed := _why_delayed(box, letter))
+    ):
         return delayed
     if is_remote(name) and stage is Stage.QUEUED:
         return why_queued(office, name, letter)

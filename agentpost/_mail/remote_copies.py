@@ -24,7 +24,7 @@ def reported_shelf(office: Office, name: str, token: str) -> str:
 
 
 def will_never_be_read(office: Office, name: str, letter: Envelope) -> bool:
-    if _is_retracted(office.store.box(name), letter.token):
+    if is_retracted(office.store.box(name), letter.token):
         return True
     return letter.has_expired(now() - _REPORT_DELAY) and reported_shelf(office, name, letter.token) != READ
 
@@ -33,7 +33,7 @@ def why_queued(office: Office, name: str, letter: Envelope) -> str:
     their_office, spool = split_address(name)[1], office.store.box(name)
     if is_remote(letter.sender):
         return "only the sender's office can trace this copy"
-    if _is_retracted(spool, letter.token):
+    if is_retracted(spool, letter.token):
         return f"retracted here; {their_office} has yet to report what became of its copy"
     if not spool.has(UNREAD, letter.token):
         return f"in its mailbox; {describe_presence(office.presence(name), now())}"
@@ -46,5 +46,5 @@ def why_queued(office: Office, name: str, letter: Envelope) -> str:
     return f"in the spool until {their_office} confirms it{offline}"
 
 
-def _is_retracted(spool: MailFolder, token: str) -> bool:
+def is_retracted(spool: MailFolder, token: str) -> bool:
     return spool.has(RETRACTED, token) or spool.is_withdrawn(token)

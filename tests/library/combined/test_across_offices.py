@@ -120,6 +120,13 @@ def test_a_delayed_file_can_be_taken_back(fleet, has_crossed, way):
     assert fleet.east.spooled("west") == []
 
 
+def test_a_delayed_letter_that_was_retracted_is_no_longer_said_to_be_coming(fleet):
+    alice = fleet.east.channel("alice")
+    sent = alice.message("bob@west", "Later", delay="1h")
+    fleet.settle()
+    assert alice.retract(sent.token).recipients[0].reason.startswith("retracted here; west has yet to report")
+
+
 def test_a_spooled_file_outlasts_its_senders_removal(fleet):
     fleet.east.channel("alice").message("bob@west", "Goodbye", attachments=write("a.txt", b"text"))
     fleet.east.directory.remove("alice", delete_mail=True)
