@@ -18,8 +18,10 @@ Result = TypeVar("Result")
 MARK = "\x02"
 # Words that are in more letters than this tell little, so only that many of the newest are ranked.
 _MOST_RANKED = 10_000
+# Only some builds of SQLite overwrite deleted text unasked.
 _SCHEMA = f"""
     PRAGMA synchronous = OFF;
+    PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS numbers (id INTEGER PRIMARY KEY, token TEXT UNIQUE);
     CREATE TABLE IF NOT EXISTS positions (journal TEXT PRIMARY KEY, token TEXT);
     CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(subject, body, sender, variants, owners, {STEMMING});
