@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 from agentpost._directory.addressing import Labels
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.store import Store
 
 _LAYOUT = 1
@@ -65,11 +65,12 @@ class ProfileIndex:
     @cached_property
     def roots(self) -> Mapping[str, list[str]]:
         owners: dict[str, dict[str, None]] = defaultdict(dict)
-        real_path = cache(os.path.realpath)
+        real_path = cache(system.real_path)
+        has_one_spelling = system.folded("A") == "A"  # Elsewhere only the disk knows how a name is spelled.
         for root, name in self._saved.roots:
             # Roots share their parents, so most need one system call, and not one for each of their parts.
             parent = os.path.dirname(root)
-            is_real = real_path(parent) == parent and not _is_link(root)
+            is_real = has_one_spelling and real_path(parent) == parent and not os.path.islink(root)
             owners[root if is_real else real_path(root)][name] = None
         return {root: list(names) for root, names in owners.items()}
 
@@ -90,12 +91,3 @@ def _is_settled(stamp: _Stamp) -> bool:
     """A profile that has just changed could change again without its time showing it."""
     moment = time.time_ns()
     return all(abs(moment - found[0]) > _CLOCK_TICK_NANOSECONDS for _, found in stamp if found)
-
-
-def _is_link(path: str) -> bool:
-    """Unlike `os.path.islink`, this also knows the junctions of Windows."""
-    try:
-        os.readlink(path)
-    except (OSError, ValueError):
-        return False
-    return True
