@@ -38,7 +38,7 @@ def lint(session):
 @nox.session
 def types(session):
     """mypy --strict on the source, and on code written as a user would."""
-    session.install("-e", ".[all]", "mypy~=2.5.0")
+    session.install("-e", ".[all]", "mypy~=2.5.0", "types-psutil")
     session.run("mypy")
     session.run("mypy", "--platform", "win32")
     session.run("mypy", "tests/typing")

@@ -28,7 +28,9 @@ def permissions(store: Store, boxes: Iterable[MailFolder] | None, *, letters: bo
     top = [store.root, store.outbox.folder, store.config.path]
     paths = walk(store.root) if boxes is None else [*top, *(p for box in boxes for p in walk(box.folder))]
     remedy = f"Run `{privacy.command_to_close_office(store.root)}` as the office's owner."
-    problems = (f"{path} {problem}" for path in paths if (problem := _permission_problem(path)))
+    problems = (
+        f"{system.native(path)} {problem}" for path in paths if (problem := _permission_problem(path))
+    )
     return findings("permissions", problems, remedy, "only the owner can read and write")
 
 
@@ -89,7 +91,7 @@ def _permission_problem(path: str) -> str | None:
 
 def _damage_on(box: MailFolder, shelf: str) -> Iterator[str]:
     for name in sorted(files.names_in(f"{box.folder}/{shelf}")):
-        path = f"{box.folder}/{shelf}/{name}"
+        path = system.native(f"{box.folder}/{shelf}/{name}")
         try:
             if not name.endswith(".md"):
                 yield f"{path} is no letter: its name does not end in .md"

@@ -65,7 +65,7 @@ def _without_unknown(table: dict[str, Any], kind: type[attrs.AttrsInstance]) -> 
 class _Migrator:
     def __init__(self, store: Store, progress: Progress) -> None:
         self._store, self._progress = store, progress
-        self._backup = f"{store.root}/backup-1x"
+        self._backup = system.native(f"{store.root}/backup-1x")
         self._skipped: list[str] = []
 
     def run(self) -> Migration:
@@ -87,7 +87,8 @@ class _Migrator:
         store.threads.rebuild()
         self._tighten_permissions()
         store.config.update({**_without_unknown(config, Settings), "format": FORMAT})
-        return Migration(len(store.registry.names()), letters, self._backup, tuple(self._skipped))
+        skipped = tuple(map(system.native, self._skipped))
+        return Migration(len(store.registry.names()), letters, self._backup, skipped)
 
     def _back_up(self) -> None:
         files.make_folder(self._backup)

@@ -1,6 +1,5 @@
 """Find the agents that nobody runs any more, and remove their profiles. Their mail stays."""
 
-import os
 from collections.abc import Container
 from datetime import UTC, datetime
 
@@ -8,7 +7,7 @@ from agentpost._admin.removal import remove_agent
 from agentpost._admin.reports import IdleAgent
 from agentpost._core.times import timestamp
 from agentpost._directory.office import Office
-from agentpost._store import arrivals
+from agentpost._store import arrivals, system
 from agentpost._store.history import Event
 from agentpost._store.lease import read_heartbeat
 from agentpost._store.mail_folder import SENT, UNREAD
@@ -51,7 +50,7 @@ def _last_active(office: Office, name: str) -> datetime:
     ]
     history, _ = box.history.since(max(box.history.size() - 256, 0))
     signs = [
-        datetime.fromtimestamp(os.path.getmtime(f"{box.folder}/profile.toml"), UTC),
+        datetime.fromtimestamp(system.stat(f"{box.folder}/profile.toml").st_mtime, UTC),
         office.presence(name).last_seen,
         *(letter.date for letter in sent if letter),
         *(moment for _, event, moment in history if event is Event.CLAIMED),

@@ -19,6 +19,10 @@ def below(folder: str, relative_path: str) -> str:
     return str(style.normpath(style.join(folder, relative_path)))
 
 
+def last_name(path: str) -> str:
+    return ntpath.basename(path) if is_windows_path(path) else posixpath.basename(path)
+
+
 def as_tree(path: str) -> str:
     """Return a form with slashes that starts with that of each folder above it. `C:\\Src` gives `/c:/src/`.
 

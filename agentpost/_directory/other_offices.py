@@ -33,7 +33,7 @@ from agentpost._core.names import is_remote, split_address
 from agentpost._core.presence import SILENT_AFTER_SECONDS, Activity, Presence
 from agentpost._core.profiles import Profile
 from agentpost._core.times import timestamp
-from agentpost._store import files
+from agentpost._store import files, system
 from agentpost._store.arrival_log import Position, records_of
 from agentpost._store.history import History
 from agentpost._store.mail_folder import RECEIVED, MailFolder
@@ -322,7 +322,7 @@ class OtherOffices:
         path = self._installation
         if not files.size(path):
             files.replace(path, os.urandom(8).hex().encode())
-        return f"{files.read(path).decode(errors='replace')}-{os.stat(path).st_ino}"
+        return f"{files.read(path).decode(errors='replace')}-{system.stat(path).st_ino}"
 
     def drop_installation(self) -> None:
         files.remove(self._installation)

@@ -31,13 +31,14 @@ _REMEDIES = {
     errno.EROFS: _READ_ONLY,
     errno.EACCES: _READ_ONLY,
     errno.EPERM: _READ_ONLY,
+    errno.EBUSY: "Close the program that uses it, then try again.",
     errno.EMFILE: "Close some files, or raise `ulimit -n`.",
     errno.ENOTDIR: "A file is in the way of a folder. Move it, or choose another root.",
 }
 
 
 def storage_failure(error: OSError) -> StorageFailed:
-    place = f" at {error.filename}" if error.filename else ""
+    place = f" at {system.native(str(error.filename))}" if error.filename else ""
     remedy = _REMEDIES.get(error.errno or 0, "Run `agentpost doctor`.")
     return StorageFailed(f"Storage failed{place}: {error.strerror or error}. {remedy}")
 
@@ -239,6 +240,8 @@ def link(source: str, target: str) -> None:
     except OSError as error:
         if error.errno != errno.EMLINK:  # NTFS allows 1,024.
             raise
+        if exists(target):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target) from None
         # A copy takes its name only when it is whole, because recovery trusts the names that it finds.
         remove(temporary := f"{target}~")
         descriptor = create(temporary, os.O_WRONLY)

@@ -17,6 +17,7 @@ _NOT_A_READABLE_FILE = {errno.EISDIR, errno.ELOOP, errno.ESPIPE, errno.ENXIO, er
 
 class DamagedLetter(StorageFailed):
     def __init__(self, path: str, problem: object) -> None:
+        path = system.native(path)
         super().__init__(f"{path} is no readable letter: {problem}. Restore it, or move it away.")
 
 

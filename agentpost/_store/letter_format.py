@@ -1,5 +1,6 @@
 """A letter as bytes: UTF-8 headers, an empty line, then the body exactly as given."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -12,9 +13,10 @@ from agentpost._core.checks import check_file_name, is_mailbox_address
 from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.ids import id_of, token_of
 from agentpost._core.letters import Attachment, AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
+from agentpost._core.path_styles import last_name
 from agentpost._core.telemetry import checked_traceparent
 from agentpost._core.times import parse_moment
-from agentpost._store.system import storable_name
+from agentpost._store.system import native, storable_name
 
 MAX_HEADER_BYTES = 512 * 1024
 MAX_LETTER_BYTES = 64 * 1024 * 1024
@@ -190,7 +192,7 @@ def decode_letter(data: bytes, state: State = State.SENT, path: str = "") -> Let
 
 
 def path_of_copy(root: str, token: str, number: int, name: str) -> str:
-    return f"{root}/files/{token}/{number}/{storable_name(check_file_name(name))}"
+    return native(f"{root}/files/{token}/{number}/{storable_name(check_file_name(name))}")
 
 
 def _attached(fields: dict[str, Any], letter_path: str) -> Iterator[Attachment]:
@@ -198,10 +200,11 @@ def _attached(fields: dict[str, Any], letter_path: str) -> Iterator[Attachment]:
     paths, token = fields.get("attachments", ()), token_of(fields["message_id"])
     facts = fields.get("files") or [(path, "path") for path in paths]
     # A letter lies in ROOT/outbox, or on a shelf such as ROOT/agents/NAME/unread.
-    root = letter_path.rsplit("/", 2 if letter_path.rpartition("/")[0].endswith("/outbox") else 4)[0]
+    folder = native(os.path.dirname(letter_path))
+    root = folder.rsplit(os.sep, 1 if os.path.basename(folder) == "outbox" else 3)[0]
     try:
         for number, (path, (source, kind, *rest)) in enumerate(zip(paths, facts, strict=True)):
-            name = path.rpartition("/")[2]
+            name = last_name(path)
             where = path_of_copy(root, token, number, name) if kind == "file" else path
             yield Attachment(where, name, source, kind, *rest)
     except (ValueError, TooLarge):

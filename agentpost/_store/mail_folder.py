@@ -71,7 +71,7 @@ class MailFolder:
         files.sync_folder(os.path.dirname(self.folder))
 
     def path(self, shelf: str, token: str) -> str:
-        return f"{self.folder}/{shelf}/{token}.md"
+        return system.native(f"{self.folder}/{shelf}/{token}.md")
 
     def log_of(self, shelf: str) -> ArrivalLog:
         return self.sent_log if shelf == SENT else self.received_log

@@ -217,5 +217,5 @@ def _check_writable(box: MailFolder) -> None:
     """Refuse before the commit what would only get stuck after it."""
     folder = f"{box.folder}/{UNREAD}"
     if not system.access(f"{folder}/", os.W_OK | os.X_OK) and files.exists(folder):
-        os.mkdir(f"{folder}/.probe")  # Raises the real reason.
+        system.create_folder(f"{folder}/.probe")  # Raises the real reason.
         system.rmdir(f"{folder}/.probe")

@@ -96,7 +96,7 @@ class Threads:
     def rebuild(self) -> None:
         files.make_folder(self.folder)
         for box in self.boxes():
-            for token in box.tokens(*ANYWHERE) if os.path.isdir(box.folder) else ():
+            for token in box.tokens(*ANYWHERE) if files.exists(f"{box.folder}/") else ():
                 with suppress(DamagedLetter):
                     if envelope := box.envelope(token):
                         self.enter(envelope)

@@ -11,7 +11,7 @@ import attrs
 
 from agentpost._core.checks import suggestion
 from agentpost._core.errors import AgentPostError, DamagedFileWarning, InvalidInput, UnsupportedFormat
-from agentpost._store import files
+from agentpost._store import files, system
 
 Built = TypeVar("Built")
 
@@ -33,7 +33,7 @@ class TomlFile(Generic[Built]):
     """
 
     def __init__(self, path: str, build: Callable[[dict[str, Any]], Built], parsed_path: str = "") -> None:
-        self.path = path
+        self.path = system.native(path)
         self._parsed_path = parsed_path or "{}/.{}.parsed".format(*os.path.split(path))
         self._build = build
         self._cached: tuple[files.Signature, Built] | None = None
@@ -117,5 +117,5 @@ def known_fields(table: Mapping[str, Any], kind: type[attrs.AttrsInstance], path
 
 
 def warn_of_damage(path: str, problem: str) -> None:
-    message = problem if os.fspath(path) in problem else f"{path}: {problem}"
+    message = problem if os.fspath(path) in problem else f"{system.native(os.fspath(path))}: {problem}"
     warnings.warn(message, DamagedFileWarning, stacklevel=2)

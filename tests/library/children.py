@@ -28,6 +28,31 @@ def die():
     os.kill(os.getpid(), _KILL)
 
 
+def set_frozen(process, is_frozen):
+    """Stop a process without ending it, or let it go on."""
+    if _CAN_FORK:
+        process.send_signal(signal.SIGSTOP if is_frozen else signal.SIGCONT)
+        return
+    import psutil
+
+    launched = psutil.Process(process.pid)  # In a virtual environment, python.exe starts the real one.
+    for each in (launched, *launched.children()):
+        (each.suspend if is_frozen else each.resume)()
+
+
+def open_descriptors():
+    """Count those below 1,024."""
+
+    def is_open(descriptor):
+        try:
+            os.get_inheritable(descriptor)
+        except OSError:
+            return False
+        return True
+
+    return sum(map(is_open, range(1024)))
+
+
 def fork(work):
     """Return the id of a process that runs `work`."""
     if not _CAN_FORK:

@@ -13,6 +13,7 @@ _ON_WINDOWS = {
     "link": "link",
     "unlink": "unlink",
     "create_folder": "mkdir",
+    "Bell.__init__": "rename",
     "_open": "open",
     "_take": "flock",
     "write_out": "fsync",
@@ -23,7 +24,7 @@ def _name_of(frame, event, called):
     if event == "c_call" and called.__module__ in ("posix", "fcntl", "nt"):
         return called.__name__
     if event == "call" and frame.f_globals.get("__name__", "").startswith("agentpost._store.system.windows"):
-        return _ON_WINDOWS.get(frame.f_code.co_name)
+        return _ON_WINDOWS.get(frame.f_code.co_qualname)
     return None
 
 

@@ -1,5 +1,6 @@
 """What the tests of mail share."""
 
+import os
 import re
 import subprocess
 import sys
@@ -30,7 +31,12 @@ def refused(code, *phrases):
         yield caught
     assert caught.value.code == code, caught.value
     for phrase in phrases:
-        assert str(phrase) in str(caught.value)
+        assert with_slashes(phrase) in with_slashes(caught.value)
+
+
+def with_slashes(text):
+    """Return a text in which paths read the same on every system."""
+    return str(text).replace(os.sep, "/")
 
 
 def ids(items):

@@ -8,10 +8,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from agentpost._store.system.posix_files import keep_descriptors_free
-from agentpost._store.system.posix_locks import try_lock
+from agentpost._store.system import keep_descriptors_free, try_lock
 
-if TYPE_CHECKING:
+if TYPE_CHECKING and sys.platform != "win32":
     from asyncio import AbstractEventLoop
 
     from agentpost._store.system.posix_polled_bells import PolledFile

@@ -106,6 +106,11 @@ def _as_stored(path: str) -> str:
         os.close(descriptor)
 
 
+def native(path: str) -> str:
+    """Return a path as users see it. Within the store, paths are joined with slashes on every system."""
+    return path
+
+
 def folded(path: str) -> str:
     """Return what is equal for all spellings of a path that the system's usual volume takes for one."""
     if sys.platform == "darwin":

@@ -10,8 +10,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from agentpost._store.system.posix_files import create_file
-from agentpost._store.system.posix_locks import unlock, wait_for_lock
+from agentpost._store.system import create_file, unlock, wait_for_lock
 
 assert sys.platform != "win32"
 

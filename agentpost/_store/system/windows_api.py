@@ -4,6 +4,7 @@
 """
 
 import ctypes
+import errno
 import os
 import sys
 from collections.abc import Callable
@@ -13,6 +14,8 @@ assert sys.platform == "win32"
 
 BOOL, DWORD, HANDLE = ctypes.c_int, ctypes.c_uint32, ctypes.c_ssize_t
 POINTER, TEXT = ctypes.c_void_p, ctypes.c_wchar_p
+
+_ERROR_PATH_NOT_FOUND = 3
 
 kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
 advapi32 = ctypes.WinDLL("advapi32", use_last_error=True)
@@ -31,6 +34,18 @@ def last_error(path: str | None = None) -> OSError:
     """Return the failure of this thread's last call, as `os` would raise it."""
     code = ctypes.get_last_error()
     return OSError(None, ctypes.FormatError(code).strip().rstrip("."), path, code)
+
+
+def check_way_to(path: str, error: OSError) -> None:
+    """Raise as POSIX does if a file stands in place of a folder. Windows says only that nothing is there."""
+    if error.winerror == _ERROR_PATH_NOT_FOUND:
+        nearest = verbatim(path)
+        while not os.access(nearest, os.F_OK):
+            if nearest == (nearest := os.path.dirname(nearest)):
+                return
+        # In the path's own place, a file may have come since.
+        if nearest != verbatim(path) and os.path.isfile(nearest):
+            raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), path) from None
 
 
 def verbatim(path: str) -> str:

@@ -14,6 +14,7 @@ from agentpost._store.system.windows_api import (
     HANDLE,
     POINTER,
     TEXT,
+    check_way_to,
     close_handle,
     declare,
     kernel32,
@@ -41,20 +42,26 @@ _create_folder = declare(kernel32, "CreateDirectoryW", BOOL, TEXT, POINTER)
 _flush = declare(kernel32, "FlushFileBuffers", BOOL, HANDLE)
 
 
-def _taking_any_path(call: _Call) -> _Call:
+def _taking_any_path(call: _Call, looks_at: str = "") -> _Call:
     def calling(path: str, *arguments: Any) -> Any:
         try:
             return call(verbatim(path), *arguments)
         except OSError as error:
             error.filename = path
+            check_way_to(path + looks_at, error)
             raise
 
     return cast(_Call, calling)
 
 
 stat, lstat = _taking_any_path(os.stat), _taking_any_path(os.lstat)
-access, utime = _taking_any_path(os.access), _taking_any_path(os.utime)
-listdir, scandir = _taking_any_path(os.listdir), _taking_any_path(os.scandir)
+listdir, scandir = _taking_any_path(os.listdir, "/*"), _taking_any_path(os.scandir, "/*")
+utime = _taking_any_path(os.utime)
+
+
+def access(path: str, mode: int) -> bool:
+    """As on POSIX, a slash at the end asks for a folder."""
+    return os.path.isdir(verbatim(path)) if path.endswith("/") else os.access(verbatim(path), mode)
 
 
 def walk(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
@@ -80,11 +87,10 @@ def open_folder(path: str, flags: int) -> int:
 def create_folder(path: str) -> None:
     if not _create_folder(verbatim(path), private_unless_inherited(path, is_folder=True)):
         error = last_error(path)
-        if not access(path, os.F_OK):
-            raise error
-        # A drive's top answers that access is denied. Below a file, Windows says only that nothing is there.
-        code = errno.EEXIST if os.path.isdir(verbatim(path)) else errno.ENOTDIR
-        raise OSError(code, os.strerror(code), path)
+        if access(path, os.F_OK):  # A drive's top answers that access is denied.
+            raise OSError(errno.EEXIST, os.strerror(errno.EEXIST), path)
+        check_way_to(path, error)
+        raise error
 
 
 def pread(descriptor: int, length: int, offset: int) -> bytes:
@@ -165,6 +171,9 @@ def _open(path: str, flags: int, how: int, security: object) -> int:
     except PermissionError:
         if os.path.isdir(verbatim(path)):
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path) from None
+        raise
+    except FileNotFoundError as error:
+        check_way_to(path, error)
         raise
 
 

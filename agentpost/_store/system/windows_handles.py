@@ -1,6 +1,7 @@
 """Open files on Windows so that others can still rename and delete them, and outwait those who do not."""
 
 import ctypes
+import errno
 import sys
 import time
 from collections.abc import Callable
@@ -52,7 +53,10 @@ def patiently(attempt: Callable[[], Result], *also_passing: int) -> Result:
             return attempt()
         except OSError as error:
             is_passing = error.winerror in (ERROR_SHARING_VIOLATION, ERROR_DELETE_PENDING, *also_passing)
-            if not is_passing or time.monotonic() > limit:
+            is_late = time.monotonic() > limit
+            if is_late and error.winerror == ERROR_SHARING_VIOLATION:  # Its own errno is EACCES.
+                raise OSError(errno.EBUSY, "Another program has it open", error.filename) from error
+            if is_late or not is_passing:
                 raise
         time.sleep(pause)
         pause = min(pause * 1.5, 0.05)

@@ -13,6 +13,7 @@ from agentpost._store.system.windows_api import (
     BOOL,
     POINTER,
     TEXT,
+    check_way_to,
     close_handle,
     declare,
     kernel32,
@@ -50,7 +51,11 @@ def rename(source: str, target: str) -> None:
                         unlink(target)
                 ask(handle, _RENAME, _REPLACE)
 
-    handles.patiently(attempt, handles.ERROR_ACCESS_DENIED)  # That is the answer while the target is held.
+    try:
+        handles.patiently(attempt, handles.ERROR_ACCESS_DENIED)  # The answer while the target is held.
+    except FileNotFoundError as error:
+        check_way_to(target, error)
+        raise
 
 
 def unlink(path: str) -> None:

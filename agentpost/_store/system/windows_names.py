@@ -16,6 +16,10 @@ def real_path(path: str | os.PathLike[str]) -> str:
     return os.path.realpath(os.path.abspath(plain))
 
 
+def native(path: str) -> str:
+    return path.replace("/", "\\")
+
+
 def folded(path: str) -> str:
     return path.lower()
 

@@ -3,7 +3,7 @@
 `_overlapped` is the standard library's own module behind asyncio on Windows.
 """
 
-import _overlapped
+import _overlapped  # type: ignore[import-not-found]
 import sys
 import threading
 from collections.abc import Callable

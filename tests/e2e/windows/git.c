@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <windows.h>
 
+static const wchar_t *passed_on[] = {L"GIT_", L"HOME=", L"AGENTPOST_", NULL};
 static char *words[8192];
 static int count;
 
@@ -49,7 +50,8 @@ int wmain(int argc, wchar_t **argv, wchar_t **environment) {
     add(for_linux(errors));
     add(for_linux(folder));
     for (; *environment; environment++)
-        if (!wcsncmp(*environment, L"GIT_", 4) || !wcsncmp(*environment, L"HOME=", 5)) add(for_linux(*environment));
+        for (const wchar_t **start = passed_on; *start; start++)
+            if (!wcsncmp(*environment, *start, wcslen(*start))) add(for_linux(*environment));
     add("git");
     for (int index = 1; index < argc; index++) add(for_linux(argv[index]));
 

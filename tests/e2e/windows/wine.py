@@ -52,6 +52,7 @@ def write_launcher(folder):
         "umask 077  # Wine hands down no access control lists, so this stands in for a private folder.\n"
         f"export WINEPREFIX={shlex.quote(str(folder))}/prefix-${{WINE_SHARE:-0}}\n"
         f"export WINEPATH={shlex.quote(path)} WINEDEBUG=-all LC_ALL=C.UTF-8\n"
+        "export WINEDLLOVERRIDES=winedevice.exe=d  # Each stat would ask this program for the volume's id.\n"
         f'exec {WINE} {shlex.quote(str(programs / "python.exe"))} "$@"\n'
     )
     (folder / "python").chmod(0o755)

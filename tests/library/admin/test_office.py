@@ -2,11 +2,11 @@
 
 import os
 import shutil
-import stat
 
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, DamagedFileWarning, Directory, Mailbox, PostOffice
+from tests.library.permissions import CLOSING_COMMAND, delete_tree, is_private, open_to_others
 from tests.library.support import LONG, bodies, by_hand, ids, letters, refused, snapshot, writable
 
 tolerates_damage = pytest.mark.filterwarnings("ignore::agentpost.DamagedFileWarning")
@@ -30,10 +30,10 @@ def test_everything_is_owner_only_whatever_the_umask(root, umask):
             bob.channel.reply(bob.get(LONG)[0].message_id, "Because.")
             bob.mailbox.search("why")
             bob.mailbox.brief()
-            modes = {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in (root, *root.rglob("*"))}
+            exposed = [path for path in (root, *root.rglob("*")) if not is_private(path)]
     finally:
         os.umask(before)
-    assert modes == {(True, 0o700), (False, 0o600), (False, 0o400)}
+    assert exposed == []
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_a_plain_copy_is_a_working_backup(alice, bob, root, tmp_path):
     question = alice.question("bob, carol", "Why?", key="one").message_id
     bob.reply(question, "Because.")
     copy = shutil.copytree(root, tmp_path / "copy", copy_function=shutil.copyfile)
-    shutil.rmtree(root)
+    delete_tree(root)
     AgentChannel("carol", root=copy).reply(question, "Just so.")
     assert AgentChannel("alice", root=copy).ask("bob, carol", "Why?", key="one", timeout=LONG).complete
 
@@ -107,7 +107,7 @@ def test_all_that_is_derived_can_be_deleted(alice, bob, root):
     for path in [*root.glob("agents/*/*.log"), *root.glob("search.*")]:
         path.unlink()
     for path in [*root.glob("agents/*/adapter"), root / "threads", root / "outbox"]:
-        shutil.rmtree(path)
+        delete_tree(path)
     assert ids(Mailbox("bob").list()) == ids(rest)
     assert alice.panel(question).answer.body == "Because."
     assert ids(Mailbox("bob").search("why")) == [question]
@@ -126,7 +126,7 @@ def test_all_that_is_derived_can_be_deleted(alice, bob, root):
         ("my notes.md", lambda path: path.write_text("Notes")),
         (".hidden", lambda path: path.touch()),
         ("FOLDER.md", lambda path: path.mkdir()),
-        ("PIPE.md", os.mkfifo),
+        ("PIPE.md", lambda path: os.mkfifo(path)),
         ("LINK.md", lambda path: path.symlink_to("nowhere")),
         ("LOOP.md", lambda path: path.symlink_to(path)),
     ],
@@ -159,7 +159,7 @@ def test_a_letter_that_is_damaged_later_warns_and_holds_up_no_other(alice):
 def test_a_zeroed_profile_warns_and_stops_nobody(alice, directory, root, content):
     directory.register("carol", roles=["testing"])
     (root / "agents/bob/profile.toml").write_bytes(content)
-    with pytest.warns(DamagedFileWarning, match="bob/profile.toml"):
+    with pytest.warns(DamagedFileWarning, match=r"bob.profile\.toml"):
         alice.question("testing, bob", "Still there?")
         assert [finding.check for finding in failures()] == ["profiles"]
         directory.register("bob", summary="Back.")
@@ -205,10 +205,10 @@ def test_the_health_check_really_sends_and_leaves_no_trace(directory, root):
 
 
 def test_the_health_check_finds_open_permissions_in_the_part_it_is_asked_about(directory, root):
-    (root / "agents/bob/unread").chmod(0o755)
+    open_to_others(root / "agents/bob/unread")
     (finding,) = failures()
-    assert "bob/unread" in finding.detail
-    assert "chmod" in finding.remedy
+    assert str(root / "agents/bob/unread") in finding.detail
+    assert CLOSING_COMMAND in finding.remedy
     assert (failures("bob"), failures("alice")) == ([finding], [])
 
 

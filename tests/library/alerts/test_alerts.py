@@ -12,6 +12,7 @@ from agentpost import AgentChannel, AgentRuntime, InvalidInput, Mailbox, alerts
 from agentpost._alerts.timing import Newcomers
 from agentpost.hosting import Watcher
 from agentpost.testing import TemporaryOffice
+from tests.library.permissions import is_private, open_to_others
 
 RESIDENT = (
     "import sys, agentpost\nwith agentpost.AgentRuntime(sys.argv[1]): print(flush=True); sys.stdin.read()"
@@ -106,16 +107,17 @@ def test_what_is_due_at_each_second(lists, expected):
 def test_settings_are_owner_only_and_may_be_written_by_hand():
     alerts.write_settings(alerts.AlertSettings())
     path = Path(alerts.settings_path())
-    assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+    assert is_private(path)
+    assert is_private(path.parent)
     path.write_bytes(b'\xef\xbb\xbfDesktop = false\r\nservices = " ntfys://hush "\r\n')
-    path.chmod(0o644)
+    open_to_others(path)
     assert alerts.read_settings() == alerts.AlertSettings(desktop=False, services=("ntfys://hush",))
-    assert path.stat().st_mode & 0o777 == 0o600
+    assert is_private(path)
     path.write_text('services = ["hush"]')
     with pytest.raises(InvalidInput, match="list of Apprise URLs") as refusal:
         alerts.read_settings()
     assert "hush" not in str(refusal.value)
-    path.chmod(0o666)
+    open_to_others(path, writing=True)
     with pytest.raises(InvalidInput, match="Other users can write"):
         alerts.read_settings()
 

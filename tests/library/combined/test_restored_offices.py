@@ -7,6 +7,7 @@ import pytest
 
 from agentpost import AgentChannel, AgentRuntime, Mailbox, PostOffice, Retry, TaskBoard, current_job
 from tests.library.mail.test_attached_files import stored, write
+from tests.library.permissions import delete_tree
 from tests.library.support import LONG
 
 
@@ -29,7 +30,7 @@ def test_files_retries_failures_pauses_keys_and_batches_go_along(
     TaskBoard("bob").lock("/src")
     PostOffice().pause("bob")
     shutil.copytree(root, restored := tmp_path / "restored", copy_function=copy)
-    shutil.rmtree(root)
+    delete_tree(root)
 
     office, alice, served = PostOffice(restored), AgentChannel("alice", root=restored), {}
     office.configure(retention_days=1e-12)

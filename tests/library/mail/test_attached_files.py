@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import subprocess
-import sys
 import tracemalloc
 from pathlib import Path
 
@@ -26,6 +24,8 @@ from agentpost import (
     from_data,
     to_data,
 )
+from tests.library.permissions import delete_tree, is_private, is_read_only
+from tests.library.support import is_killed_at, may_fork
 
 SECRET = (
     "-----BEGIN RSA "
@@ -58,7 +58,12 @@ def test_the_reader_gets_a_read_only_copy_and_its_source(alice, root):
     chart.unlink()
     letter = Mailbox("bob").claim_next()
     copy, folder = map(Path, letter.attachments)
-    assert (copy.name, copy.read_bytes(), copy.stat().st_mode & 0o777) == (chart.name, content, 0o400)
+    assert (copy.name, copy.read_bytes(), is_read_only(copy), is_private(copy)) == (
+        chart.name,
+        content,
+        True,
+        True,
+    )
     assert copy.is_relative_to(root)
     assert letter.files == (
         Attachment(
@@ -70,7 +75,7 @@ def test_the_reader_gets_a_read_only_copy_and_its_source(alice, root):
     # This header is all that a reader of 2.0.0 knows.
     assert (
         f"X-Agent-Attachments: {json.dumps(letter.attachments, ensure_ascii=False)}"
-        in letter.path.read_text()
+        in letter.path.read_text("utf-8")
     )
 
 
@@ -111,19 +116,22 @@ def test_each_reply_of_a_handler_has_the_file_as_that_job_left_it(alice):
 def test_copies_move_with_the_office(alice, root, tmp_path):
     alice.message("bob", "See this.", attachments=write("x.txt", b"one"))
     shutil.copytree(root, restored := tmp_path / "restored")
-    shutil.rmtree(root)
+    delete_tree(root)
     purge(restored)
     assert Path(Mailbox("bob", root=restored).claim_next().attachments[0]).read_bytes() == b"one"
 
 
-def test_what_cannot_be_copied_is_refused_by_name(alice, root):
+def test_a_pipe_a_device_and_a_loop_of_links_are_refused_by_name(alice):
     os.mkfifo("pipe")
-    os.truncate(write("huge"), MAX_FILE_BYTES + 1)
     Path("loop").symlink_to("loop")
+    for path, reason in [("pipe", "is a pipe"), (os.devnull, "is a device"), ("loop", "cannot be read")]:
+        with pytest.raises(InvalidInput, match=reason):
+            alice.message("bob", "See this.", attachments=[path])
+
+
+def test_what_cannot_be_copied_is_refused_by_name(alice, root):
+    os.truncate(write("huge"), MAX_FILE_BYTES + 1)
     for path, error, reason in [
-        ("pipe", InvalidInput, "is a pipe"),
-        (os.devnull, InvalidInput, "is a device"),
-        ("loop", InvalidInput, "cannot be read"),
         ("", InvalidInput, "blank"),
         ("huge", TooLarge, "100 MiB"),
         (Attachment(str(write("x")), "../../x", "x"), InvalidInput, "not a file's name"),
@@ -199,12 +207,11 @@ def test_deleting_mail_removes_a_file_with_its_last_holder(alice, directory, roo
     assert not stored(root)
 
 
+@may_fork
 def test_the_next_send_clears_what_a_killed_sender_left(directory, root):
-    send = "import os, agentpost; os.fsync = os._exit\n"
-    send += "agentpost.AgentChannel('alice').message('bob', 'Hi', attachments='lost')"
     AgentChannel("alice").message("bob", "Earlier.", attachments=write("kept", b"one"))
     write("lost", b"two")
-    assert subprocess.run([sys.executable, "-c", send], check=False).returncode
+    assert is_killed_at(0, lambda: AgentChannel("alice").message("bob", "Hi", attachments="lost"), {"fsync"})
     assert b"two" in {path.read_bytes() for path in stored(root)}
     AgentChannel("alice").message("bob", "Later.", attachments="kept")
     assert {path.read_bytes() for path in stored(root)} == {b"one"}

@@ -30,6 +30,7 @@ from agentpost import (
     to_data,
 )
 from agentpost.tools import Toolbox, as_prompt
+from tests.library.support import writable
 
 pytestmark = pytest.mark.usefixtures("directory")
 NOON = datetime(2026, 5, 1, 12, tzinfo=UTC)
@@ -122,7 +123,7 @@ def test_any_body_stays_apart_from_any_data(body, data):
 
 def test_data_is_readable_everywhere(cli):
     letter = sent({"city": "Zürich"}, "Look this up.")
-    assert letter.path.read_text().endswith('\n\nLook this up.\n\n```json\n{"city": "Zürich"}\n```\n')
+    assert letter.path.read_text("utf-8").endswith('\n\nLook this up.\n\n```json\n{"city": "Zürich"}\n```\n')
     assert '{"city": "Zürich"}' in cli("read", "bob", letter.token).stdout
     assert '"data": {"city": "Zürich"}' in as_prompt(letter)
     assert "Zürich" in letter._repr_html_()
@@ -133,7 +134,7 @@ def test_data_is_readable_everywhere(cli):
 def test_a_block_without_its_header_or_damaged_is_read_as_text(old, new):
     letter = sent({"n": 123})
     headers, _, body = letter.path.read_bytes().partition(b"Content-Length")
-    letter.path.unlink()
+    writable(letter.path).unlink()
     changed = headers.replace(old, new) + b"Content-Length" + body if not new else None
     letter.path.write_bytes(changed or headers + b"Content-Length" + body.replace(old, new))
     read = Mailbox("bob").read(letter.token)

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from agentpost import Mailbox, PostOffice
-from tests.library.support import ids
+from tests.library.support import ids, writable
 
 FOUND = [
     ("배포", "내일 배포를 시작"),
@@ -114,7 +114,7 @@ def test_an_index_that_2_0_0_has_touched_is_replaced(alice, root):
     sent = [alice.message("bob", "PostgreSQL"), alice.message("bob", "PostgreSQL walrus")]
     assert len(PostOffice().search("postgres")) == 2
     for path in list(root.glob(f"agents/*/*/*{sent[1].token}*")):
-        path.unlink()
+        writable(path).unlink()
     with closing(sqlite3.connect(root / "search.sqlite")) as index:
         index.executescript("""
             CREATE TABLE tokens (id INTEGER PRIMARY KEY, token TEXT UNIQUE);

@@ -10,6 +10,7 @@ import pytest
 from agentpost import InvalidInput
 from agentpost.relay import Relay, link_status, retire_office
 from tests.library.offices import Fleet
+from tests.library.permissions import delete_tree
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def back_up(office):
 
 def restore(office, backup):
     office.stop()
-    shutil.rmtree(office.root)
+    delete_tree(office.root)
     shutil.copytree(backup, office.root)
     office.start()
 

@@ -1,13 +1,13 @@
 """Several runtimes share one mailbox."""
 
 import queue
-import signal
 import threading
 from contextlib import ExitStack
 
 import pytest
 
 from agentpost import AgentRuntime, Mailbox
+from tests.library.children import set_frozen
 from tests.library.support import LONG, bodies, process, refused
 
 STUCK_MEMBER = """
@@ -71,7 +71,7 @@ def test_one_letter_rings_one_member(alice, root, eventually):
     with process(STUCK_MEMBER) as one, process(STUCK_MEMBER) as other:
         eventually(lambda: waiting() == 2)
         for each in (one, other):
-            each.send_signal(signal.SIGSTOP)
+            set_frozen(each, True)
         before = waiting()
         alice.message("bob", "Hello")
         assert waiting() == before - 1

@@ -1,13 +1,12 @@
 """A running agent: wake-ups, attention, presence and the lease."""
 
-import os
-import shutil
-import signal
 import threading
 
 import pytest
 
 from agentpost import AgentRuntime, Mailbox
+from tests.library.children import open_descriptors, set_frozen
+from tests.library.permissions import delete_tree
 from tests.library.support import LONG, assert_quiet, by_hand, drop, ids, in_background, process, refused
 
 OWNER = """
@@ -166,12 +165,12 @@ class TestClosing:
             AgentRuntime("bob").get(LONG)
 
     def test_nothing_is_left_open(self, alice, eventually):
-        descriptors, threads = len(os.listdir("/dev/fd")), set(threading.enumerate())
+        descriptors, threads = open_descriptors(), set(threading.enumerate())
         for _ in range(5):
             with AgentRuntime("bob", on_mail=len) as runtime:
                 alice.ask("bob", "Hello", timeout=0)
                 runtime.get(LONG)
-        assert len(os.listdir("/dev/fd")) <= descriptors
+        assert open_descriptors() <= descriptors
         eventually(lambda: set(threading.enumerate()) <= threads)
 
 
@@ -196,10 +195,10 @@ class TestLease:
 
     def test_a_frozen_owner_goes_offline_but_keeps_its_lease(self, directory, eventually):
         with process(OWNER) as owner, AgentRuntime("bob") as standby:
-            owner.send_signal(signal.SIGSTOP)
+            set_frozen(owner, True)
             eventually(lambda: not directory.presence("bob").is_live)
             assert standby.is_standby
-            owner.send_signal(signal.SIGCONT)
+            set_frozen(owner, False)
             eventually(lambda: directory.presence("bob").is_live)
 
     def test_a_killed_owner_is_offline_at_once_though_its_forked_child_lives(self, directory):
@@ -241,7 +240,7 @@ class TestLease:
     def test_an_owner_whose_adapter_folder_is_deleted_recovers(self, alice, runtime, root, eventually):
         sleeper = in_background(runtime.get)
         (root / "agents/bob/adapter").rename(root.parent / "lost")
-        shutil.rmtree(root.parent / "lost")
+        delete_tree(root.parent / "lost")
         eventually(lambda: alice.identities()[1].presence.is_live)
         sent = alice.message("bob", "Hello").message_id
         assert ids(sleeper.result(LONG)) == [sent]

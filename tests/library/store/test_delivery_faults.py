@@ -21,6 +21,7 @@ from tests.library.support import (
     exit_code,
     fork,
     ids,
+    in_background,
     is_killed_at,
     letters,
     may_fork,
@@ -230,13 +231,13 @@ def test_a_cursor_sees_each_letter_once_while_senders_race(directory, name, stat
         for _ in range(30):
             AgentChannel("alice").message("bob", "Hello")
 
-    senders = fork(partial(race, *[send_30] * 4))
+    senders = in_background(exit_code, fork(partial(race, *[send_30] * 4)))
     mailbox, seen, cursor, is_over = Mailbox(name), [], None, False
     while not is_over:
-        is_over = os.waitpid(senders, os.WNOHANG)[0]
+        is_over = senders.done()
         page = mailbox.list(state, since=cursor)
         seen, cursor = seen + ids(page), page.cursor
-    assert len(seen) == 120
+    assert (senders.result(), len(seen)) == (0, 120)
     assert seen == ids(mailbox.list(state))
 
 

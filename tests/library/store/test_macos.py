@@ -109,7 +109,6 @@ def test_a_folder_is_one_project_however_it_is_spelled(directory, tmp_path, type
             directory.identify(stored)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit of descriptors to raise.")
 def test_two_hundred_runtimes_fit_a_process_that_began_with_256_descriptors(directory):
     program = """if True:
         import resource
@@ -132,7 +131,6 @@ def get_nothing(timeout):
     return True
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Python's own clock counts sleep there.")
 @pytest.mark.parametrize(
     "wait",
     [
@@ -212,7 +210,6 @@ def test_changes_are_noticed_where_files_cannot_be_watched(directory, root, monk
     assert "bob" in next(changes)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="No host's sandbox hides processes there.")
 def test_a_process_that_a_sandbox_hides_is_not_taken_for_dead(monkeypatch):
     import psutil
 

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -38,7 +37,6 @@ def test_many_first_uses_at_once(config, cli):
     assert PostOffice().settings.hop_limit == 40
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="A folder's mode does not make it read-only on Windows.")
 def test_an_office_that_is_read_only_is_read_as_it_is(config, root, cli):
     root.chmod(0o500)
     try:

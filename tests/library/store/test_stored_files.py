@@ -1,27 +1,28 @@
 """Letters are read-only files, and a migrated office is as quiet as a new one."""
 
-import stat
-
 from agentpost import Mailbox, PostOffice
 from tests.library import office_1x
+from tests.library.permissions import is_private, is_read_only
 
 
-def modes(paths):
-    return {stat.S_IMODE(path.stat().st_mode) for path in paths}
+def protections(paths):
+    return {(is_private(path), is_read_only(path)) for path in paths}
 
 
 def test_every_copy_of_a_letter_is_read_only(root, alice, bob):
     asked = alice.question("bob,carol", "Two spaces  ", deadline=600)
     bob.reply(asked.message_id, "Yes.")
     Mailbox("carol").release(Mailbox("carol").claim(asked.message_id).message_id)
-    assert modes([*root.rglob("*.md"), *root.glob("threads/*/*"), *root.glob("*/*/deadlines/*")]) == {0o400}
+    assert protections([*root.rglob("*.md"), *root.glob("threads/*/*"), *root.glob("*/*/deadlines/*")]) == {
+        (True, True)
+    }
     assert all(finding.ok for finding in PostOffice().check())
 
 
 def test_migrated_letters_are_read_only(root):
     office_1x.build(root)
     PostOffice().migrate()
-    assert modes(root.glob("agents/*/*/*.md")) == {0o400}
+    assert protections(root.glob("agents/*/*/*.md")) == {(True, True)}
 
 
 def test_keys_that_only_1x_knew_cause_no_warning(root, cli):

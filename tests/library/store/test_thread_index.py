@@ -1,10 +1,9 @@
 """The results of neighbouring jobs share a folder of the index, and each thread still has only its own."""
 
-import shutil
-
 import pytest
 
 from agentpost import AgentRuntime, Mailbox, PostOffice
+from tests.library.permissions import delete_tree
 from tests.library.support import LONG
 
 JOBS = [f"job {number}" for number in range(40)]
@@ -35,7 +34,7 @@ def test_a_thread_goes_on_after_its_result(alice, questions):
 
 
 def test_a_deleted_index_is_rebuilt(root, questions):
-    shutil.rmtree(root / "threads")
+    delete_tree(root / "threads")
     assert threads(questions) == [[job, job.upper()] for job in JOBS]
 
 

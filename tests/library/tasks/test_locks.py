@@ -27,7 +27,8 @@ lead, ann, bob = board_fixtures()
     "path", ["src", "src/", "./src/x.py", "src/a/b/c", ".", "/", "docs/../src", "link/x.py"]
 )
 def test_equal_and_nested_paths_conflict_as_real_paths(ann, bob, path):
-    os.symlink("src", "link")
+    if path.startswith("link"):
+        os.symlink("src", "link")
     ann.lock("src")
     with pytest.raises(AreaLocked, match=r"src is locked by ann \(no task, taken \d+s ago\)"):
         bob.lock(["free", path])

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 
@@ -23,6 +22,7 @@ from agentpost import (
 )
 from agentpost.tools import Toolbox
 from tests.library.boards import mail, team
+from tests.library.permissions import delete_tree
 from tests.repositories import board, commit, git, repository, worktree, write
 
 
@@ -52,10 +52,10 @@ def test_a_claimed_area_is_its_owners_in_every_worktree(main, anns, bobs, cli):
     assert "- src/api\n" in mail("ann")[0].body and str(main) not in mail("ann")[0].body
     assert str(main) not in json.dumps(to_data(board("ann", anns).get(task.id)))
 
-    assert board("ann", anns).claim(task.id).areas == (f"{anns}/src/api",)
+    assert board("ann", anns).claim(task.id).areas == (str(anns / "src/api"),)
     for folder in (main, anns, bobs):
         [lock] = blocking_locks("src/api/new.py", agent="bob", cwd=folder)
-        assert (lock.path, lock.checkout.folder) == (f"{folder}/src/api", str(anns))
+        assert (lock.path, lock.checkout.folder) == (str(folder / "src/api"), str(anns))
         assert board("bob", folder).locks() == (lock,)
         assert not is_blocked(folder / "src/api2")
         with pytest.raises(AreaLocked, match=r"^src/api is locked by ann"):
@@ -68,7 +68,7 @@ def test_a_claimed_area_is_its_owners_in_every_worktree(main, anns, bobs, cli):
 def test_a_lock_for_this_checkout_leaves_the_others_free(main, anns, bobs, cli):
     cli("lock", ".", "--this-checkout", "--from", "lead", cwd=main)
     assert [is_blocked(each / "src") for each in (main, anns, bobs)] == [True, False, False]
-    assert Toolbox("ann").lock_paths([f"{anns}/src"], this_checkout=True)["locks"] == [
+    assert Toolbox("ann").lock_paths([str(anns / "src")], this_checkout=True)["locks"] == [
         {"path": "src", "owner": "ann", "scope": f"only {anns}"}
     ]
     with pytest.raises(AreaLocked, match=r"by lead.*by ann"):
@@ -97,7 +97,7 @@ def test_areas_are_edited_from_any_worktree(main, anns):
     task = board("lead", main).open("Work", areas="src")
     assert board("lead", anns).edit(task.id, areas="src").version == 1
     board("lead", anns).edit(task.id, areas="docs")
-    assert board("ann", main).claim(task.id).areas == (f"{main}/docs",)
+    assert board("ann", main).claim(task.id).areas == (str(main / "docs"),)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has mount namespaces.")
@@ -119,7 +119,7 @@ def test_a_new_repository_in_an_old_ones_place_has_no_locks(main):
     board("ann", main).lock("src")
     moved = main.rename(main.with_name("moved"))
     assert is_blocked(moved / "src")
-    shutil.rmtree(moved)
+    delete_tree(moved)
     assert not is_blocked(repository(main) / "src")
 
 
@@ -170,7 +170,7 @@ def test_what_release_2_stored_keeps_its_effect(main, anns, root):
     assert is_blocked(main / "src/x.py") and not is_blocked(anns / "src/x.py")
     with pytest.raises(AreaLocked):
         board("bob", anns).lock("src")
-    assert board("ann", anns).claim(task.id).areas == (f"{anns}/docs",)
+    assert board("ann", anns).claim(task.id).areas == (str(anns / "docs"),)
     assert len(board("ann", main).unlock("src")) == 1
 
 
@@ -217,7 +217,7 @@ def test_a_finish_records_what_git_can_tell(main, tmp_path, monkeypatch):
 def test_through_a_hub_an_agent_works_in_the_worktree_that_it_joined(main, anns):
     Directory().join_folder("ann", anns)
     ann = TaskBoard("ann", caller=Caller(folder=str(main), authenticated=True))
-    assert ann.lock("docs", this_checkout=True)[0].path == f"{anns}/docs"
+    assert ann.lock("docs", this_checkout=True)[0].path == str(anns / "docs")
     assert ann.finish(ann.claim(ann.open("Work").id).id).branch == "ann"
 
 

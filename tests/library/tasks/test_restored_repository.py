@@ -33,5 +33,5 @@ def test_a_plan_from_before_any_restore_still_locks_its_areas(main):
     anns = worktree(main, "ann")
     task = board("lead", main).open("Work", areas="src")
     restore(main, shutil.copy)
-    assert board("ann", anns).claim(task.id).areas == (f"{anns}/src",)
+    assert board("ann", anns).claim(task.id).areas == (str(anns / "src"),)
     assert [lock.owner for lock in blocking_locks(main / "src/api")] == ["ann"]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from agentpost import AgentChannel, InvalidInput, TaskBoard
+from tests.library.support import writable
 
 
 def git(*arguments):
@@ -43,7 +44,7 @@ def with_filter_in_submodule(program):
 
 def with_object_to_fetch(program):
     tree = git("rev-parse", "HEAD^{tree}")
-    os.unlink(f".git/objects/{tree[:2]}/{tree[2:]}")
+    writable(Path(".git/objects", tree[:2], tree[2:])).unlink()
     for name, value in {"url": ".", "promisor": "true", "uploadpack": program}.items():
         git("config", f"remote.origin.{name}", value)
 
@@ -54,7 +55,7 @@ def with_object_to_fetch(program):
 def test_git_starts_no_program_that_a_repository_names(directory, tmp_path, monkeypatch, prepare):
     commit_twice(str(tmp_path / "made"))
     monkeypatch.chdir(tmp_path / "made")
-    prepare(f"touch {tmp_path}/ran; false")
+    prepare(f"touch {tmp_path.as_posix()}/ran; false")
     board = TaskBoard("alice")
     task = board.finish(board.claim(board.open("Work").id).id)
     with suppress(InvalidInput):

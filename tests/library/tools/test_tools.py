@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from agentpost import AgentRuntime, InvalidInput, Mailbox, TaskBoard
 from agentpost.hosting import HostSession
 from agentpost.tools import Toolbox, as_prompt
+from tests.library.permissions import CLOSING_COMMAND, open_to_others
 from tests.library.support import is_asleep
 
 
@@ -188,9 +189,9 @@ def test_whoami_gives_the_brief_and_the_faults(alice, bob, root):
     alice.claim_message(asked)
     assert alice.whoami()["brief"] == {"unread": 0, "owed": [{"message_id": asked, "names": ["bob"]}]}
     assert alice.whoami()["health"] == "ok"
-    root.chmod(0o777)
+    open_to_others(root, writing=True)
     (fault,) = alice.whoami()["health"]
-    assert "chmod" in fault["remedy"]
+    assert CLOSING_COMMAND in fault["remedy"]
 
 
 def test_a_profile_changes_only_as_given_and_a_name_never(alice, directory):
