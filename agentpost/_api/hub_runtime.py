@@ -15,7 +15,7 @@ import anyio
 
 from agentpost._api.runtime import AgentRuntime
 from agentpost._core.async_calls import despite_cancellation, in_thread
-from agentpost._core.errors import AgentPostError, CallbackFailed, HubUnreachable, InvalidInput, RuntimeClosed
+from agentpost._core.errors import AgentPostError, HubUnreachable, RuntimeClosed
 from agentpost._core.letters import Envelope
 from agentpost._core.log import log
 from agentpost._core.operations import async_twin
@@ -29,6 +29,7 @@ from agentpost._remote.serving import HubServer, Outcomes
 from agentpost._remote.session import Session
 from agentpost._remote.values import decode
 from agentpost._runtime.on_mail import OnLoop
+from agentpost._runtime.runtime_errors import failure_from_crash, no_mail_within, no_turn_to_end, not_running
 from agentpost._runtime.serving import checked_options
 from agentpost._store.store import Root
 from agentpost._store.system.clock import uptime
@@ -85,7 +86,7 @@ class HubRuntime(AgentRuntime):
 
     async def __anext__(self) -> Envelope:
         if not self._was_started:
-            raise self._closed()
+            raise not_running(self.name)
         try:
             notice: Notice = await HubWait(
                 partial(self._get, None, True), self._put_back.append
@@ -139,7 +140,7 @@ class HubRuntime(AgentRuntime):
     def _change_turns(self, step: int, method: str, given: Frame) -> None:
         with self._lock:
             if self._turns + step < 0:
-                raise InvalidInput("No turn is running. Pair each end_work() with a begin_work().")
+                raise no_turn_to_end()
             self._turns += step
             if self._session and self._is_open:
                 with suppress(HubUnreachable):  # The next session takes the turns up.
@@ -148,7 +149,7 @@ class HubRuntime(AgentRuntime):
     def _add_server(self, handler: Handler, concurrency: int, *options: Any) -> Callable[[], Any]:
         checked = checked_options(handler, concurrency, *options)
         if not (session := self._session):
-            raise self._closed()
+            raise not_running(self.name)
         number = next(self._numbers)
         server = self._servers[number] = HubServer(self._hub, self.name, handler, self._outcomes)
         chosen = {name: getattr(checked, name) for name in ("retries", "timeout", "responses")}
@@ -224,8 +225,7 @@ class HubRuntime(AgentRuntime):
             self._notices.put(None)
 
     def _crash(self, cause: BaseException) -> None:
-        exited = CallbackFailed(f"The handler of {self.name} raised {cause!r}, so its runtime has closed.")
-        self._failure = cause if isinstance(cause, Exception) else exited
+        self._failure = failure_from_crash(self.name, cause)
         log.error("The runtime of %s failed in the background.", self.name, exc_info=cause)
         self._stop(0)
 
@@ -264,20 +264,20 @@ class HubRuntime(AgentRuntime):
         ends = uptime() + seconds
         while not hangup.requested.is_set():
             if not (self._is_open and self._session):
-                raise self._closed()
+                raise not_running(self.name)
             with suppress(IndexError):
                 return self._put_back.popleft()
             left = None if timeout is None else max(0, ends - uptime())
             try:
                 found = self._session.call("get", {"timeout": left, "one": one}, hangup)
             except TimeoutError:
-                raise TimeoutError(f"No mail came within {seconds:g} seconds.") from None
+                raise no_mail_within(seconds) from None
             except HubUnreachable:
                 if uptime() >= ends:
                     raise
             else:
                 if found and not found[0]:
-                    raise self._closed()
+                    raise not_running(self.name)
                 if found and (notice := self._untold(*found)):
                     return self._remember(notice, found[1])
         return Notice()
@@ -298,6 +298,3 @@ class HubRuntime(AgentRuntime):
                 self._crash(cause)
                 return
             outcomes.add(frame, failure)
-
-    def _closed(self) -> RuntimeClosed:
-        return RuntimeClosed(f"The runtime of {self.name} is not running. Use `with`, or call start().")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from agentpost._core.checks import check_line, check_list
 from agentpost._core.errors import InvalidInput
 from agentpost._store import files
-from agentpost._store.git_layout import git_folders, upwards
+from agentpost._store.git_layout import git_folders, nearest_git_folders, upwards
 from agentpost._store.system import real_path
 from agentpost._store.toml_files import TomlFile
 
@@ -72,7 +72,7 @@ def _parsed_path(root: str, path: str) -> str:
 
 
 def _exclude_from_git(folder: str) -> None:
-    _, git_folder = next(filter(None, map(git_folders, upwards(folder))), (None, None))
+    _, git_folder = nearest_git_folders(folder) or (None, None)
     if git_folder and os.path.isdir(git_folder):
         path = f"{git_folder}/info/exclude"
         patterns = files.read(path)

@@ -11,7 +11,7 @@ from agentpost._directory.office import Office, office_at
 from agentpost._hosting.folders import lives_in
 from agentpost._hosting.holders import Holder, holder_of
 from agentpost._store import files
-from agentpost._store.git_layout import git_folders, upwards
+from agentpost._store.git_layout import nearest_git_folders
 from agentpost._store.session_files import Record, Sessions, hosts_in
 from agentpost._store.store import Root
 from agentpost._store.system.process_table import is_running
@@ -92,7 +92,7 @@ def _role(holder: Holder | None, host: str, record: Record) -> SessionRole:
 
 
 def _branch(folder: str) -> str | None:
-    own, _ = next(filter(None, map(git_folders, upwards(folder))), (None, None))
+    own, _ = nearest_git_folders(folder) or (None, None)
     head = files.read(f"{own}/HEAD").decode(errors="replace") if own else ""
     branch = head.partition("ref: refs/heads/")[2].strip()
     return None if branch in ("", ".invalid") else branch  # A reftable repository names no branch in HEAD.

@@ -1,5 +1,6 @@
 """Which hub a URL names, and which token may go to it."""
 
+import ipaddress
 import os
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -88,8 +89,6 @@ def _trimmed(token: str) -> str:
 
 
 def _is_loopback(host: str) -> bool:
-    import ipaddress
-
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -8,7 +8,7 @@ from functools import partial
 
 from agentpost._admin.housekeeping import start_housekeeping_if_due
 from agentpost._alerts.residents import start_alerts, stop_alerts
-from agentpost._core.errors import CallbackFailed, Outdated, UnknownAgent
+from agentpost._core.errors import Outdated, UnknownAgent
 from agentpost._core.presence import Activity
 from agentpost._directory.office import Office
 from agentpost._runtime.abandoned_jobs import recover_from_dead_members
@@ -16,6 +16,7 @@ from agentpost._runtime.background_failure import BackgroundFailure
 from agentpost._runtime.faults import PASSING_FAULTS, Faults
 from agentpost._runtime.lease_keeper import LeaseKeeper
 from agentpost._runtime.pool_sleeper import PoolSleeper
+from agentpost._runtime.runtime_errors import failure_from_crash
 from agentpost._runtime.sleeper import Sleeper
 from agentpost._runtime.tickers import heartbeats, pool_checks
 from agentpost._runtime.turns import Turns
@@ -68,8 +69,7 @@ class Consumer:
 
     def close_after_crash(self, cause: BaseException) -> None:
         """No more mail can be handled, so senders must not be told that the agent is live."""
-        exited = CallbackFailed(f"The handler of {self.name} raised {cause!r}, so its runtime has closed.")
-        self.failure.keep(cause if isinstance(cause, Exception) else exited)
+        self.failure.keep(failure_from_crash(self.name, cause))
         self.close()
 
     def stop_serving(self, token: str) -> None:

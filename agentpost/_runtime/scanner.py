@@ -43,7 +43,7 @@ class Scanner:
         self._is_first_notice = True
 
     def scan(self) -> None:
-        """Learn of new mail. Arm the doorbell first."""
+        """Learn of new mail. The caller arms its doorbell first, or it may sleep through a ring."""
         deliver_due(self._box)
         if self._position is not None:
             if self._must_list:

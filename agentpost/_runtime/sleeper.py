@@ -6,12 +6,12 @@ from functools import partial
 from typing import TypeVar
 
 from agentpost._core.async_calls import in_thread
-from agentpost._core.errors import RuntimeClosed
 from agentpost._core.times import When, seconds_until, timestamp
 from agentpost._runtime.background_failure import BackgroundFailure
 from agentpost._runtime.doorbell_set import DoorbellSet
 from agentpost._runtime.faults import LOOKING, PASSING_FAULTS, RETRY_SECONDS, Faults
 from agentpost._runtime.lease_keeper import LeaseKeeper
+from agentpost._runtime.runtime_errors import no_mail_within, not_running
 from agentpost._store.delays import next_due
 from agentpost._store.doorbells import Doorbell
 from agentpost._store.files import reports_storage_failure
@@ -80,8 +80,7 @@ class Sleeper:
         if not self._lease.is_wanted:
             self._failure.raise_if_outdated()
             self._lease.require_same_agent()
-            name = self._box.name
-            raise RuntimeClosed(f"The runtime of {name} is not running. Use `with`, or call start().")
+            raise not_running(self._box.name)
 
     def _arm(self) -> Doorbell:
         return self._box.doorbells.arm()
@@ -126,5 +125,5 @@ class _Deadline:
             return None
         left = self._started + self._timeout - uptime()
         if left <= 0:
-            raise TimeoutError(f"No mail came within {self._timeout:g} seconds.")
+            raise no_mail_within(self._timeout)
         return min(left, LONGEST_SLEEP_SECONDS)

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable
 
-from agentpost._core.errors import InvalidInput
 from agentpost._core.presence import Activity
+from agentpost._runtime.runtime_errors import no_turn_to_end
 
 
 class Turns:
@@ -28,7 +28,7 @@ class Turns:
     def end(self) -> None:
         with self._lock:
             if not self.running:
-                raise InvalidInput("No turn is running. Pair each end_work() with a begin_work().")
+                raise no_turn_to_end()
             self.running -= 1
             if not self.running:
                 self._on_idle()

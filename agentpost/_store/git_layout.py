@@ -19,6 +19,11 @@ def git_folders(top: str) -> tuple[str, str] | None:
     return (own, shared) if os.path.isdir(shared) else None
 
 
+def nearest_git_folders(folder: str) -> tuple[str, str] | None:
+    """`git_folders` of the checkout that holds a folder."""
+    return next(filter(None, map(git_folders, upwards(folder))), None)
+
+
 def upwards(folder: str) -> Iterator[str]:
     yield folder
     while (parent := os.path.dirname(folder)) != folder:

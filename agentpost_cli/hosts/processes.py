@@ -1,6 +1,7 @@
 """Other processes: the hosts' programs, and our own watchers."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 
@@ -53,6 +54,19 @@ def run(*command: str) -> str:
     if done.returncode:
         raise HostFailed(f"`{' '.join(command[:3])}` failed: {(done.stderr or done.stdout).strip()}")
     return done.stdout
+
+
+def version_of(program: str) -> tuple[int, ...]:
+    """Return nothing if the program is missing, or names no version."""
+    try:
+        found = re.search(r"(\d+)\.(\d+)\.(\d+)", run(program, "--version"))
+    except HostFailed:
+        return ()
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
 
 
 def start_watcher(host: str, root: str) -> None:

@@ -144,9 +144,8 @@ class BellGroup:
 def sleep_on_any(bells: Sequence[Bell], timeout: float | None) -> None:
     if 0 < len(bells) <= _MOST_IN_ONE_WAIT:
         milliseconds = -int(-_capped(timeout) * 1000 // 1)
-        with suppress(
-            InterruptedError
-        ):  # On the main thread Ctrl-C ends this call, and its handler then runs.
+        # On the main thread Ctrl-C ends this call, and its handler then runs.
+        with suppress(InterruptedError):
             _winapi.WaitForMultipleObjects([bell._event for bell in bells], False, milliseconds)
         return
     rung = threading.Event()

@@ -1,7 +1,6 @@
 """Claude Code's plugin, in a local marketplace, and the two settings that need consent."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from ..edits import Changes, Settings, deciding, to_json
 from ..everyday import EVERYDAY_VERBS
 from ..host import DATA_FOLDER
 from ..integration import Check, Integration, covers, skill
-from ..processes import HostFailed, HostTimedOut, on_path, run
+from ..processes import HostFailed, HostTimedOut, dotted, on_path, run, version_of
 from .process import DIALOG_NOTIFICATIONS, EDIT_TOOLS, config_folder
 
 MARKETPLACE = "agentpost-local"
@@ -22,7 +21,7 @@ PLUGIN = f"agentpost@{MARKETPLACE}"
 _SHELL_TOOLS = ("Bash", "PowerShell") if USES_POWERSHELL else ("Bash",)
 ALLOW_RULES = [f"{tool}(agentpost {verb} *)" for tool in _SHELL_TOOLS for verb in EVERYDAY_VERBS]
 
-_OLDEST_VERSION = "2.1.163"
+_OLDEST_VERSION = (2, 1, 163)
 """Before it, a Stop hook could not return `additionalContext`, so mail at the end of a turn went unseen."""
 
 _GUARDED_COMMANDS = ("*git *", *["*git.exe *"] * USES_POWERSHELL, "*agentpost *join*", "*agentpost *connect*")
@@ -95,17 +94,13 @@ class ClaudeIntegration(Integration):
             run("claude", "plugin", "marketplace", "remove", MARKETPLACE)
 
     def program_checks(self) -> list[Check]:
-        try:
-            version = re.search(r"\d+\.\d+\.\d+", run("claude", "--version"))
-        except HostFailed:  # An IDE brings its own Claude Code, which is not on PATH.
-            version = None
-        if not version:
-            return [
-                Check("version", f"`claude --version` gave no version. The hooks need {_OLDEST_VERSION}.")
-            ]
-        if _numbers(version[0]) >= _numbers(_OLDEST_VERSION):
-            return [Check("version", f"Claude Code {version[0]} can run the hooks.")]
-        problem = f"Claude Code is {version[0]}, and the hooks need {_OLDEST_VERSION} or newer."
+        found = version_of("claude")
+        oldest, version = dotted(_OLDEST_VERSION), dotted(found)
+        if not found:  # An IDE brings its own Claude Code, which is not on PATH.
+            return [Check("version", f"`claude --version` gave no version. The hooks need {oldest}.")]
+        if found >= _OLDEST_VERSION:
+            return [Check("version", f"Claude Code {version} can run the hooks.")]
+        problem = f"Claude Code is {version}, and the hooks need {oldest} or newer."
         return [Check("version", problem, "Run `claude update`.")]
 
     def consent_checks(self, project: Path) -> list[Check]:
@@ -125,10 +120,6 @@ class ClaudeIntegration(Integration):
             return Check("sandbox", "The sandbox can write to the office.")
         step = f'In {layers[-1].path}, add "{self.root}" to sandbox.filesystem.allowWrite.'
         return Check("sandbox", "The sandbox makes the office read-only.", step)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in version.split(".")]
 
 
 def _check_rules(layers: list[Settings]) -> Check:

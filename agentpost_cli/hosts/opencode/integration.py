@@ -4,9 +4,10 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from ..bridge.plugin import client, version_of
+from ..bridge.plugin import client
 from ..edits import Changes, CommentedSettings
 from ..integration import Check, Integration, skill
+from ..processes import dotted, version_of
 
 _PLUGIN = "plugins/agentpost"
 _SKILL = "skills/agentpost/SKILL.md"
@@ -70,7 +71,7 @@ class OpenCodeIntegration(Integration):
         if not self._version:
             detail = f"`opencode --version` gave no version. The plugins are for version {self._major}."
             return [Check("version", detail)]
-        version = ".".join(map(str, self._version))
+        version = dotted(self._version)
         return [Check("version", f"OpenCode {version} gets the plugins for version {self._major}.")]
 
 

@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
-from ..bridge.plugin import client, version_of
+from ..bridge.plugin import client
 from ..edits import Changes
 from ..integration import Check, Integration, skill
+from ..processes import dotted, version_of
 
 _OLDEST_VERSION = (1, 1, 0)
 """Before it, Pi did not say whether Esc had ended a turn."""
@@ -23,7 +24,7 @@ class PiIntegration(Integration):
 
     def program_checks(self) -> list[Check]:
         found = version_of("pi")
-        oldest, version = (".".join(map(str, each)) for each in (_OLDEST_VERSION, found))
+        oldest, version = dotted(_OLDEST_VERSION), dotted(found)
         if not found:
             return [Check("version", f"`pi --version` gave no version. The extension needs {oldest}.")]
         if found < _OLDEST_VERSION:
