@@ -63,10 +63,16 @@ def test_every_class_and_call_is_explained(entries):
     assert [path for path in explained if "<p>" not in entries[path].partition("</article>")[0]] == []
 
 
-def test_no_page_loads_anything_from_another_host(page, site):
+def test_every_file_that_a_page_loads_is_in_the_site(site):
     for each in site.rglob("index.html"):
-        page.goto(each.relative_to(site).as_posix())
-        expect(page.locator("h1").first).to_be_visible()
+        loaded = re.findall(r'<(?:\w+ [^>]*?src|link [^>]*?href)="([^"]+)"', each.read_text(encoding="utf-8"))
+        assert loaded and [path for path in loaded if not (each.parent / path).exists()] == [], each
+
+
+@pytest.mark.parametrize("path", ["", "concepts/", "guides/console/", "reference/api/mailbox/"])
+def test_scripts_and_styles_load_nothing_from_another_host(page, path):
+    page.goto(path)
+    expect(page.locator("h1").first).to_be_visible()
 
 
 @pytest.mark.parametrize(("query", "found"), [("worktrees", "guides/crew/"), ("claim_next", "api/mailbox/")])
