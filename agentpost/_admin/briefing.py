@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Set
 from contextlib import suppress
-from itertools import filterfalse
+from functools import cache
+from itertools import count, filterfalse
 from typing import NamedTuple
 
 from agentpost._admin.briefs import Brief, OpenQuestion
@@ -21,6 +22,8 @@ from agentpost._store.store import Store
 from agentpost._store.unread_mail import UnreadMail
 
 _ANSWERABLE = (UNREAD, SERVING, READ, DELAYED)
+_MANY_QUESTIONS = 200
+"""After so many, one listing of the mailbox may cost less than opening the replies to the rest."""
 _Watchlist = OpenQuestions | ClaimedQuestions
 
 
@@ -77,11 +80,14 @@ def awaited(
 ) -> list[tuple[Envelope, tuple[str, ...]]]:
     """Return an agent's questions that still lack their quorum, each with who is pending."""
     pending: dict[str, tuple[str, ...]] = {}
+    looked_at, lasting = count(), cache(lambda: arrivals.lasting(box))
 
     def status(question: Envelope) -> _Status:
         from agentpost._mail.panel_reader import PanelReader  # Most briefs have no question to look at.
 
         if question.deadline is not None and question.deadline <= now():
+            return _FINAL
+        if next(looked_at) >= _MANY_QUESTIONS and _has_its_only_response(office, question, lasting()):
             return _FINAL
         reader = PanelReader(office, question)
         panel = reader.read()
@@ -90,6 +96,14 @@ def awaited(
 
     questions = _open_questions(box, (SENT,), OpenQuestions(box, (SENT,)), status, limit)
     return [(question, pending[question.token]) for question in questions]
+
+
+def _has_its_only_response(office: Office, question: Envelope, lasting: Set[str]) -> bool:
+    """Say, without opening a reply, that the one agent asked has responded for good. False proves nothing."""
+    if len(question.to) != 1 or question.to[0] == question.sender:
+        return False
+    replies = office.store.threads.replies(question)
+    return any(each.sender == question.to[0] and each.token in lasting for each in replies)
 
 
 def _owed(office: Office, box: MailFolder, unread: UnreadMail) -> list[Envelope]:

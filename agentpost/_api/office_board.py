@@ -103,10 +103,10 @@ class OfficeBoard:
         """
         check_limit(limit)
         current = {task.id: task for task in self._tasks.scan([ACTIVE], self._file.load().unsaved)}
-        closed = [each for each in self._tasks.closed_ids() if each not in current]
         room = None if limit is None else max(limit - len(current), 0)
-        found = sorted([*current.values(), *self._tasks.closed(closed[:room])], key=_unfinished_first)
-        return self._shown(found[:limit]), len(current) + len(closed)
+        closed, total = self._tasks.latest_closed(room, but=current.keys())
+        found = sorted([*current.values(), *closed], key=_unfinished_first)
+        return self._shown(found[:limit]), len(current) + total
 
     @operation(Access.MEMBER, "list_locks: GET /locks")
     def locks(self, *, owner: str | None = None) -> tuple[Lock, ...]:

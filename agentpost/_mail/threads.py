@@ -12,6 +12,10 @@ from agentpost._store import arrivals
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import ANYWHERE, RECEIVED, SENT, MailFolder
 from agentpost._store.store import Store
+from agentpost._store.unread_mail import UnreadMail
+
+_LONG_LOG_BYTES = 8192
+"""A mailbox with a longer arrival log is not listed for its latest threads. The log's end names them."""
 
 
 def thread(store: Store, boxes: Sequence[MailFolder], member: Envelope) -> Thread:
@@ -34,7 +38,7 @@ def thread_tokens(store: Store, member: Envelope) -> set[str]:
 
 def summarise(store: Store, box: MailFolder, limit: int | None) -> tuple[ThreadSummary, ...]:
     """With a limit, only the threads of the newest letters are read."""
-    newest_first = [reversed(arrivals.survey(box, shelves).tokens) for shelves in (RECEIVED, (SENT,))]
+    newest_first = [_newest_first(box, shelves, limit) for shelves in (RECEIVED, (SENT,))]
     threads: dict[str, list[Envelope]] = defaultdict(list)
     for tokens in newest_first:
         seen: set[str] = set()
@@ -56,6 +60,15 @@ def summary_of(envelopes: Iterable[Envelope]) -> ThreadSummary:
     return ThreadSummary(
         letters[0].thread_id, letters[0].subject, tuple(participants), len(letters), unread, letters[-1].date
     )
+
+
+def _newest_first(box: MailFolder, shelves: tuple[str, ...], limit: int | None) -> Iterable[str]:
+    arrival_log = box.log_of(shelves[0])
+    if limit is None or arrival_log.size() < _LONG_LOG_BYTES:
+        return reversed(arrivals.survey(box, shelves).tokens)
+    if SENT not in shelves:
+        UnreadMail(box)  # This enters the letters that came by `cp` in the log.
+    return arrival_log.newest_first()
 
 
 def _envelopes(box: MailFolder, tokens: Iterable[str]) -> Iterable[Envelope]:

@@ -86,6 +86,14 @@ class ArrivalLog(LogFile):
                 break
         return found[-count:]
 
+    def newest_first(self) -> Iterator[str]:
+        """Yield the arrivals backwards, reading only as far back as the caller goes."""
+        seen: set[str] = set()
+        for text in self._tails(self.size(), 4 * _PAGE):
+            earlier = [token for token in dict.fromkeys(reversed(_arrivals(text))) if token not in seen]
+            seen.update(earlier)
+            yield from earlier
+
     def page(self, offset: int) -> Iterator[tuple[str, int]]:
         """Yield the next few arrivals, each with the offset that follows it."""
         for start, data in self.pieces(offset, offset + _PAGE):

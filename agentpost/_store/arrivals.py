@@ -14,7 +14,7 @@ from agentpost._store import files, system
 from agentpost._store.arrival_log import arrival_records
 from agentpost._store.commits import entries_in
 from agentpost._store.letter_files import DamagedLetter
-from agentpost._store.mail_folder import ANYWHERE, DELAYED, RECEIVED, SENT, UNREAD, MailFolder
+from agentpost._store.mail_folder import ANYWHERE, CLAIMED, DELAYED, RECEIVED, SENT, UNREAD, MailFolder
 from agentpost._store.toml_files import warn_of_damage
 
 # Looking for letters that came by `cp` may take this share of a reader's time.
@@ -58,6 +58,13 @@ def survey(box: MailFolder, shelves: tuple[str, ...]) -> Survey:
     finished = time.monotonic()
     box.next_sweep = finished + (finished - started) / _SWEEP_SHARE
     return Survey(tokens, end, foreign, replies, holds_until)
+
+
+def lasting(box: MailFolder) -> set[str]:
+    """Return the letters that are unread or claimed, have no lifetime, and have not been taken back."""
+    arrival_log = box.received_log
+    found = arrival_log.order(box.tokens(UNREAD, *CLAIMED), arrival_log.size())
+    return set(found.tokens).difference(found.doubtful, files.names_in(box.withdrawal_path("")))
 
 
 def is_sweep_due(box: MailFolder) -> bool:

@@ -1,7 +1,8 @@
 """One file for each task: in `tasks/active/`, or in `tasks/closed/` once it is done or cancelled."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 
 import attrs
 
@@ -19,6 +20,7 @@ ACTIVE, CLOSED = "active", "closed"
 # A reopened task moves against the order of the search, so a reader without the lock looks back once.
 EVERYWHERE = (ACTIVE, CLOSED, ACTIVE)
 
+_LOG_BYTES_PER_TASK = 64
 _DERIVED_FIELDS = ("version", "waits_on")
 
 
@@ -31,6 +33,7 @@ class TaskFiles:
 
     def __init__(self, root: str) -> None:
         self._root, self._folder = root, f"{root}/tasks"
+        self._closed_log = f"{self._folder}/closed.log"
 
     def find(self, task_id: str, unsaved: Sequence[Record] = ()) -> Task | None:
         task = self._newest(task_id, unsaved)
@@ -72,13 +75,20 @@ class TaskFiles:
                 tasks[task.id] = task
         return [self.with_waits(task, unsaved, tasks) for task in tasks.values()]
 
-    def closed_ids(self) -> list[str]:
-        """Return the latest first, without reading any. File times only choose what a listing shows."""
-        ids = filter(is_task_id, (name[:-5] for name in files.names_in(f"{self._folder}/{CLOSED}")))
-        return sorted(ids, key=lambda each: files.signature(self._path(CLOSED, each)) or (), reverse=True)
+    def latest_closed(self, most: int | None, but: Set[str]) -> tuple[list[Task], int]:
+        """Return the tasks that were closed last, leaving out those in `but`, and how many there are."""
+        names = files.names_in(f"{self._folder}/{CLOSED}")
+        ids = {name[:-5] for name in names if name[:2] == "t-" and name[14:] == ".json"}.difference(but)
+        latest = list(dict.fromkeys(filter(ids.__contains__, self._closed_lately(most or 0))))
+        if most is None or len(latest) < most:  # File times only choose what a listing shows.
+            latest = sorted(ids, key=lambda it: files.signature(self._path(CLOSED, it)) or (), reverse=True)
+        found = (self._read_if_sound(CLOSED, each) for each in latest[:most] if is_task_id(each))
+        return list(filter(None, found)), len(ids)
 
-    def closed(self, ids: Iterable[str]) -> list[Task]:
-        return [task for each in ids if (task := self._read_if_sound(CLOSED, each))]
+    def _closed_lately(self, count: int) -> Iterable[str]:
+        end = files.size(self._closed_log)
+        lines = files.read_part(self._closed_log, max(0, end - _LOG_BYTES_PER_TASK * count), end)
+        return reversed(lines.decode(errors="replace").split())
 
     def save(self, record: Record) -> None:
         """Saving is safe to repeat. The new file is durable before the old one goes."""
@@ -89,6 +99,8 @@ class TaskFiles:
             files.sync_folder(f"{self._folder}/{other}")
         if shelf == CLOSED:
             forget_shown(self._root, record["id"])
+            with suppress(OSError):  # It only spares a listing from asking for every file's time.
+                files.append(self._closed_log, f"{record['id']}\n".encode())
 
     def _path(self, shelf: str, task_id: str) -> str:
         return f"{self._folder}/{shelf}/{task_id}.json"

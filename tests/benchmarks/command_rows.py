@@ -22,7 +22,15 @@ def rows(bench):
     yield row("list, with 2,000 unread", lambda: ["list", "bob"])
 
     HostSession("claude", "s", root=root).join("ann", str(bench.folder))
-    yield row("message, sender by host session", lambda: ["message", "bob", BODY], CLAUDE_CODE_SESSION_ID="s")
+    in_session = {"CLAUDE_CODE_SESSION_ID": "s", "AGENTPOST_ROOT": str(root)}
+    yield bench.in_p(
+        "message, sender by host session", lambda: bench.run(COMMAND, "message", "bob", BODY, **in_session), 5
+    )
+    yield row(
+        "The same with --root, for which the host's settings are read",
+        lambda: ["message", "bob", BODY],
+        **in_session,
+    )
     directory = Directory(root)
     directory.join_folder("ann", bench.folder)
     yield row("message, sender by marker", lambda: ["message", "bob", BODY])
@@ -33,6 +41,4 @@ def rows(bench):
             f"agent-{number}", roles=[f"keeper {number}"], project_roots=[f"/projects/{number}"]
         )
     directory.register("ann", project_roots=[bench.folder])
-    yield row(
-        "message to a label, sender by folder, 1,000 agents", lambda: ["message", "keeper 7", BODY], None
-    )
+    yield row("message to a label, sender by folder, 1,000 agents", lambda: ["message", "keeper 7", BODY])

@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import time
+from functools import partial
 
 from agentpost import AgentChannel, Mailbox
 from tests.benchmarks.harness import BODY, Row, fill, medians, milliseconds
@@ -51,15 +52,25 @@ def rows(bench):
     for work in ("send", "read", "claim", "panel", "thread"):
         many, few = medians(getattr(large, work), getattr(small, work), times=300)
         yield Row(work.capitalize(), many / few, "x", 1.5, milliseconds(many))
+    yield from looking_at_the_backlog(small, large)
     yield from searching(large)
-    for label, work in {
-        "count()": large.bob.count,
-        "list(limit=50)": lambda: large.bob.list(limit=50),
-        "threads(limit=50)": lambda: large.bob.threads(limit=50),
-        "brief(), after the first": large.bob.brief,
-    }.items():
-        yield Row(label, medians(work, times=3)[0] * 1000, "ms")
     yield from long_thread(bench)
+
+
+def looking_at_the_backlog(small, large):
+    time.sleep(0.1)  # The listing of a folder that has only just changed is not kept.
+    for label, (work, target) in {
+        "count()": (Mailbox.count, 3),
+        "brief(), after the first": (Mailbox.brief, 3),
+        "list(limit=50)": (lambda mailbox: mailbox.list(limit=50), 3),
+        "threads(limit=50)": (lambda mailbox: mailbox.threads(limit=50), None),
+    }.items():
+        many, few = medians(partial(work, large.bob), partial(work, small.bob), times=30 if target else 3)
+        yield Row(label, many / few, "x", target, milliseconds(many))
+    many, few = medians(
+        large.bob.count, small.bob.count, times=5, prepare=lambda: (large.send(), small.send())
+    )
+    yield Row("count(), just after a new letter", many / few, "x", 3, milliseconds(many))
 
 
 def searching(office):

@@ -124,3 +124,28 @@ def test_a_page_passes_over_a_letter_that_is_damaged_later(backlog, kept):
     os.truncate(path, 10)
     with pytest.warns(DamagedFileWarning):
         assert [each.message_id for each in Mailbox("bob").list(limit=2)] == [backlog[0], backlog[2]]
+
+
+def test_the_latest_threads_are_those_that_a_whole_listing_begins_with(backlog, alice, bob, unread):
+    bob.reply(backlog[3], "Done")
+    alice.message("bob", "Later", delay="1h")
+    shutil.copy(Mailbox("carol").read(alice.message("carol", "Copied").message_id).path, unread)
+    for name in ("alice", "bob"):
+        latest = Mailbox(name).threads(limit=3)
+        assert latest == Mailbox(name).threads()[:3]
+    assert latest[0].participants == ("alice", "carol")
+    assert len(Mailbox("bob").threads(limit=COUNT + 50)) == COUNT + 1
+
+
+def test_a_first_brief_tells_many_answered_questions_from_the_open_ones(backlog, alice, bob):
+    replies = [bob.reply(each, "Done").message_id for each in backlog[:-4]]
+    bob.retract(replies[-1])
+    Mailbox("alice").claim(replies[-2])
+    bob.retract(replies[-2])
+    bob.reply(backlog[-4], "Halfway", progress=True)
+    bob.message("alice", "For now", replaces=bob.reply(backlog[-3], "Soon").message_id)
+    copied = alice.question("bob", "And you?", cc="carol").message_id
+    AgentChannel("carol").reply(copied, "Not asked")
+    bob.reply(both := alice.question("bob, carol", "Both?").message_id, "Yes")
+    still_open = [*backlog[-6:], copied, both]
+    assert [each.message_id for each in Mailbox("alice").brief().awaited] == still_open
