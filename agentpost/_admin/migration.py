@@ -108,9 +108,8 @@ class _Migrator:
         for box in self._store.boxes():
             box.create()
             names = {shelf: files.names_in(self._in_backup(f"{box.folder}/{shelf}")) for shelf in _SHELVES}
-            names[UNREAD] = list(
-                set(names[UNREAD]) - set(names[READ])
-            )  # 1.x claimed these since the last run.
+            # A letter is on both shelves of the backup if 1.x claimed it after a run that crashed.
+            names[UNREAD] = list(set(names[UNREAD]) - set(names[READ]))
             yield from (_Copy(name, box, shelf) for shelf in _SHELVES for name in names[shelf])
 
     def _convert(self, copies: list[_Copy]) -> int:

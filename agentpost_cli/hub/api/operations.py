@@ -3,8 +3,9 @@
 import inspect
 import re
 from collections.abc import Callable, Container, Iterator
+from datetime import datetime
 from inspect import Parameter
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 from litestar import HttpMethod, Router, route
@@ -25,7 +26,13 @@ from agentpost.operations import Access as Caller
 from agentpost.operations import Operation, operations_of, signature_of
 from agentpost_cli.hub.access.guard import Access, WebRequest, hub_of
 from agentpost_cli.hub.api.json_types import argument_type, request_type, result_type
-from agentpost_cli.hub.api.parameters import SHARED_PARAMETERS, TIMEOUT_MEANING, WAIT_SECONDS, routes
+from agentpost_cli.hub.api.parameters import (
+    SHARED_PARAMETERS,
+    TIMEOUT_MEANING,
+    WAIT_SECONDS,
+    SinceTime,
+    routes,
+)
 from agentpost_cli.hub.api.waiting import while_wanted
 from agentpost_cli.hub.office import Hub
 
@@ -111,6 +118,8 @@ def _path_parameter(name: str) -> Parameter:
 def _query_parameter(parameter: Parameter) -> Parameter:
     derived = Annotated[argument_type(parameter.annotation), QueryParameter()]  # type: ignore[valid-type]
     annotation, default = SHARED_PARAMETERS.get(parameter.name, (derived, parameter.default))
+    if parameter.name == "since" and datetime in get_args(parameter.annotation):  # The log takes no cursor.
+        annotation = SinceTime
     return _keyword(_in_handler(parameter.name), annotation, default)
 
 

@@ -30,6 +30,7 @@ MessageId = Annotated[str, PathParameter(description="A message id, whole or as 
 TaskId = Annotated[str, PathParameter(description="A task's id.")]
 Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="Return at most this many.")]
 Since = Annotated[str | None, QueryParameter(description="The `cursor` of an earlier page.")]
+SinceTime = Annotated[str | None, QueryParameter(description="How long ago, such as 2h, or ISO 8601.")]
 Shelf = Annotated[str, QueryParameter(name="state", description="unread, read, sent, expired or retracted.")]
 Words = Annotated[str, QueryParameter(name="q", description="Words to find. None of them is syntax.")]
 Statuses = Annotated[str, QueryParameter(description="Task statuses, with commas.")]
