@@ -73,7 +73,10 @@ def _enter_in_thread(threads: Threads, shipment: Shipment, *, resumed: bool) -> 
 
 def _place_for_sender(sender: MailFolder, shipments: list[Shipment], *, resumed: bool) -> list[str]:
     """Claim what the letters reply to, place their sender's copies, and return the folders to sync."""
-    sender.claim_many(token_of(each.letter.in_reply_to) for each in shipments if each.letter.in_reply_to)
+    replies = [each.letter for each in shipments if each.letter.in_reply_to]
+    if resumed:  # The claim came before the sender's copy, and may have been released since.
+        replies = [each for each in replies if not sender.has(SENT, each.token)]
+    sender.claim_many(token_of(each.in_reply_to) for each in replies if each.in_reply_to)
     if not _place(shipments, "sent", sender, SENT, resumed=resumed):
         return []
     folders = [f"{sender.folder}/{SENT}"]
