@@ -305,10 +305,11 @@ class Directory:
                 raise InvalidInput(f"The name {name!r} is taken. Choose another.")
             if is_known:
                 self._verify(name, "profile")
+            if name != text:  # It comes first, so that a repeat after a crash makes no second agent.
+                self._registry.make_folder(name)
+                self._registry.save_fact(name, "registered-as", label_of(text))
             profile = self._registry.save(name, changes)
             self._store.box(name).create()
-            if name != text:
-                self._registry.save_fact(name, "registered-as", label_of(text))
         return profile
 
     def _verify(self, name: str, action: str) -> None:

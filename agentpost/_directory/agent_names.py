@@ -26,7 +26,7 @@ def name_for(office: Office, text: str) -> str:
     plain, distinct = names_for(text)
     is_reserved = fold(plain) in {EVERYONE, *map(fold, office.groups())}
     is_kept_for_it = registry.fact(plain, "registered-as") == label_of(text)
-    is_taken = plain in registry.folder_names() and not is_kept_for_it
+    is_taken = registry.is_used(plain) and not is_kept_for_it
     return distinct if is_reserved or is_taken else plain
 
 

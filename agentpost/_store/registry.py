@@ -42,6 +42,17 @@ class Registry:
     def folder_names(self) -> list[str]:
         return sorted(filter(is_name, files.names_in(self._agents)))
 
+    def make_folder(self, name: str) -> None:
+        files.make_folder(self._agents)
+        files.make_folder(self.folder(name))
+
+    def is_used(self, name: str) -> bool:
+        """A registration that was cut short may have left an empty folder, which is nobody's."""
+        try:
+            return any(not each.startswith(".") for each in files.names_in(self.folder(name)))
+        except NotADirectoryError:
+            return True
+
     def has(self, name: str) -> bool:
         try:
             return bool(is_name(name)) and not files.is_missing(f"{self._agents}/{name}/profile.toml")
@@ -96,16 +107,14 @@ class Registry:
             warn_of_damage(document.path, f"{problem} It is kept as profile.toml.damaged, and begun afresh.")
             table = {}
         profile = _build_profile(name, document.path, {**table, **changes, "name": name})
-        files.make_folder(self._agents)
-        files.make_folder(self.folder(name))
+        self.make_folder(name)
         document.update(attrs.asdict(profile))
         self._revise()
         return profile
 
     def add_operator(self) -> None:
         """This needs no lock, because whoever does it at the same time writes the same."""
-        files.make_folder(self._agents)
-        files.make_folder(self.folder(OPERATOR_NAME))
+        self.make_folder(OPERATOR_NAME)
         profile = b'display_name = "Operator"\nsummary = "The human in charge of this office."\n'
         files.replace(self._document(OPERATOR_NAME).path, profile)
 

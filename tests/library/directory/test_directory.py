@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentpost import AgentChannel, AgentRuntime, Directory, Mailbox
-from tests.library.support import bodies, may_fork, race, refused
+from tests.library.support import bodies, crashes, may_fork, race, refused
 
 
 def names(found):
@@ -180,3 +180,10 @@ class TestFind:
     @pytest.mark.parametrize("query", ['"', "NEAR(x y)", "x* OR", "text: -x", "\0", "cooking"])
     def test_a_query_is_only_text(self, find, query):
         assert find(query) == ()
+
+
+def test_a_repeat_of_a_killed_registration_in_another_script_makes_one_agent(directory, root):
+    before = set(names(directory.profiles()))
+    for office in crashes(root, lambda office: Directory(office).register("张伟")):
+        Directory(office).register("张伟")
+        assert set(names(Directory(office).profiles())) - before == {"zhangwei"}
