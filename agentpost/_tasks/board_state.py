@@ -91,6 +91,9 @@ class BoardState:
         """Letters that are owed, and may not have been sent yet."""
         self.overtaken = [OvertakenLetter(*each) for each in record.get("overtaken", ())]
         """Letters that are to be taken back, and may still be unread."""
+        assignees = (entry.assignee for entry in self.plan.values() if entry.assignee is not None)
+        if not all(isinstance(name, str) for name in (*self.claimed.values(), *assignees)):
+            raise TypeError("An agent's name is no text.")
 
     def has_work_left(self) -> bool:
         return bool(self.unsaved or self.unsent or self.overtaken)

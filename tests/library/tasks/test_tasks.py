@@ -1,5 +1,6 @@
 """The life of a task, through TaskBoard and OfficeBoard."""
 
+import json
 import os
 
 import anyio
@@ -298,3 +299,11 @@ def test_a_title_that_the_filter_has_since_come_to_refuse_holds_up_no_letter(lea
 def test_a_blank_filter_hides_nothing(lead):
     task, locks = lead.open("Fix it"), lead.lock("src")
     assert (lead.tasks("", owner=""), lead.locks(owner="")) == ((task,), locks)
+
+
+@pytest.mark.parametrize("damage", [{"claimed": {"t-1": True}}, {"plan": {"t-1": [{}, [], [], True, False]}}])
+def test_holdings_that_name_no_agent_are_damaged(root, lead, damage):
+    lead.open("Work")
+    (root / "tasks/holdings.json").write_text(json.dumps(damage))
+    with pytest.raises(StorageFailed, match="Move it away"):
+        lead.unlock()
