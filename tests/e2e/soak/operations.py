@@ -9,8 +9,11 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
+
+import anyio
 
 from agentpost import (
     AgentChannel,
@@ -18,6 +21,7 @@ from agentpost import (
     Caller,
     Directory,
     Mailbox,
+    NotFound,
     OfficeBoard,
     PostOffice,
     Retry,
@@ -25,12 +29,18 @@ from agentpost import (
     TaskBoard,
     UnknownAgent,
 )
+from agentpost._calls.rights import Rights
+from agentpost._core.settings import FORMAT
 from agentpost._relay import wire
 from agentpost._relay.file_transfer import read_chunks
+from agentpost._remote.values import PROTOCOL
+from agentpost._store.send_keys import CALL_KEY_START
+from agentpost.calls import CallServer
 from agentpost.hosting import HostSession
-from agentpost.relay import Relay
+from agentpost.relay import Relay, link_status, retire_office
 from tests.e2e.soak.serving import serve_what_is_unread
-from tests.repositories import repository, worktree
+from tests.e2e.soak.short_logs import trimming_short_logs
+from tests.repositories import commit, repository, worktree
 
 
 class Operation(NamedTuple):
@@ -97,6 +107,35 @@ def send_a_known_and_a_new_file(root):
     old, new = files_to_attach()
     alice(root).message("bob", "Earlier", attachments=old)
     return lambda root: alice(root).message("bob", "Hello", attachments=[old, new], key="once")
+
+
+@operation()
+def send_an_upload_through_a_hub(root):
+    async def blocks():
+        yield b"text"
+
+    async def send(root):
+        server = CallServer(root, lambda name: Caller(authenticated=True))
+        upload = await server.uploads.receive("holder", blocks())
+        file = {"upload": upload, "name": "a.txt", "source": "/a.txt", "sha256": sha256(b"text").hexdigest()}
+        call = {
+            "protocol": PROTOCOL,
+            "id": "1",
+            "agent": "alice",
+            "object": "AgentChannel",
+            "method": "message",
+        }
+        given = {"address": "bob", "body": "Hello", "attachments": [file], "key": f"{CALL_KEY_START}1"}
+        await server.answer(call | {"with": given}, Rights("holder", ("alice",)), print)
+
+    return lambda root: anyio.run(send, root)
+
+
+@operation()
+def ask_for_a_review(root):
+    commit(shop := repository(Path("shop").absolute()), "src/api/x.py")
+    caller = Caller(folder=str(shop))
+    return lambda root: AgentChannel("alice", root=root, caller=caller).review("bob", key="once")
 
 
 @operation(is_atomic=False, is_durable=False)
@@ -269,6 +308,12 @@ def dismiss(root):
 
 
 @operation()
+def release_a_failed_job(root):
+    job = failed_job(root)
+    return lambda root: Mailbox("bob", root=root).release(job)
+
+
+@operation()
 def pause(root):
     return lambda root: PostOffice(root).pause("bob")
 
@@ -279,6 +324,42 @@ def resume(root):
     AgentChannel("bob", root=root).reply(alice(root).message("bob", "Thanks").message_id, "Held as a loop")
     PostOffice(root).pause()
     return lambda root: PostOffice(root).resume()
+
+
+@operation(is_durable=False)
+def attend(root):
+    return lambda root: PostOffice(root).attend()
+
+
+@operation(is_atomic=False, is_durable=False, starts_by_hand=True)
+def purge_and_trim_logs(root):
+    """Bob's cursor points at a letter that is purged. It lies in the office, where `view` finds it."""
+
+    def purge(root):
+        with trimming_short_logs():
+            PostOffice(root).purge()
+
+    bob = Mailbox("bob", root=root)
+    for number in range(14):
+        sent = alice(root).message("bob", f"Letter {number}")
+        if number == 2:
+            (root / "cursor").write_text(bob.list().cursor)
+        if number not in (0, 7, 13):
+            bob.claim(sent.message_id)
+    PostOffice(root).configure(retention_days=1e-9)
+    return purge
+
+
+@operation(is_durable=False, starts_by_hand=True)
+def trim_logs_again(root):
+    purge = purge_and_trim_logs(root)
+    purge(root)
+    for number in range(14, 22):
+        sent = alice(root).message("bob", f"Letter {number}")
+        Mailbox("bob", root=root).claim(sent.message_id)
+    alice(root).message("bob", "The last")
+    PostOffice(root).purge()  # These logs are too short for it to trim.
+    return purge
 
 
 @operation(is_atomic=False, is_durable=False)
@@ -370,6 +451,24 @@ def approve_as_the_operator(root):
 
 
 @operation()
+def request_changes_as_the_operator(root):
+    task = TaskBoard("bob", root=root).finish(reviewed_task(root), result="Done.")
+    return lambda root: OfficeBoard(root).request_changes(task.id, "More.")
+
+
+@operation()
+def assign_as_the_operator(root):
+    task = TaskBoard("alice", root=root).open("Work", assignee="carol")
+    return lambda root: OfficeBoard(root).assign(task.id, "bob")
+
+
+@operation()
+def reopen_as_the_operator(root):
+    task = OfficeBoard(root).cancel(reviewed_task(root))
+    return lambda root: OfficeBoard(root).reopen(task.id)
+
+
+@operation()
 def lock_in_a_repository(root):
     caller = Caller(folder=str(worktree(repository(Path("shop").absolute()), "parser")))
     return lambda root: TaskBoard("bob", root=root, caller=caller).lock(["src", "docs"])
@@ -394,6 +493,17 @@ def break_lock(root):
     return lambda root: OfficeBoard(root).unlock("/src")
 
 
+@operation()
+def break_a_named_lock(root):
+    (held,) = TaskBoard("bob", root=root).lock("/src")
+
+    def break_it(root):
+        with suppress(NotFound):
+            OfficeBoard(root).break_lock(held.path, owner=held.owner, since=held.since)
+
+    return break_it
+
+
 @operation(is_atomic=False, starts_by_hand=True)
 def found_an_office(root):
     shutil.rmtree(root)
@@ -403,6 +513,11 @@ def found_an_office(root):
 @operation()
 def register(root):
     return lambda root: Directory(root).register("dave", summary="New here.")
+
+
+@operation()
+def register_a_name_in_another_script(root):
+    return lambda root: Directory(root).register("张伟")
 
 
 @operation()
@@ -481,6 +596,20 @@ def join_session(root):
     return lambda root: HostSession("claude", "session", root=root).join("bob", os.getcwd())
 
 
+@operation(is_durable=False)
+def join_and_take_a_turn(root):
+    def turn(root):
+        session = HostSession("claude", "session", root=root)
+        session.join("bob", os.getcwd())
+        session.begin_turn()
+        session.continue_turn()
+        session.set_needs_human(True)
+        session.end_turn()
+
+    alice(root).message("bob", "Hello")
+    return turn
+
+
 @operation()
 def search(root):
     alice(root).message("bob", "Hello")
@@ -492,18 +621,8 @@ def receive_a_file_from_the_relay(root):
     return receive_from_the_relay(root, attachments=files_to_attach()[0], delay="1d")
 
 
-@operation()
-def receive_from_the_relay(root, **options):
-    def receive(root):
-        with Relay("here", root=root) as relay:
-            for _, parcel in parcels:
-                relay.receive("there", parcel)
-            said = _items_from(relay)
-            for fetch in [wire.Fetch(**fields) for kind, fields in said if kind == "fetch"]:
-                relay.receive("there", next(wire.pack(read_chunks(letter, fetch))))
-            if "confirmation" not in dict(said + _items_from(relay)):
-                raise StorageFailed("A relay's way to refuse a letter is not to confirm it.")
-
+def parcels_from_afar(root, **options):
+    """Link the office with one called "there". Return the parcels of a letter from there, and the letter."""
     far_root = Path("far-office").absolute()
     Directory(far_root).register("zoe")
     with Relay("here", root=root) as here, Relay("there", root=far_root) as there:
@@ -512,9 +631,52 @@ def receive_from_the_relay(root, **options):
             for topic, data in speaker.bulletins().items():
                 hearer.hear(name, topic, data, is_fresh=True)
         sent = AgentChannel("zoe", root=far_root).message("bob@here, carol@here", "From afar", **options)
-        parcels = list(there.outgoing())
-    letter = Mailbox("zoe", root=far_root).read(sent.token)
+        return [parcel for _, parcel in there.outgoing()], Mailbox("zoe", root=far_root).read(sent.token)
+
+
+@operation()
+def receive_from_the_relay(root, **options):
+    def receive(root):
+        with Relay("here", root=root) as relay:
+            relay.outgoing()  # This turns the records of purged letters into digests.
+            for parcel in parcels:
+                relay.receive("there", parcel)
+            said = _items_from(relay)
+            for fetch in [wire.Fetch(**fields) for kind, fields in said if kind == "fetch"]:
+                relay.receive("there", next(wire.pack(read_chunks(letter, fetch))))
+            if "confirmation" not in dict(said + _items_from(relay)):
+                raise StorageFailed("A relay's way to refuse a letter is not to confirm it.")
+
+    parcels, letter = parcels_from_afar(root, **options)
     return receive
+
+
+@operation(is_atomic=False, is_durable=False)
+def purge_a_relayed_letter_and_get_it_again(root):
+    (receive := receive_from_the_relay(root))(root)
+    for name in ("bob", "carol"):
+        Mailbox(name, root=root).claim_next()
+    PostOffice(root).configure(retention_days=1e-9)
+    return lambda root: (PostOffice(root).purge(), receive(root))
+
+
+@operation(is_durable=False)
+def take_a_confirmation_from_the_relay(root):
+    def confirm(root):
+        with Relay("here", root=root) as relay:
+            relay.receive("there", next(wire.pack([wire.Confirmation(token, holders=("zoe",), run="1")])))
+        if link_status(root).spools[0].letters:
+            raise StorageFailed("A letter that stays in the spool is sent and confirmed again.")
+
+    parcels_from_afar(root)
+    token = alice(root).message("zoe@there", "Hello").token
+    return confirm
+
+
+@operation()
+def retire_an_office(root):
+    parcels_from_afar(root)
+    return lambda root: retire_office("there", root=root)
 
 
 def _items_from(relay):
@@ -532,3 +694,10 @@ def migrate(root):
         (root / "agents" / name / "profile.toml").write_text(f'version = 1\nname = "{name}"\n')
     (root / "config.toml").write_text("version = 1\n")
     return lambda root: PostOffice(root).migrate()
+
+
+@operation(starts_by_hand=True)
+def raise_the_format(root):
+    config = root / "config.toml"
+    config.write_text(config.read_text().replace(f"format = {FORMAT}", "format = 1"))
+    return lambda root: alice(root).message("bob", "Hello", key="once")

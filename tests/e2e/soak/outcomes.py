@@ -100,6 +100,9 @@ def view(root):
             for name in names
             for state in State
         },
+        "past the cursor": _past_the_cursor(root),
+        "spooled": len(list(root.glob("offices/*/unread/*"))),
+        "retired": [path.parent.name for path in root.glob("offices/*/retired")],
         "profiles": profiles,
         "notes": [directory.presence(name).note for name in names],
         "paused": [name for name in names if directory.presence(name).paused],
@@ -116,6 +119,15 @@ def view(root):
         ],
         "locks": [(lock.path, lock.owner) for lock in board.locks()],
     }
+
+
+def _past_the_cursor(root):
+    """A cursor may repeat a letter, and must skip none, so only what came after it is returned."""
+    if not (root / "cursor").exists():
+        return None
+    mailbox = Mailbox("bob", root=root)
+    bodies = (mailbox.read(it.token).body for it in mailbox.list(since=(root / "cursor").read_text()))
+    return [body for body in bodies if body != "Letter 0"]
 
 
 def _files(letter):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.e2e.soak.interruptions import cut_power, fail_each_call
 from tests.e2e.soak.operations import OPERATIONS
+from tests.e2e.soak.short_logs import trimmed_logs
 
 pytestmark = [
     pytest.mark.filterwarnings("error::agentpost.DamagedFileWarning"),
@@ -35,3 +36,12 @@ def test_a_plain_send_survives_every_cut_without_sampling(folder, seed, record_p
     states = cut_power(OPERATIONS["send"], folder, Random(seed))
     record_property("states after a power cut", states)
     assert states > 100
+
+
+@pytest.mark.parametrize("name", ["purge_and_trim_logs", "trim_logs_again"])
+def test_the_operations_that_should_trim_logs_do(name, directory, root):
+    """A trim changes nothing that a user sees, so the checks above could not tell if none happened."""
+    call = OPERATIONS[name].prepare(root)
+    before = trimmed_logs(root)
+    call(root)
+    assert len(trimmed_logs(root) - before) == 3, "bob's arrivals and history, and what alice sent"
