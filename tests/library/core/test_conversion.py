@@ -21,7 +21,7 @@ VALUES = [
     if isinstance(kind, type)
     and (attrs.has(kind) or issubclass(kind, Enum | tuple))
     and kind is not agentpost.relay.Parcel  # It is bytes for a transport.
-    and kind is not agentpost.Reply  # It holds a handler's own values.
+    and kind not in (agentpost.Reply, agentpost.Question)  # They hold a program's own values.
 ]
 
 
