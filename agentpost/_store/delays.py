@@ -24,6 +24,8 @@ class _Schedule(NamedTuple):
     earliest: float
 
 
+_MANY = 50
+"""With so many delayed letters, one process spares the next from opening them all."""
 _UNKNOWN = _Schedule(None, {}, math.inf)
 _schedules: WeakKeyDictionary[MailFolder, _Schedule] = WeakKeyDictionary()
 
@@ -54,14 +56,36 @@ def deliver_due(box: MailFolder) -> None:
     known, revision, moment = _schedules.get(box, _UNKNOWN), box.revision(DELAYED), timestamp()
     if revision is not None and revision == known.revision and moment < known.earliest:
         return
+    tokens = box.tokens(DELAYED)
+    is_shared = revision is not None and len(tokens) >= _MANY and not known.times
+    state = f"{revision} {len(tokens)}"
+    if is_shared and moment < (earliest := _saved_earliest(box, state)):
+        _schedules[box] = _Schedule(revision, {}, earliest)
+        return
     times = {
         token: time if (time := known.times.get(token, 0)) > moment else _due_time(box, token)
-        for token in box.tokens(DELAYED)
+        for token in tokens
     }
     if due := sorted((time, token) for token, time in times.items() if time <= moment):
         _make_unread(box, [token for _, token in due])
     later = {token: time for token, time in times.items() if time > moment}
     _schedules[box] = _Schedule(revision, later, min(later.values(), default=math.inf))
+    if is_shared and not due:
+        with suppress(OSError):
+            box.sync(DELAYED)  # After a power cut the folder could have its new time and its old files.
+            files.replace(_earliest_path(box), f"{min(later.values())} {state}".encode(), durable=False)
+
+
+def _saved_earliest(box: MailFolder, state: str) -> float:
+    """Return when the first letter is due, if an earlier process found the folder in this state. Else 0."""
+    earliest, _, saved_state = files.read(_earliest_path(box)).decode(errors="replace").partition(" ")
+    with suppress(ValueError):
+        return float(earliest) if saved_state == state else 0
+    return 0
+
+
+def _earliest_path(box: MailFolder) -> str:
+    return f"{box.adapter_folder}/next-due"
 
 
 def _make_unread(box: MailFolder, tokens: list[str]) -> None:

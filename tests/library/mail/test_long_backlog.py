@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -149,3 +151,22 @@ def test_a_first_brief_tells_many_answered_questions_from_the_open_ones(backlog,
     bob.reply(both := alice.question("bob, carol", "Both?").message_id, "Yes")
     still_open = [*backlog[-6:], copied, both]
     assert [each.message_id for each in Mailbox("alice").brief().awaited] == still_open
+
+
+def test_new_processes_deliver_many_delayed_letters_on_time(alice, root):
+    def unread_after(hours):
+        program = (
+            "import agentpost, agentpost.testing\n"
+            "with agentpost.testing.Clock() as clock:\n"
+            f"    clock.advance({hours} * 3600)\n"
+            f"    print(agentpost.Mailbox('bob', root={str(root)!r}).count())"
+        )
+        return int(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
+
+    for _ in range(60):
+        alice.message("bob", "Much later", delay="5h")
+    os.utime(root / "agents/bob/delayed", (1e9, 1e9))
+    assert [unread_after(1), unread_after(3)] == [0, 0]
+    assert (root / "agents/bob/adapter/next-due").exists()
+    alice.message("bob", "Sooner", delay="2h")
+    assert [unread_after(hours) for hours in (1, 3, 4, 6)] == [0, 1, 1, 61]
