@@ -13,7 +13,6 @@ from agentpost._core.checks import check_file_name, is_mailbox_address
 from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.ids import id_of, token_of
 from agentpost._core.letters import Attachment, AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
-from agentpost._core.path_styles import last_name
 from agentpost._core.telemetry import checked_traceparent
 from agentpost._core.times import parse_moment
 from agentpost._store.system import native, storable_name
@@ -197,6 +196,8 @@ def path_of_copy(root: str, token: str, number: int, name: str) -> str:
 
 def _attached(fields: dict[str, Any], letter_path: str) -> Iterator[Attachment]:
     """A copy is looked for in the office that holds the letter now, wherever that was at the send."""
+    from agentpost._core.path_styles import last_name  # Most letters have no attachment.
+
     paths, token = fields.get("attachments", ()), token_of(fields["message_id"])
     facts = fields.get("files") or [(path, "path") for path in paths]
     # A letter lies in ROOT/outbox, or on a shelf such as ROOT/agents/NAME/unread.
