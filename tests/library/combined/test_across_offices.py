@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agentpost import AgentRuntime, PostOffice, Reply, current_job
+from agentpost import AgentRuntime, PostOffice, Question, Reply, current_job
 from tests.library.mail.test_attached_files import stored, write
 from tests.library.offices import Fleet
 from tests.library.support import LONG
@@ -42,6 +42,13 @@ def test_a_batch_comes_back_with_files_data_and_failures(fleet, eventually):
     fleet.settle()
     assert (fleet.east.purge(), fleet.west.purge()) == (9, 9)
     assert not stored(fleet.east.root) and not stored(fleet.west.root)
+
+
+def test_the_files_of_a_batch_cross(fleet):
+    jobs = [Question("Read", attachments=write(f"{number}.txt", b"page %d" % number)) for number in range(3)]
+    with fleet.east.channel("alice").ask_many("bob@west", jobs):
+        fleet.settle()
+        assert sorted(map(content, fleet.west.unread("bob"))) == [b"page 0", b"page 1", b"page 2"]
 
 
 def test_a_failed_job_that_is_released_is_open_again_in_its_askers_office(fleet, eventually):

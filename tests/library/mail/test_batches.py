@@ -5,11 +5,13 @@ import itertools
 import os
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import anyio
 import pytest
 
-from agentpost import AgentChannel, AgentRuntime, Mailbox, PostOffice, StorageFailed
+from agentpost import AgentChannel, AgentRuntime, Mailbox, PostOffice, Question, StorageFailed
+from tests.library.mail.test_attached_files import SECRET, stored, write
 from tests.library.support import (
     LONG,
     assert_quiet,
@@ -177,6 +179,20 @@ def test_a_failure_while_sending_takes_back_the_jobs_that_went(alice):
     assert (Mailbox("bob").count(), Mailbox("bob").count("retracted")) == (0, 32)
 
 
+def test_a_file_that_changes_after_its_check_is_not_sent(alice, root):
+    def jobs_files():
+        yield write("first.txt", SECRET.encode()).with_name("second.txt")
+
+    write("second.txt")
+    jobs = [
+        Question("Read", attachments=write("first.txt", b"fine")),
+        Question("Read", attachments=jobs_files()),
+    ]
+    with refused("invalid_input", "first.txt is no longer"):
+        alice.ask_many("bob", jobs)
+    assert (Mailbox("bob").count(), stored(root)) == (0, [])
+
+
 class TestWithAKey:
     def test_a_killed_planner_picks_its_batch_up_again(self, alice, worker):
         program = f"""
@@ -190,6 +206,20 @@ class TestWithAKey:
         with alice.ask_many("bob", JOBS, key="night", timeout=LONG) as batch:
             assert answers(batch.results()) == [job.upper() for job in JOBS]
         assert bodies("alice", "sent") == JOBS
+
+    @may_fork
+    def test_each_job_has_its_file_wherever_the_sending_died(self, directory, root):
+        jobs = [Question(text, attachments=write(f"{text}.txt", text.encode())) for text in ("one", "two")]
+
+        def send(office):
+            return AgentChannel("alice", root=office).ask_many("bob", jobs, key="night", timeout=0)
+
+        for office in crashes(root, send):
+            send(office).results()
+            found = [
+                (each.body, Path(each.attachments[0]).read_text()) for each in letters("bob", root=office)
+            ]
+            assert sorted(found) == [("one", "one"), ("two", "two")]
 
     @may_fork
     def test_no_job_is_repeated_wherever_the_sending_died(self, directory, root):
