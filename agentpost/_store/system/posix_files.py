@@ -86,13 +86,13 @@ def order_writes(descriptor: int, path: str) -> None:
 
 def real_path(path: str | os.PathLike[str]) -> str:
     """Resolve links, and spell each folder as the disk does, so that equal folders compare equal."""
-    resolved = os.path.realpath(path)
-    return _as_stored(resolved) if sys.platform == "darwin" else resolved
+    return _as_stored(os.path.realpath(path))
 
 
 def _as_stored(path: str) -> str:
     """The usual volume of macOS finds a name in any case, composed or decomposed."""
-    assert sys.platform == "darwin"
+    if sys.platform != "darwin":
+        return path
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:  # It is a file, is missing, or may not be read.

@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+assert sys.platform == "win32"
+
 from agentpost._core.wake_flag import WakeFlag
 from agentpost._store.system.windows_api import (
     BOOL,
@@ -26,8 +28,6 @@ from agentpost._store.system.windows_privacy import private
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
-
-assert sys.platform == "win32"
 
 _EVENT_MODIFY_STATE = 2
 _ERROR_FILE_NOT_FOUND = 2

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
+assert sys.platform == "win32"
+
 from agentpost._store.system import windows_handles as handles
 from agentpost._store.system.windows_api import (
     BOOL,
@@ -27,8 +29,6 @@ from agentpost._store.system.windows_moves import rename as rename
 from agentpost._store.system.windows_moves import rmdir as rmdir
 from agentpost._store.system.windows_moves import unlink as unlink
 from agentpost._store.system.windows_privacy import private_unless_inherited
-
-assert sys.platform == "win32"
 
 _Call = TypeVar("_Call", bound=Callable[..., Any])
 

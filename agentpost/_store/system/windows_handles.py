@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+assert sys.platform == "win32"
+
 from agentpost._store.system.windows_api import (
     BOOL,
     DWORD,
@@ -18,8 +20,6 @@ from agentpost._store.system.windows_api import (
     last_error,
     verbatim,
 )
-
-assert sys.platform == "win32"
 
 Result = TypeVar("Result")
 

@@ -5,9 +5,9 @@ import msvcrt
 import os
 import sys
 
-from agentpost._store.system.windows_api import BOOL, DWORD, HANDLE, POINTER, declare, kernel32, last_error
-
 assert sys.platform == "win32"
+
+from agentpost._store.system.windows_api import BOOL, DWORD, HANDLE, POINTER, declare, kernel32, last_error
 
 _FAIL_IMMEDIATELY, _EXCLUSIVE = 1, 2
 _ERROR_LOCK_VIOLATION = 33

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+assert sys.platform == "win32"
+
 from agentpost._store.system import windows_handles as handles
 from agentpost._store.system.windows_api import (
     BOOL,
@@ -20,8 +22,6 @@ from agentpost._store.system.windows_api import (
     last_error,
     verbatim,
 )
-
-assert sys.platform == "win32"
 
 _RENAME, _DISPOSITION, _DISPOSITION_EX, _RENAME_EX = 3, 4, 21, 22
 _REPLACE, _RENAME_AS_POSIX, _RENAME_ONTO_READ_ONLY = 0x1, 0x2, 0x40

@@ -10,6 +10,8 @@ import stat
 import sys
 from functools import cache, lru_cache
 
+assert sys.platform == "win32"
+
 from agentpost._store.system.windows_api import (
     BOOL,
     DWORD,
@@ -23,8 +25,6 @@ from agentpost._store.system.windows_api import (
     last_error,
     verbatim,
 )
-
-assert sys.platform == "win32"
 
 _OWNER, _DACL, _PROTECTED_DACL = 1, 4, 0x80000000
 _THIS_PROCESS, _TOKEN_QUERY, _TOKEN_USER, _FILE_OBJECT = -1, 8, 1, 1

@@ -9,6 +9,8 @@ from typing import Any
 
 import psutil
 
+assert sys.platform == "win32"
+
 from agentpost._store.system.windows_api import (
     BOOL,
     DWORD,
@@ -19,9 +21,6 @@ from agentpost._store.system.windows_api import (
     kernel32,
     last_error,
 )
-
-assert sys.platform == "win32"
-
 
 _CREATE_SUSPENDED = 0x4
 _EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000

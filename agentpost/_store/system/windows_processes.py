@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
+assert sys.platform == "win32"
+
 from agentpost._store.system.process_table import parent_and_birth, parent_and_command
 from agentpost._store.system.windows_api import BOOL, HANDLE, POINTER, TEXT, declare, kernel32, last_error
-
-assert sys.platform == "win32"
 
 HAS_UNIX_SOCKETS: bool = False
 STOP_SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
