@@ -4,7 +4,7 @@ from functools import cached_property
 
 import agentpost
 from agentpost._directory.identities import Caller
-from agentpost._store.store import Root
+from agentpost._store.store import Root, absolute_path
 
 
 class AgentClient:
@@ -17,7 +17,9 @@ class AgentClient:
         self, name: str, *, root: Root = None, token: str | None = None, caller: Caller | None = None
     ) -> None:
         self.name = name
-        self._root, self._token, self._caller = root, token, caller
+        # A relative root is fixed now, or the parts could open different offices after a change of folder.
+        self._root = absolute_path(root) if root and ":/" not in str(root) else root
+        self._token, self._caller = token, caller
 
     def __repr__(self) -> str:
         return f"AgentClient({self.name!r}, root={self._root!r})"

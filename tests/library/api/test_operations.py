@@ -97,3 +97,11 @@ def test_a_client_holds_one_agents_objects(directory):
     alice.channel.message("alice", "A note")
     assert alice.mailbox.count() == 1
     assert alice.board.open("Tidy up").opener == alice.directory.get("alice").name
+
+
+def test_a_client_keeps_its_relative_root_when_the_folder_changes(directory, root, monkeypatch):
+    monkeypatch.chdir(root.parent)
+    alice = AgentClient("alice", root=root.name)
+    alice.channel.message("alice", "A note")
+    monkeypatch.chdir(root.parent / "cwd")
+    assert alice.mailbox.count() == 1
