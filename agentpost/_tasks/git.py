@@ -16,7 +16,8 @@ from agentpost._store.git_layout import git_folders
 _REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _WITHOUT_PROGRAMS = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
 _FILTER_SETTINGS = r"^(filter|lfs\.extension)\..*\.(clean|process|required)$"
-_MAIN_LINES = ("main", "master", "origin/HEAD", "origin/main", "origin/master")
+_MAIN_BRANCHES = ("main", "master")
+_REMOTE_LINES = ("origin/HEAD", "origin/main", "origin/master")
 
 
 class GitFailed(InvalidInput):
@@ -36,7 +37,7 @@ class Head(NamedTuple):
     commit: str | None = None
     uncommitted: bool = False
     base: str | None = None
-    """Where the commit left the main line."""
+    """Where the commit left the main line. It is the commit itself if the branch adds nothing."""
 
 
 def run(folder: str, *arguments: str, emptied: Sequence[str] = ()) -> str:
@@ -91,9 +92,7 @@ def commit_of(top: str, ref: str) -> str:
 
 def default_base(top: str, tip: str) -> str:
     """Return where the commit left the main line. For a commit on that line, it is the parent."""
-    own, shared = git_folders(top) or ("", "")
-    lines = _MAIN_LINES if own == shared else ("main-worktree/HEAD", *_MAIN_LINES)
-    for line in lines:
+    for line in (*_local_lines(top), *_REMOTE_LINES):
         if (fork := attempt(top, "merge-base", line, tip)) and fork != tip:
             return fork
     return commit_of(top, f"{tip}^") or run(top, "hash-object", "-t", "tree", "--stdin")
@@ -105,6 +104,21 @@ def head_of(folder: str) -> Head:
     # A join inside a sandbox cannot hide its marker from Git, and the marker is nobody's work.
     status = attempt_on_files(folder, "status", *options, "--", ":/", ":(top,exclude,glob)**/.agentpost.toml")
     facts = dict(re.findall(r"(?m)^# branch\.(\w+) (?!\((?:initial|detached)\)$)(.+)$", printable(status)))
-    commit = facts.get("oid")
-    base = commit and default_base(run(folder, "rev-parse", "--show-toplevel"), commit)
-    return Head(facts.get("head"), commit, re.search(r"(?m)^[^#]", status) is not None, base)
+    branch, commit = facts.get("head"), facts.get("oid")
+    base = commit and _base_of_head(run(folder, "rev-parse", "--show-toplevel"), commit, branch)
+    return Head(branch, commit, re.search(r"(?m)^[^#]", status) is not None, base)
+
+
+def _base_of_head(top: str, tip: str, branch: str | None) -> str:
+    """A side branch with no commit of its own must not pass off the main line's last commit as its work."""
+    if branch not in _MAIN_BRANCHES:
+        for line in _local_lines(top):
+            if fork := attempt(top, "merge-base", line, tip):
+                is_that_line = fork == tip and branch == attempt(top, "rev-parse", "--abbrev-ref", line)
+                return default_base(top, tip) if is_that_line else fork
+    return default_base(top, tip)
+
+
+def _local_lines(top: str) -> tuple[str, ...]:
+    own, shared = git_folders(top) or ("", "")
+    return _MAIN_BRANCHES if own == shared else ("main-worktree/HEAD", *_MAIN_BRANCHES)

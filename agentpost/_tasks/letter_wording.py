@@ -237,7 +237,7 @@ def _review_request(task: Task) -> str:
     parts = [
         _shortened(task, _result(task)),
         _where_it_is(task),
-        task.base and f"`git diff {task.base} {task.commit}` shows what it brings to the main line.",
+        task.base and _what_it_brings(task),
         task.body and f"`agentpost task-show {task.id}` says what was asked for.",
         f"Accept it with `agentpost task-approve {decision}`, "
         f"or send it back with `agentpost task-changes {decision} --reason TEXT`.",
@@ -245,10 +245,16 @@ def _review_request(task: Task) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def _what_it_brings(task: Task) -> str:
+    if task.diff_command:
+        return f"`{task.diff_command}` shows what it brings to the main line."
+    return "The main line already has that commit, so there is no diff to read."
+
+
 def _where_it_is(task: Task) -> str:
     if not task.commit:
         return ""
-    branch = f" on {task.branch}" if task.branch else ""
+    branch = f" on the branch {task.branch}" if task.branch else ""
     rest = " Its checkout also had uncommitted changes." if task.uncommitted else ""
     return f"It was finished at commit {task.commit}{branch}.{rest}"
 

@@ -25,8 +25,9 @@ def review_request(folder: str | None, body: str, commit: str, base: str | None)
         raise InvalidInput(f"{folder} is in no Git repository. Ask for a review from inside one.")
     top = git.run(folder, "rev-parse", "--show-toplevel")
     tip = _require_commit(top, commit, "commit")
+    head = git.head_of(top)
     if base is None:
-        start = git.default_base(top, tip)
+        start = head.base if commit == "HEAD" and head.base else git.default_base(top, tip)
     else:  # What the base has gained since the work left it is no part of the work.
         named = _require_commit(top, base, "base")
         start = git.attempt(top, "merge-base", named, tip) or named
@@ -36,7 +37,6 @@ def review_request(folder: str | None, body: str, commit: str, base: str | None)
         raise InvalidInput(
             f"Nothing changed from {start[:12]} to {tip[:12]}. Commit the work, or name an earlier base."
         )
-    head = git.head_of(top)
     branch = head.branch if head.commit == tip else None
     rest = [f"and {len(changed) - _FILES_SHOWN} more"] if len(changed) > _FILES_SHOWN else []
     parts = [

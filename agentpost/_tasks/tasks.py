@@ -128,7 +128,12 @@ class Task:
     uncommitted: bool = False
     """Whether that checkout also had changes that were in no commit."""
     base: str | None = None
-    """Where `commit` left the main line. The work is the difference between the two."""
+    """Where `commit` left the main line. The work is the difference between the two, so none if equal."""
+
+    @property
+    def diff_command(self) -> str:
+        """The Git command that shows its work in any worktree. It is empty if no commit holds any."""
+        return f"git diff {self.base} {self.commit}" if self.base and self.base != self.commit else ""
 
     @property
     def is_ready(self) -> bool:

@@ -32,7 +32,7 @@ def test_the_call_to_start_names_the_commit_of_each_prerequisite(main, anns, is_
     ann.finish(schema.id)
 
     [letter] = mail("bob")
-    assert f"- {schema.id} (Schéma). It was finished at commit {tip} on ann." in letter.body
+    assert f"- {schema.id} (Schéma). It was finished at commit {tip} on the branch ann." in letter.body
     assert ("uncommitted changes" in letter.body) is is_dirty
 
 
@@ -48,6 +48,34 @@ def test_a_reviewer_is_given_the_diff_of_all_the_work(main, anns, cli):
     assert ends == (finished.base, finished.commit)
     assert f"task-show {task.id}" in letter.body
     assert f"BASE\t{finished.base}" in cli("task-show", task.id, "--from", "bob").stdout
+
+
+@pytest.mark.parametrize("where", ["branch", "detached", "unpushed", "main checkout"])
+def test_an_owner_that_committed_nothing_hands_in_no_diff(main, where):
+    if where == "unpushed":
+        git(main, "update-ref", "refs/remotes/origin/main", "HEAD")
+    commit(main, "somebody_elses.py")
+    folder = main if where == "main checkout" else worktree(main, "ann")
+    if where in ("detached", "main checkout"):
+        git(folder, "switch", "--detach" if where == "detached" else "--create=side")
+    ann = board("ann", folder)
+    task = ann.claim(board("lead", main).open("Api", reviewer="bob").id)
+    write(folder, "forgotten.py")
+    finished = ann.finish(task.id)
+
+    [letter] = mail("bob")
+    assert (finished.base, finished.diff_command) == (finished.commit, "")
+    assert "git diff" not in letter.body
+    assert "no diff to read" in letter.body and "uncommitted changes" in letter.body
+
+
+@pytest.mark.parametrize("branch", ["main", "trunk"])
+def test_work_on_the_main_line_itself_is_its_last_commit(main, branch):
+    git(main, "branch", "--move", "--force", branch)
+    ann, parent = board("ann", main), git(main, "rev-parse", "HEAD")
+    task = ann.claim(board("lead", main).open("Api").id)
+    tip = commit(main, "one.py")
+    assert ann.finish(task.id).diff_command == f"git diff {parent} {tip}"
 
 
 @pytest.mark.parametrize(("reviewer", "remedy"), [(None, "tell lead"), ("bob", "ask bob")])

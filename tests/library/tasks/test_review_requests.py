@@ -63,6 +63,15 @@ def test_there_must_be_something_to_review(main, tmp_path):
         review(tmp_path)
 
 
+def test_a_branch_with_no_commit_of_its_own_has_nothing_to_review(main):
+    tip = commit(main, "somebody_elses.py")
+    work = worktree(main, "parser")
+    write(work, "forgotten.py")
+    with pytest.raises(InvalidInput, match="Commit the work"):
+        review(work)
+    assert diff(review(work, "", tip), main) == ["somebody_elses.py"]
+
+
 def test_the_command(main, cli):
     tip = commit(main, "new.py")
     cli("review", "bob", "--from", "alice", "--base", "HEAD~", cwd=main)
