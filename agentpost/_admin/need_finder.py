@@ -1,7 +1,7 @@
 """Gather what needs the operator. A second look opens only what is new or still open."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from datetime import datetime, timedelta
 
 from agentpost._admin.briefing import awaited, unanswered
@@ -25,10 +25,10 @@ from agentpost._tasks.board_state import BoardStateFile
 from agentpost._tasks.lock_check import in_force
 from agentpost._tasks.locks import Lock
 from agentpost._tasks.task_files import ACTIVE, TaskFiles
-from agentpost._tasks.tasks import OPERATOR, Task, TaskStatus
+from agentpost._tasks.tasks import THE_HUMAN, Task, TaskStatus
 
 _OVERDUE_AFTER = timedelta(minutes=15)
-"""How long a question without a deadline may wait for its answer."""
+"""How long an agent may take over a review, or over a question without a deadline."""
 _QUIET_OWNER_GONE_AFTER = timedelta(minutes=15)
 """How long an owner may be silent, if it has no process whose end would show that it has gone."""
 
@@ -147,15 +147,31 @@ def _about_task(task: Task, presences: dict[str, Presence]) -> Iterator[Need]:
 
     def need(kind: NeedKind, since: datetime, text: str, decider: str = "") -> Need:
         key = f"{kind}:{task.id}:{task.version}"
-        return Need(key, kind, owner, since, text, decider in (OPERATOR, OPERATOR_NAME), task_id=task.id)
+        return Need(key, kind, owner or task.opener, since, text, decider == OPERATOR_NAME, task_id=task.id)
 
     if task.status is TaskStatus.AWAITING_APPROVAL:
-        text = f"{owner} awaits approval of task {task.id} by {task.approver}"
-        yield need(NeedKind.APPROVAL, changed, text, task.approver)
+        approver = _decider([task.approver, *{task.opener} - {owner}], presences)
+        if not (approver == task.reviewer and _is_at_review(presences.get(approver), changed)):
+            text = f"{owner} awaits approval of task {task.id} by {approver}"
+            yield need(NeedKind.APPROVAL, changed, text, approver)
     elif task.status is TaskStatus.BLOCKED:
-        yield need(NeedKind.BLOCKED_TASK, changed, f"{owner} is blocked on task {task.id}", task.opener)
+        text = f"{owner} is blocked on task {task.id}"
+        yield need(NeedKind.BLOCKED_TASK, changed, text, _decider([task.opener], presences))
+    elif task.is_ready and task.assignee == OPERATOR_NAME and task.opener not in THE_HUMAN:
+        text = f"task {task.id} from {task.opener} is assigned to you"
+        yield need(NeedKind.ASSIGNED_TASK, changed, text, OPERATOR_NAME)
     elif task.status is TaskStatus.CLAIMED and (since := _gone_since(presences.get(owner), changed)):
         yield need(NeedKind.OWNER_GONE, since, f"{owner} has gone, and still holds task {task.id}")
+
+
+def _decider(candidates: Iterable[str], agents: Container[str]) -> str:
+    """Return the first that has not been removed. The operator stands in for the last."""
+    return next((name for name in candidates if name in agents or name == OPERATOR_NAME), OPERATOR_NAME)
+
+
+def _is_at_review(reviewer: Presence | None, asked: datetime) -> bool:
+    """One agent's review of another is the crew's everyday work, and must not call the human."""
+    return bool(reviewer and reviewer.is_live and not reviewer.paused) and now() - asked < _OVERDUE_AFTER
 
 
 def _abandoned_locks(locks: Iterable[Lock], presences: dict[str, Presence]) -> Iterator[Need]:

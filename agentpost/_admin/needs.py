@@ -14,6 +14,8 @@ class NeedKind(StrEnum):
     DIALOG = "dialog"
     """An agent's host shows a permission dialog or a question."""
     APPROVAL = "approval"
+    ASSIGNED_TASK = "assigned_task"
+    """A task is assigned to the operator, and can start."""
     BLOCKED_TASK = "blocked_task"
     HELD_WAKE = "held_wake"
     """A letter was taken for part of a loop, and woke nobody."""

@@ -80,6 +80,66 @@ def test_approvals_and_blocked_tasks(office):
     assert office.needs_you() == needs[1:]
 
 
+def hand_in(opener, **options):
+    bob = TaskBoard("bob")
+    return bob.finish(bob.claim(TaskBoard(opener).open("Work", **options).id).id)
+
+
+def test_a_running_reviewer_needs_nobody_until_it_is_paused_gone_or_late(office, clock):
+    waiting = ("approval", "bob")
+    with AgentRuntime("carol"):
+        hand_in("alice", reviewer="carol")
+        assert kinds(office) == []
+        office.pause("carol")
+        assert waiting in kinds(office)
+        office.resume("carol")
+    assert kinds(office) == [waiting]
+    with AgentRuntime("carol"):
+        assert kinds(office) == []
+    clock.advance("16m")
+    with AgentRuntime("carol"):
+        assert kinds(office) == [waiting]
+
+
+def test_an_approval_for_the_operator_is_listed_while_it_is_present(office):
+    hand_in("alice", reviewer="operator")
+    office.attend()
+    assert kinds(office) == [("approval", "bob")]
+
+
+@pytest.mark.parametrize(
+    ("opener", "removed", "approver"),
+    [
+        ("alice", ["carol"], "alice"),
+        ("bob", ["carol"], "operator"),
+        ("alice", ["carol", "alice"], "operator"),
+    ],
+)
+def test_an_approval_names_whoever_stands_in_for_a_removed_reviewer(
+    office, directory, opener, removed, approver
+):
+    hand_in(opener, reviewer="carol")
+    for name in removed:
+        directory.remove(name)
+    (need,) = office.needs_you()
+    assert need.description.endswith(f"by {approver}")
+    assert need.is_for_operator is (approver == "operator")
+
+
+def test_a_task_for_the_operator_is_listed_once_it_can_start(office):
+    lead = TaskBoard("alice")
+    first = lead.open("Write it")
+    task = lead.open("Sign it", assignee="human", after=[first.id])
+    TaskBoard("operator").open("A note to myself", assignee="operator")
+    assert kinds(office) == []
+    lead.finish(lead.claim(first.id).id)
+    (need,) = office.needs_you()
+    assert (need.kind, need.agent, need.task_id) == ("assigned_task", "alice", task.id)
+    assert need.is_for_operator
+    TaskBoard("operator").claim(task.id)
+    assert kinds(office) == []
+
+
 def test_an_owner_that_has_gone(office):
     task = TaskBoard("alice").open("Work")
     with AgentRuntime("bob"):
