@@ -156,6 +156,12 @@ class Task:
                 break
         return ""
 
+    @property
+    def earlier_reasons(self) -> tuple[str, ...]:
+        """Why it was sent back before its latest finish, oldest first. A reviewer checks that these were met."""
+        reasons = tuple(step.note for step in self.history if step.action is TaskAction.REQUEST_CHANGES)
+        return reasons[:-1] if reasons and reasons[-1] == self.reason else reasons
+
     def concerns(self, agent: str) -> bool:
         """Say whether it is an agent's own, or is unfinished work that it has been given or has given."""
         if self.status.is_closed:

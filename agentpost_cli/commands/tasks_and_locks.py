@@ -355,8 +355,12 @@ def _text(text: str | None, path: str | None, name: str) -> str:
 
 
 def _texts(task: "Task") -> str:
-    sections = {"Result": task.result, "Sent back or declined because": task.reason}
-    parts = [task.body, *(f"## {name}\n\n{text}" for name, text in sections.items() if text)]
+    sections = [
+        ("Result", task.result),
+        ("Sent back or declined because", task.reason),
+        *(("Sent back earlier because", reason) for reason in task.earlier_reasons),
+    ]
+    parts = [task.body, *(f"## {name}\n\n{text}" for name, text in sections if text)]
     return "\n\n".join(filter(None, parts))
 
 

@@ -7,11 +7,14 @@ from agentpost_cli.output import Row
 _ADVICE = {
     NeedKind.DIALOG: "Answer it in that agent's own terminal.",
     NeedKind.HELD_WAKE: "Resuming the agent lets the letter wake it.",
+    NeedKind.OWNER_GONE: "Start it again, or free its locks with agentpost unlock PATH --operator.",
     NeedKind.PAUSED: "Resume it to let mail wake it again.",
 }
 # No key settles these.
 _COMMANDS = {
-    NeedKind.BLOCKED_TASK: "agentpost task-reopen {task}, or task-assign, or task-cancel",
+    NeedKind.ASSIGNED_TASK: "agentpost task-claim {task} --operator, and then task-finish; or task-decline",
+    NeedKind.OWNER_GONE: "Start {agent} again, or run agentpost task-reopen {task} --operator",
+    NeedKind.BLOCKED_TASK: "agentpost task-reopen {task} --operator, or task-assign, or task-cancel",
     NeedKind.OVERDUE_QUESTION: "agentpost trace {letter}, which says why it waits",
 }
 
@@ -46,8 +49,7 @@ class OpenedItem:
         if self._letter:
             return [*_letter_headers(self._letter), *self._next_step()], self._letter.text
         if self._task:
-            text = f"{self._task.body}\n\nResult:\n{self._task.result}".strip()
-            return [*_task_headers(self._task), *self._next_step()], text
+            return [*_task_headers(self._task), *self._next_step()], _task_texts(self._task)
         if self._need:
             return [("SINCE", self._need.since)], _ADVICE.get(self._need.kind, "")
         backlog = self._office.backlog(self.agent)
@@ -118,7 +120,13 @@ def _task_headers(task: Task) -> list[Row]:
         ("TITLE", task.title),
         ("STATUS", task.status),
         ("OWNER", task.owner),
-        ("APPROVER", task.approver),
+        ("APPROVER", task.approver if task.status is agentpost.TaskStatus.AWAITING_APPROVAL else None),
         ("BRANCH", task.branch),
         ("COMMIT", task.commit and task.commit + (", with uncommitted changes" if task.uncommitted else "")),
+        ("DIFF", task.base and (task.diff_command or "None: the main line already has that commit.")),
     ]
+
+
+def _task_texts(task: Task) -> str:
+    sections = [("Result", task.result), *(("Sent back earlier because", it) for it in task.earlier_reasons)]
+    return "\n\n".join([task.body, *(f"{name}:\n{text}" for name, text in sections if text)]).strip()

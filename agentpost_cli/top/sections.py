@@ -60,7 +60,7 @@ def sections(
         Section(
             "Tasks",
             ["Status", "Owner", "Age", "Title"],
-            [(each.status, each.owner, age(each.opened_at), each.title) for each in tasks],
+            list(map(_task_row, tasks)),
             "No task is open.",
         ),
         Section(
@@ -85,6 +85,12 @@ def _gist(need: Need, titles: Mapping[str, str]) -> str:
     """A subject or a title comes first, because a narrow screen cuts the line short."""
     title = titles.get(need.task_id or need.message_id or "")
     return f"{title} ({need.description})" if title else need.description
+
+
+def _task_row(task: Task) -> Row:
+    worker = task.owner or (task.assignee and f"for {task.assignee}")
+    waits = f" (waits on {', '.join(task.waits_on)})" if task.waits_on else ""
+    return task.status, worker, age(task.opened_at), task.title + waits
 
 
 def _agent_row(backlog: Backlog) -> Row:

@@ -8,6 +8,7 @@ import pytest
 from agentpost import AgentChannel, AgentRuntime, OfficeBoard, PostOffice, TaskBoard
 from agentpost_cli.top.items import OpenedItem
 from tests.cli.running import on_terminal, rows
+from tests.repositories import board, commit, repository, worktree
 
 pytestmark = pytest.mark.usefixtures("directory")
 
@@ -65,3 +66,41 @@ def test_top_names_the_command_for_what_no_key_settles():
     (need,) = PostOffice().needs_you()
     headers, _ = OpenedItem(PostOffice(), OfficeBoard(), "bob", need).content()
     assert f"task-reopen {task.id}" in dict(headers)["NEXT"]
+
+
+def opened_need():
+    (need,) = PostOffice().needs_you()
+    headers, text = OpenedItem(PostOffice(), OfficeBoard(), need.agent, need).content()
+    return {name: value for name, value in headers if value}, text
+
+
+def test_an_approver_is_shown_the_diff_and_what_was_asked_for_before(cli, tmp_path):
+    work = worktree(repository(tmp_path / "shop"), "bob")
+    bob = board("bob", work)
+    task = bob.claim(TaskBoard("alice").open("Api", reviewer="operator").id)
+    bob.finish(task.id)
+    assert opened_need()[0]["DIFF"].startswith("None")
+    OfficeBoard().request_changes(task.id, "Commit it.")
+    assert cli("task-show", task.id).stdout.count("Commit it.") == 1
+
+    commit(work, "api.py")
+    finished = bob.finish(task.id, result="Committed.")
+    headers, text = opened_need()
+    assert headers["DIFF"] == f"git diff {finished.base} {finished.commit}"
+    assert text == "Result:\nCommitted.\n\nSent back earlier because:\nCommit it."
+    assert "Sent back earlier because\n\nCommit it." in cli("task-show", task.id).stdout
+
+
+def test_top_says_what_to_do_about_an_owner_that_has_gone():
+    with AgentRuntime("bob"):
+        task = TaskBoard("bob").claim(TaskBoard("alice").open("Api").id)
+    headers, text = opened_need()
+    assert f"task-reopen {task.id} --operator" in headers["NEXT"]
+    assert ("APPROVER" in headers, text) == (False, "")
+
+
+def test_top_says_whom_an_open_task_is_for_and_what_it_waits_on(cli):
+    first = TaskBoard("alice").open("One")
+    TaskBoard("alice").open("Two", assignee="bob", after=[first.id])
+    listed = [(row[2], row[4]) for row in rows(cli("top")) if row[0] == "TASKS"]
+    assert listed == [("", "One"), ("for bob", f"Two (waits on {first.id})")]

@@ -74,7 +74,7 @@ def unlock(request: WebRequest, hub: TheHub, form: Form) -> Redirect:
     except (KeyError, ValueError):
         raise InvalidInput(_INCOMPLETE) from None
     lock = hub.board.break_lock(path, owner, since=since)
-    return go_back(request, f"Freed {lock.owner}'s lock on {lock.path}.", "/console/tasks")
+    return go_back(request, f"Freed {lock.owner}'s lock on {lock.label}.", "/console/tasks")
 
 
 HANDLERS = [board, task, decide, unlock]
