@@ -158,7 +158,7 @@ class Task:
 
     @property
     def earlier_reasons(self) -> tuple[str, ...]:
-        """Why it was sent back before its latest finish, oldest first. A reviewer checks that these were met."""
+        """Why it was sent back before its latest finish, oldest first."""
         reasons = tuple(step.note for step in self.history if step.action is TaskAction.REQUEST_CHANGES)
         return reasons[:-1] if reasons and reasons[-1] == self.reason else reasons
 

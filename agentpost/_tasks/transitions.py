@@ -19,8 +19,8 @@ class Who(Enum):
     NAMED_ASSIGNEE = "the agent that it is assigned to"
     OWNER = "its owner, {task.owner},"
     OPENER = "its opener, {task.opener}, or the operator"
-    APPROVER = "its opener, {task.opener}, or the operator, and never its owner,"
-    REVIEWER = "its reviewer, {task.reviewer}, its opener or the operator, and never its owner,"
+    APPROVER = "its opener ({task.opener}) or the operator"
+    REVIEWER = "its reviewer ({task.reviewer}), its opener or the operator"
     THE_OPERATOR = "the operator"
     THE_OFFICE = "the office"
 
@@ -192,7 +192,8 @@ def _require_allowed(task: Task, step: TaskStep, who: Who) -> None:
         Who.THE_OFFICE: actor == OFFICE,
     }[who]
     if not is_allowed:
-        raise _refusal(task, step, f"only {who.value.format(task=task)} can. {_see(task)}")
+        limit = ", and never its owner" if who in (Who.APPROVER, Who.REVIEWER) else ""
+        raise _refusal(task, step, f"only {who.value.format(task=task)} can{limit}. {_see(task)}")
 
 
 def _refusal(task: Task, step: TaskStep, reason: str) -> AgentPostError:

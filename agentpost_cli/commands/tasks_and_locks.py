@@ -1,7 +1,9 @@
 """Commands for tasks and locks."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import agentpost
@@ -11,8 +13,9 @@ from agentpost_cli.showing import show_text
 from agentpost_cli.text_input import BODY_FILE, read_file, split_paths
 
 if TYPE_CHECKING:
-    from agentpost import Lock, OfficeBoard, Task, TaskBoard
+    from agentpost import Lock, OfficeBoard, Place, Task, TaskBoard
 
+_FILES_NAMED = 10
 _TASK_ID = argument("id", metavar="ID", help="a task's id, such as t-3f9a1c20b7d4")
 _NOTIFY = argument("--notify", action="store_true", help="if a path is locked, mail me when it is free")
 _OWNER = argument("--owner", metavar="AGENT", help="only this agent's")
@@ -56,6 +59,7 @@ def task_open(call: Call) -> None:
         reviewer=given.reviewer,
     )
     _show_assigned(call, task)
+    _warn_of_leading_slash(task.places)
 
 
 @command(
@@ -87,7 +91,8 @@ def task_edit(call: Call) -> None:
     }
     if all(value is None for value in fields.values()):
         raise UsageError("name what to change, such as --title or --after")
-    _show_task(call, call.client.board.edit(given.id, **fields))
+    _show_task(call, task := call.client.board.edit(given.id, **fields))
+    _warn_of_leading_slash(task.places)
 
 
 @command(_TASK_ID, argument("to", metavar="AGENT"), ACTING, examples="agentpost task-assign ID coder")
@@ -128,7 +133,7 @@ def tasks(call: Call) -> None:
     else:
         board.locks()  # Any read by an agent sweeps the board.
         shown, total = agentpost.OfficeBoard(call.root).latest(call.limit)
-    cancelled = _cancelled_prerequisites(call, shown)
+    cancelled, removed = _cancelled_prerequisites(call, shown), _removed_agents(call, shown)
     rows = [
         (
             task.id,
@@ -137,7 +142,7 @@ def tasks(call: Call) -> None:
             task.opener,
             call.time(task.opened_at),
             task.title,
-            _next_step(task, cancelled),
+            _next_step(task, cancelled, removed),
         )
         for task in shown
     ]
@@ -238,12 +243,11 @@ def lock(call: Call) -> None:
     Hosts' edit tools respect a lock; a shell command does not.
     """
     given = call.options
-    _show_locks(
-        call,
-        call.client.board.lock(
-            split_paths(given.paths), notify=given.notify, this_checkout=given.this_checkout
-        ),
+    taken = call.client.board.lock(
+        split_paths(given.paths), notify=given.notify, this_checkout=given.this_checkout
     )
+    _show_locks(call, taken)
+    _warn_of_leading_slash(taken)
 
 
 @command(
@@ -309,9 +313,27 @@ def lock_check(call: Call) -> None:
         agent = call.directory.identify(agent=call.named_agent).name
     if found := agentpost.blocking_locks(paths, agent=agent, root=call.root):
         remedy = "Ask the holder, or run `agentpost lock --notify PATH` to be mailed when it is free."
+        if not call.options.paths and (files := _locked_files(call, paths, found, agent)):
+            remedy = f"The commit must leave out {files}. {remedy}"
         whose = "" if agent else " If that is you, set AGENTPOST_AGENT."
         raise agentpost.AreaLocked(f"{'; '.join(each.describe() for each in found[:10])}.{whose} {remedy}")
     _show_locks(call, ())
+
+
+def _locked_files(call: Call, staged: Sequence[str], found: "Sequence[Lock]", agent: str | None) -> str:
+    """Name the first few. Each is checked again, because a merge may bring files into a locked folder."""
+    inside = [path for path in staged if any(Path(path).is_relative_to(lock.path) for lock in found)]
+    locked = (it for it in inside[:_FILES_NAMED] if agentpost.blocking_locks(it, agent=agent, root=call.root))
+    names = ", ".join(map(os.path.relpath, locked))
+    return names and names + (", and perhaps more" if len(inside) > _FILES_NAMED else "")
+
+
+def _warn_of_leading_slash(places: "Sequence[Place]") -> None:
+    """`/src` is often meant as the repository's `src`, which it leaves unlocked."""
+    for place in places:
+        top, *rest = Path(place.path).parts
+        if rest and not os.path.exists(top + rest[0]) and os.path.exists(rest[0]):
+            note(f"{place.path} is not in this folder. If you meant {'/'.join(rest)}, drop the first slash.")
 
 
 def _decider(call: Call) -> "TaskBoard | OfficeBoard":
@@ -335,9 +357,24 @@ def _cancelled_prerequisites(call: Call, shown: "Sequence[Task]") -> set[str]:
     return {task.id for task in known.values() if task.status == "cancelled"}
 
 
-def _next_step(task: "Task", cancelled: set[str]) -> str:
+def _removed_agents(call: Call, shown: "Sequence[Task]") -> set[str]:
+    """Return those that these tasks wait for, and that will never act."""
+    awaited = {task.approver for task in shown if task.status == "awaiting_approval"}
+    awaited |= {task.assignee for task in shown if task.status == "open" and task.assignee}
+    removed = set()
+    for name in awaited:
+        try:
+            call.directory.presence(name)
+        except agentpost.UnknownAgent:
+            removed.add(name)
+    return removed
+
+
+def _next_step(task: "Task", cancelled: set[str], removed: set[str]) -> str:
     if task.status == "awaiting_approval":
-        return f"approval by {task.approver}"
+        return f"approval by {task.approver}{' (removed)' if task.approver in removed else ''}"
+    if task.status == "open" and task.assignee in removed:
+        return f"task-assign, as {task.assignee} was removed"
     if task.waits_on:
         labels = (f"{each} (cancelled)" if each in cancelled else each for each in task.waits_on)
         return f"waits on {','.join(labels)}"
@@ -394,8 +431,11 @@ def _show_task(call: Call, task: "Task", steps: Sequence[Row] = (), text: str = 
 def _show_assigned(call: Call, task: "Task") -> None:
     _show_task(call, task)
     with suppress(agentpost.AgentPostError):  # The task is stored, so the command has not failed.
-        if task.assignee and task.is_ready and not call.directory.presence(task.assignee).is_live:
-            note(f"{task.assignee} is offline, so nobody was woken. The task waits for it.")
+        if task.assignee and task.is_ready:
+            presence = call.directory.presence(task.assignee)
+            if presence.paused or not presence.is_live:
+                state = "paused" if presence.paused else "offline"
+                note(f"{task.assignee} is {state}, so nobody was woken. The task waits for it.")
 
 
 def _show_locks(call: Call, found: "Sequence[Lock]", empty: str = "") -> None:

@@ -1,10 +1,11 @@
 """A plan and its review, through the commands and the tools."""
 
 import json
+from pathlib import Path
 
 import pytest
 
-from agentpost import AgentRuntime, TaskBoard
+from agentpost import AgentRuntime, PostOffice, TaskBoard
 from agentpost.tools import Toolbox
 
 pytestmark = pytest.mark.usefixtures("directory")
@@ -75,3 +76,25 @@ def test_a_plan_by_tool():
     assert "error" in carol.update_task(first, "approve")
     version = carol.list_tasks(task_id=first)["version"]
     assert carol.update_task(first, "approve", version=version)["status"] == "done"
+
+
+def test_assigning_to_a_paused_agent_says_that_nobody_was_woken(cli):
+    PostOffice().pause("bob")
+    with AgentRuntime("bob"):
+        assert "bob is paused" in cli("task-open", "--title=One", "--to=bob", "--from=alice").stderr
+
+
+def test_a_task_that_waits_for_a_removed_agent_says_so(cli, directory):
+    lead, bob = TaskBoard("alice"), TaskBoard("bob")
+    lead.open("One", assignee="carol"), lead.open("Two", assignee="operator")
+    bob.finish(bob.claim(lead.open("Three", reviewer="carol").id).id)
+    directory.remove("carol")
+    steps = [line.split("\t")[-1] for line in cli("tasks").stdout.splitlines()]
+    assert steps == ["task-assign, as carol was removed", "ready", "approval by carol (removed)"]
+
+
+@pytest.mark.parametrize("command", [("lock",), ("task-open", "--title=One", "--area")])
+def test_a_slash_before_a_folder_that_is_here_gets_a_warning(cli, command):
+    Path("shop-code").mkdir()
+    assert "meant shop-code/api" in cli(*command, "/shop-code/api", "--from=alice").stderr
+    assert cli(*command, "shop-code/web,/elsewhere/api", "--from=bob").stderr == ""

@@ -11,6 +11,7 @@ import pytest
 
 import agentpost
 from agentpost import TaskBoard
+from tests.repositories import write
 
 HOOK = Path(".git/hooks/pre-commit")
 
@@ -77,3 +78,12 @@ def test_the_line_for_another_tools_hook_behaves_the_same(install_from_a_lost_en
     assert "locked by alice" in commit().stderr
     (tmp_path / "bin/agentpost").unlink()
     assert commit().returncode == 0
+
+
+def test_a_refused_commit_names_the_files_to_leave_out(bob, cli):
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    for name in ("db/one.sql", "db-notes.md"):
+        write(".", name)
+    subprocess.run(["git", "add", "."], check=True)
+    TaskBoard("alice").lock("db")
+    assert f"must leave out {Path('db/one.sql')}. " in cli("lock-check", "--from=bob", status=1).stderr

@@ -17,7 +17,7 @@ def assert_cannot_decide(board, task, reason):
 
 def test_without_a_reviewer_the_opener_decides(lead, ann, bob):
     task = ann.finish(ann.claim(lead.open("Deploy").id).id, "awaiting_approval")
-    assert_cannot_decide(bob, task, "its opener, lead")
+    assert_cannot_decide(bob, task, r"its opener \(lead\)")
     assert lead.approve(task.id).approved_by == "lead"
 
 

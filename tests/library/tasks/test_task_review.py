@@ -56,7 +56,7 @@ def test_work_that_was_sent_back_cannot_skip_its_approval(lead, ann):
 
 
 def test_a_bystander_cannot_decide_for_the_reviewer(submitted):
-    with pytest.raises(TaskNotFinishable, match="its reviewer, bob"):
+    with pytest.raises(TaskNotFinishable, match=r"its reviewer \(bob\)"):
         TaskBoard(Directory().register("eve").name).approve(submitted.id)
 
 
