@@ -219,7 +219,7 @@ def locate_store(root: Root) -> Store:
         )
     chosen = chosen_root(root)
     # One slash is enough, because `Path` makes one of two. The URL is not shown: it may hold a password.
-    if ":/" in chosen and re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]+:/", chosen):
+    if ":" in chosen and re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]+:/", chosen.replace(os.sep, "/")):
         source = "The root" if root else "AGENTPOST_ROOT"
         raise InvalidInput(f"{source} is a URL, but no hub's. Name a folder, or give https://HOST as text.")
     path = os.path.normpath(absolute_path(chosen))
