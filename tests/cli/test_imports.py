@@ -26,6 +26,14 @@ MAY_LOAD = {
 }
 
 
+if os.name == "nt":
+    MAY_LOAD["agentpost._core"] += " wake_flag"
+    MAY_LOAD["agentpost._store.system"] += (
+        " windows_api windows_doorbells windows_files windows_handles windows_locks windows_moves"
+        " windows_names windows_privacy"
+    )
+
+
 def test_what_a_send_loads(cli, directory):
     send = ("message", "bob", "Hello.", "--from", "alice")
     cli(*send)  # The first command leaves the settings and profiles parsed.

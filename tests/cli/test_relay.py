@@ -47,9 +47,14 @@ def complaints(eventually):
             eventually(
                 lambda: relay.poll() is not None or ((link := link_status()) and cause in link.problem)
             )
-            relay.terminate()
-            said = relay.communicate()[1]
-        assert relay.returncode == 0 and "Traceback" not in said, said
+            said = ""
+            for line in relay.stderr:
+                said += line
+                if cause in line and "tries again" in line:
+                    relay.terminate()
+            relay.wait()
+        stopped = 1 if os.name == "nt" else 0  # There, `terminate` is a kill.
+        assert relay.returncode == stopped and "Traceback" not in said, said
         return said
 
     return run

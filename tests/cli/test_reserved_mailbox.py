@@ -1,6 +1,7 @@
 """The mailbox that `serve --operator` names is the human's, by the same rules as `operator`."""
 
 import os
+import sys
 
 import pytest
 
@@ -32,7 +33,7 @@ def test_no_token_acts_as_it_not_even_an_older_one(tmp_path):
         ("next", "dana"),
         ("join", "dana"),
         ("profile-remove", "dana"),
-        ("work", "dana", "--", "cat"),
+        ("work", "dana", "--", sys.executable),
         ("serve", "--port", "0", "--operator", "bob"),
     ],
 )

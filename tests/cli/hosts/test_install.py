@@ -98,7 +98,7 @@ def test_codex_keeps_comments_and_other_tools_hooks(cli, root, newline):
     assert (theirs, ours["hooks"][0]["command"]) == (THEIR_HOOK, "agentpost hook codex")
 
     assert "only with `codex` on PATH" in cli("install", "codex", "--trust").stdout
-    assert config.read_bytes() == original.replace('"/data"', f'"/data", "{root}"').encode()
+    assert config.read_bytes() == original.replace('"/data"', f'"/data", {json.dumps(str(root))}').encode()
 
     cli("uninstall", "codex")
     assert config.read_bytes() == original.encode()
@@ -113,11 +113,12 @@ def test_uninstall_keeps_the_trust_of_later_hooks_and_the_comments_around_ours(c
     edited["hooks"]["Stop"].append(THEIR_HOOK)
     write(".codex/hooks.json", edited)
     assert "already current" in cli("install", "codex").stdout
+    ours, theirs = (json.dumps(f"{hooks}:stop:{place}:0") for place in (0, 1))
     config = write(
         ".codex/config.toml",
         f'[hooks.state.other]\ntrusted_hash = "other"\n\n[tui]\nanimations = false\n\n'
-        f'[hooks.state."{hooks}:stop:0:0"]\ntrusted_hash = "ours"\n\n# About x\n[x]\ny = 1\n\n'
-        f'[hooks.state."{hooks}:stop:1:0"]\ntrusted_hash = "theirs"\n',
+        f'[hooks.state.{ours}]\ntrusted_hash = "ours"\n\n# About x\n[x]\ny = 1\n\n'
+        f'[hooks.state.{theirs}]\ntrusted_hash = "theirs"\n',
     )
 
     cli("uninstall", "codex")
@@ -199,7 +200,7 @@ def test_doctor_names_each_fault_with_its_fix(cli, bob, tmp_path):
     cli("install", "antigravity")
     cli("doctor", "bob", "--cli", "antigravity", "--project", ".")
     write(".gemini/config/plugins/agentpost/hooks.json", {})
-    (tmp_path / "bin" / "agentpost").unlink()
+    next(tmp_path.glob("bin/agentpost*")).unlink()
     assert faults().keys() == {"antigravity current", "antigravity command"}
     assert faults("--cli", "python").keys() == {"python consumer"}
 

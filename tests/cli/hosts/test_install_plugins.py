@@ -10,7 +10,7 @@ from agentpost.hosting import HostSession
 
 
 def files():
-    return {str(path.relative_to(Path.home())) for path in Path.home().rglob("*") if path.is_file()}
+    return {path.relative_to(Path.home()).as_posix() for path in Path.home().rglob("*") if path.is_file()}
 
 
 @pytest.fixture

@@ -15,6 +15,11 @@ from agentpost.hosting import HostSession, Watcher, is_quiet
 AFTER_A_TOOL = {"claude": "PostToolBatch", "codex": "PostToolUse"}
 PATCH = "*** Begin Patch\n*** Update File: x.py\n*** End Patch"
 EDIT = {"tool_name": "Edit", "tool_input": {"file_path": "x.py", "command": PATCH}}
+SYSTEM_MODULES = (
+    [f"windows_{topic}" for topic in ("api", "files", "handles", "locks", "moves", "names", "privacy")]
+    if os.name == "nt"
+    else ["posix_files", "posix_locks"]
+)
 either_host = pytest.mark.parametrize("host", AFTER_A_TOOL)
 
 
@@ -47,8 +52,7 @@ def test_what_a_quiet_hook_loads(host, is_edit, bob, cli):
         "agentpost._store",
         "agentpost._store.light_files",
         "agentpost._store.system",
-        "agentpost._store.system.posix_files",
-        "agentpost._store.system.posix_locks",
+        *(f"agentpost._store.system.{name}" for name in SYSTEM_MODULES),
         "agentpost.hosting",
         "agentpost_cli",
         "agentpost_cli.catalogue",
@@ -58,7 +62,8 @@ def test_what_a_quiet_hook_loads(host, is_edit, bob, cli):
         "agentpost_cli.hosts.quiet",
         "agentpost_cli.main",
     }
-    assert not loaded & {"typing", "attr", "datetime", "signal"}
+    assert not loaded & {"attr", "datetime", "signal"}
+    assert "typing" not in loaded or os.name == "nt"
 
 
 @either_host

@@ -20,6 +20,7 @@ from agentpost_cli.hub.office import Hub
 from agentpost_cli.hub.site import Site
 
 PASSWORD = "a long enough passphrase"
+_PATH = os.environ["PATH"]  # The hub needs Git, and some tests narrow their own PATH.
 
 
 class RunningHub:
@@ -50,7 +51,7 @@ class RunningHub:
                 env={
                     **{name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ},
                     **dict.fromkeys(("HOME", "USERPROFILE"), str(self.folder)),
-                    "PATH": os.defpath,
+                    "PATH": _PATH,
                     "AGENTPOST_ALERTS": "off",
                 },
                 cwd=self.folder,

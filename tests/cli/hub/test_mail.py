@@ -184,7 +184,7 @@ def test_a_file_is_never_served_by_its_path(hub, ann, bob, tmp_path):
     sent = AgentChannel(ann.name, root=hub.root).message(bob.name, "See this.", attachments=attached)
     console = hub.console()
     for page in (bob.get(f"/letters/{sent.token}"), console.get(f"/console/letters/{sent.token}")):
-        assert str(attached) in page.text
+        assert str(attached) in page.text.replace("\\\\", "\\")  # JSON doubles a backslash.
         assert "for local eyes" not in page.text
     for path in (
         str(attached),

@@ -177,7 +177,10 @@ def test_a_cancelled_serve_is_no_death(hub, ann, bob):
 def test_a_client_works_over_tls_once_it_trusts_the_certificate(tmp_path):
     certificate, key = str(tmp_path / "hub.pem"), str(tmp_path / "hub.key")
     request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    # On Windows, openssl may come without its default settings.
+    (settings := tmp_path / "openssl.cnf").write_text("[req]\ndistinguished_name = name\n[name]\n")
+    files = ["-config", settings, "-out", certificate, "-keyout", key]
+    subprocess.run([*request.split(), *files], check=True, capture_output=True)
     with RunningHub(tmp_path, "--tls-cert", certificate, "--tls-key", key) as hub:
         ann, bob = hub.agent("ann"), hub.agent("bob")
         program = (
@@ -185,9 +188,11 @@ def test_a_client_works_over_tls_once_it_trusts_the_certificate(tmp_path):
         )
 
         def ask(**variables):
-            access = {"AGENTPOST_ROOT": hub.url, "AGENTPOST_HUB_TOKEN": ann.token, "HOME": str(tmp_path)}
+            access = {"AGENTPOST_ROOT": hub.url, "AGENTPOST_HUB_TOKEN": ann.token}
             command = [sys.executable, "-c", program]
-            return subprocess.run(command, env=access | variables, capture_output=True, text=True)
+            return subprocess.run(
+                command, env=os.environ | access | variables, capture_output=True, text=True
+            )
 
         assert "Name its authority's file in SSL_CERT_FILE" in ask().stderr
         with worker_process(hub, bob, SSL_CERT_FILE=certificate):
