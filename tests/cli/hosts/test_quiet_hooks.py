@@ -60,6 +60,7 @@ def test_what_a_quiet_hook_loads(host, is_edit, bob, cli):
         "agentpost_cli.hosts",
         "agentpost_cli.hosts.hook",
         "agentpost_cli.hosts.quiet",
+        "agentpost_cli.hosts.time_limit",
         "agentpost_cli.main",
     }
     assert not loaded & {"attr", "datetime", "signal"}
