@@ -6,7 +6,7 @@ MAY_LOAD = {
     "agentpost": "_client system",
     "agentpost._api": "back_ends channel",
     "agentpost._core": (
-        "async_calls checks errors ids letters names operations presence profiles release "
+        "async_calls checks errors ids letters names operations path_styles presence profiles release "
         "retention_starter settings telemetry times value"
     ),
     "agentpost._directory": "addressing folder_markers identification identities office",

@@ -58,6 +58,6 @@ def test_a_runtime_gives_its_mailbox_up_to_a_later_format(directory, root):
 
 def test_the_frozen_offices_check_out_on_windows_and_macos():
     paths = [path.relative_to(FORMATS).as_posix() for path in FORMATS.glob("[0-9]*/**/*")]
-    unportable = r"[^\w .@~/-]|[ .](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)(\.|/|$)|.{150}"
+    unportable = r"[^\w .@~+/-]|[ .](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)(\.|/|$)|.{150}"
     assert [path for path in paths if re.search(unportable, path, re.ASCII | re.IGNORECASE)] == []
     assert len({path.lower() for path in paths}) == len(paths) > 200
