@@ -6,6 +6,7 @@ Modules are imported when they are first needed, and `pip install` may have repl
 import os
 import sys
 from contextlib import suppress
+from importlib.machinery import PathFinder
 
 from agentpost._core.errors import Outdated
 
@@ -31,7 +32,9 @@ class _ReplacementCheck:
 
 
 def refuse_other_releases() -> None:
-    sys.meta_path.insert(0, _ReplacementCheck())
+    """Only imports from the disk are checked. A finder that kept this release's source comes first."""
+    finders: list[object] = [*sys.meta_path]
+    sys.meta_path.insert(finders.index(PathFinder) if PathFinder in finders else 0, _ReplacementCheck())
 
 
 def _file_signature() -> tuple[int, int, int] | None:
