@@ -60,7 +60,7 @@ def take_turn() -> None:
     descriptor = os.open(ENVIRONMENTS.with_name("installing"), os.O_CREAT | os.O_RDWR)
     try:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-    except PermissionError:
+    except OSError:
         sys.exit("Another install is running. Wait for it to end.")
 
 

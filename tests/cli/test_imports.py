@@ -1,6 +1,7 @@
 """What a send loads. Imports are most of a command's time, so add to these lists only what a send needs."""
 
 import os
+import re
 
 MAY_LOAD = {
     "agentpost": "_client system",
@@ -38,7 +39,8 @@ def test_what_a_send_loads(cli, directory):
     send = ("message", "bob", "Hello.", "--from", "alice")
     cli(*send)  # The first command leaves the settings and profiles parsed.
     done = cli(*send, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines() if "|" in line}
+    profile = re.sub(r"agentpost: .*\n", "", done.stderr)  # On Windows, a note can fall inside a line.
+    loaded = {line.rpartition("|")[2].strip() for line in profile.splitlines() if "|" in line}
     allowed = {f"{package}.{name}" for package, names in MAY_LOAD.items() for name in names.split()}
     assert "agentpost._mail.sending" in loaded
     assert {name for name in loaded if name.startswith("agentpost")} - allowed <= {*MAY_LOAD}

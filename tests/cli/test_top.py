@@ -33,7 +33,7 @@ def test_a_terminal_shows_every_section_and_users_text_as_text(busy):
 @pytest.mark.parametrize("height", [6, 20])
 def test_a_longer_right_column_stays_on_the_right(height):
     sections = [Section("Short", ["Name"], [["a"]], ""), Section("Long", ["Name"], [["b"]] * 3, "")]
-    screen = Console(width=140, height=height)
+    screen = Console(width=140, height=height, legacy_windows=False)
     lines = screen.render_lines(frame_of(sections, screen.width, height))
     texts = ["".join(segment.text for segment in line) for line in lines]
     assert [text.index(" b ") > 70 for text in texts if " b " in text] == [True] * 3
