@@ -6,7 +6,7 @@ import posixpath
 
 def is_windows_path(path: str) -> bool:
     """Say whether a path starts with a drive or a network share."""
-    return path[1:3] in (":\\", ":/") or path.startswith("\\\\")
+    return (path[:1].isalpha() and path[1:3] in (":\\", ":/")) or path.startswith("\\\\")
 
 
 def is_absolute(path: str) -> bool:

@@ -159,7 +159,7 @@ class Link:
                 while last is None:
                     if not (line := response.readline()).endswith(b"\n") and path == "/call":
                         raise _TryAgain("the connection was cut")
-                    frame = json.loads(line) if line.strip() else {}
+                    frame = self._frame_in(line) if line.strip() else {}
                     if path != "/call" or "result" in frame or "error" in frame:
                         response.read()
                         last = frame
@@ -172,6 +172,15 @@ class Link:
             else:
                 self._idle.append(connection)
         yield last
+
+    def _frame_in(self, line: bytes) -> Frame:
+        with suppress(ValueError, RecursionError):
+            match json.loads(line):
+                case {"error": {"code": str(), "message": str()}} as frame:
+                    return dict(frame)
+                case dict() as frame if "error" not in frame:
+                    return frame
+        raise HubUnreachable(f"{self.address} gives JSON that is no hub's reply. Check the URL.")
 
     def _connection(self, timeout: float) -> http.client.HTTPConnection:
         with suppress(IndexError):

@@ -85,7 +85,7 @@ def decode(data: Any, localise: Localise = None) -> Any:
     try:
         [(name, content)] = data.items()
         return _build(name, content, localise)
-    except (AttributeError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
         raise UnsupportedFormat(
             f"This version cannot read the hub's result ({error!s:.200}). Run the same AgentPost on both."
         ) from None

@@ -89,7 +89,7 @@ class TomlFile(Generic[Built]):
             return tomllib.loads(data.decode("utf-8-sig"))
         except UnicodeDecodeError:
             raise MalformedFile(f"{self.path} is not UTF-8. Save it as UTF-8.") from None
-        except tomllib.TOMLDecodeError as error:
+        except ValueError as error:  # A number with thousands of digits gives no `TOMLDecodeError`.
             raise MalformedFile(f"{self.path} is not valid TOML: {error}. Mend it by hand.") from None
 
 

@@ -186,3 +186,24 @@ def test_a_join_with_a_value_of_the_wrong_type_is_explained(monkeypatch):
     path.write_text(json.dumps([{"folder": 1, "url": "", "token": "", "agent": "", "plain_http": False}]))
     with refused("invalid_input", "join the hubs again"):
         Directory()
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        (b"<html>", "hub_unreachable"),
+        (b'"ok"', "hub_unreachable"),
+        (b'{"error": "No."}', "hub_unreachable"),
+        (b'{"result": {"tuple": []}}', "unsupported_format"),
+    ],
+)
+def test_another_servers_json_is_explained(line, code):
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n%s\n" % line)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with refused(code):
+            Directory(f"http://127.0.0.1:{server.server_port}", token="apt_x").groups()

@@ -187,3 +187,9 @@ def test_a_repeat_of_a_killed_registration_in_another_script_makes_one_agent(dir
     for office in crashes(root, lambda office: Directory(office).register("张伟")):
         Directory(office).register("张伟")
         assert set(names(Directory(office).profiles())) - before == {"zhangwei"}
+
+
+def test_an_endless_number_in_a_file_is_called_malformed(directory, root):
+    (root / "groups.toml").write_text(f"team = {'9' * 5000}")
+    with refused("invalid_input", "not valid TOML"):
+        directory.groups()
