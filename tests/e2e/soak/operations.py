@@ -267,6 +267,16 @@ def close_a_batch(root):
     return lambda root: batch_of_three(root).close()
 
 
+@operation(is_atomic=False, is_durable=False)
+def purge_results_that_share_a_folder(root):
+    bob = AgentChannel("bob", root=root)
+    results = [bob.reply(job, "Done.", automatic=True) for job in batch_of_three(root).message_ids]
+    for result in results[:2]:
+        Mailbox("alice", root=root).claim(result.message_id)
+    PostOffice(root).configure(retention_days=1e-9)
+    return lambda root: PostOffice(root).purge()
+
+
 def served_by(handler, root, **options):
     alice(root).question("bob", "Why?")
     return lambda root: serve_what_is_unread(root, handler, **options)

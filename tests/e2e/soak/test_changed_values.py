@@ -16,6 +16,7 @@ TARGETS = {
     records.joined_hubs: 200,
     records.office_record: 150,
     peers.hub_call: 100,
+    peers.hub_response: 200,
     peers.relay_traffic: 60,
     peers.hook_event: 100,
     peers.bridge_request: 100,

@@ -72,6 +72,7 @@ ATTACHED_TEXTS = [
     '\ufeffDB_PASSWORD="changeme"\nENV API_KEY ${KEY}\ncurl -u bob:pass --token=<yours> https://a:b@example.org',
     '{"secret": "example", "Authorization": "Bearer xxxx"}\n<password>none</password>',
 ]
+ARRIVALS = "?+A1\n<+A2\n~A2\n!A2 idle\n" + "+A3456789\n" * 20
 CONFIG = '[remote "origin"]\n\turl = {}\n'
 LAYOUT = "gitdir: ../main/.git/worktrees/tree|../..|" + CONFIG
 
@@ -102,11 +103,13 @@ TARGETS = {
     "texts.list_argument": (['["a", "b"]', "('a', 'b',)", "a, [id].tsx"], 10_000),
     "texts.hub_url": (["https://post.example.org/", " HTTP://[::1]:8080"], 10_000),
     "texts.agent_name": (["José García", "张伟"], 5_000),
+    "texts.client_path": (["shop/a/..", "Shop\\a"], 5_000),
     "texts.search_query": (['getUser "C++" v1.2 a.py NEAR(x*) 张伟 Straße'], 1_000),
     "texts.host_settings": (['// A\r\n{"a": [1, {"b": "//"},], /* c */ "hooks": {"Stop": [2]},}'], 5_000),
     "files.alert_settings": (['\ufeffdesktop = false\r\nservices = ["ntfys://a"]\ntext = true'], 1_000),
     "files.awaited_list": (["A1 awaited\nA2 handler\nA1 ended\n"], 2_000),
     "files.attached_text": (ATTACHED_TEXTS, 2_000),
+    "files.trimmed_log": ([ARRIVALS, f"#{900:015} {46:015}\n@7\n=A0\n@40\n+A2\n{ARRIVALS}"], 3_000),
     "files.merge_marks": ([f"{'ab' * 20}\n", f"Squashed:\n\ncommit {'ab' * 20}\n"], 1_000),
     "files.git_layout": (
         [LAYOUT.format(url) for url in ("git@example.org:a/b.git", "file://../tree")],
@@ -139,6 +142,6 @@ def test_a_parser_refuses_cleanly_or_keeps_its_promises(
         stderr=subprocess.STDOUT,
         errors="replace",
     )
-    assert done.returncode == 0, done.stdout[-4000:]
+    assert done.returncode == 0, re.sub(r"(?m)^(INFO:|#\d).*\n", "", done.stdout)[-4000:]
     assert re.search(r"DONE +cov: [1-9]", done.stdout), "the library was not instrumented"
     record_property("fuzzed inputs", int(re.search(r"Done (\d+) runs", done.stdout)[1]))

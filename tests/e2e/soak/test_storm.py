@@ -5,10 +5,12 @@ import shutil
 from tests.e2e.soak.storm.checker import examine
 from tests.e2e.soak.storm.weather import Storm
 
+EVENTS = ("opened", "read a file", "noted", "dismissed", "paused", "locked", "trimmed")
+
 
 def test_nothing_is_lost_doubled_partial_or_leaked(tmp_path, seed, is_full, record_property):
     letters, kills = (40_000, 1_500) if is_full else (2_000, 150)
-    storm = Storm(tmp_path, seed, letters, kills).rage()
+    storm = Storm(tmp_path, seed, letters, kills, EVENTS).rage()
     problems, counts = examine(storm)
     for name, count in {**counts, **storm.blows}.items():
         record_property(f"storm: {name}", count)

@@ -1,18 +1,21 @@
-"""The parsers of files: alert settings, awaited questions, attached text and Git's own files."""
+"""The parsers of files: alert settings, awaited questions, logs, attached text and Git's own files."""
 
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 from agentpost import AgentPostError, Directory, SecretDetected
 from agentpost._alerts.settings import read_settings, settings_path
 from agentpost._mail.file_screening import screened
+from agentpost._store.arrival_log import ArrivalLog, arrivals_of
 from agentpost._store.awaited_list import AWAITED, IN_HANDLER, AwaitedListReader
 from agentpost._store.checkouts import checkout_of
 from agentpost._store.store import locate_store
 from agentpost._tasks import git
 from agentpost._tasks.merges import files_being_merged
+from tests.e2e.soak.short_logs import trimming_short_logs
 
 
 def _write(path, content):
@@ -70,3 +73,15 @@ def attached_text(data):
     blocks = [data[:100], data[100:]]
     with suppress(SecretDetected):
         assert list(screened(locate_store(root), "alice", "a.txt", iter(blocks))) == blocks
+
+
+def trimmed_log(data):
+    """Whatever a log holds, it can be read and trimmed, and a new line is found where the log ended."""
+    _write("received.log", data)
+    log = ArrivalLog(os.path.abspath("received.log"))
+    end = log.size()
+    log.append(b"\n+NEW\n")
+    log.arrivals_after("A1"), list(log.page(0))
+    with trimming_short_logs():
+        log.trim(end, partial(arrivals_of, {b"A2", b"NEW"}))
+    assert log.read(end, log.size()) == b"\n+NEW\n"

@@ -1,18 +1,20 @@
-"""The parsers of what other programs send: a hub's clients, other relays, hosts and their plugins."""
+"""The parsers of what other programs send: a hub and its clients, other relays, hosts and their plugins."""
 
 import asyncio
 import json
 import os
+import threading
 import zlib
 from contextlib import suppress
 from functools import cache
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from unittest import mock
 
-from agentpost import AgentChannel, AgentPostError, Caller, Directory, Mailbox, PostOffice
+from agentpost import AgentChannel, AgentPostError, Caller, Directory, Mailbox, OfficeBoard, PostOffice
 from agentpost._calls.rights import Rights
 from agentpost._relay import wire
-from agentpost._remote.values import PROTOCOL
+from agentpost._remote.values import PROTOCOL, encode
 from agentpost.calls import CallServer
 from agentpost.hosting import HostSession
 from agentpost.relay import Relay
@@ -66,6 +68,32 @@ def hub_call(data):
     with fresh_office() as root:
         asyncio.run(call(root))
         _use(root)
+
+
+@cache
+def _hub_frames():
+    with fresh_office() as root:
+        bob = Mailbox("bob", root=root)
+        values = (bob.list(), bob.brief(), PostOffice(root).needs_you(), OfficeBoard(root).tasks())
+    return [
+        *({"result": encode(each)} for each in values),
+        {"error": {"code": "not_found", "message": "No."}},
+    ]
+
+
+def hub_response(data):
+    """A client gets its result or one of our errors, whatever a server on its URL replies."""
+    body = changed_text(_hub_frames(), data) + b'\n{"result": null}\n'
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: application/x-ndjson\r\n\r\n" + body)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with suppress(AgentPostError):
+            PostOffice(f"http://127.0.0.1:{server.server_port}", token="apt_x").log()
 
 
 @cache

@@ -55,6 +55,7 @@ def examine(storm):
         "files read": len(ledgers["read a file"]),
         "progress notes": sum(letter.is_note for letter in letters.values()),
         "dismissals": len(ledgers["dismissed"]),
+        "trimmed logs": len(ledgers["trimmed"]),
         "pauses": len(ledgers["paused"]),
         "repository locks": len(ledgers["locked"]),
     }
@@ -182,7 +183,12 @@ def _claims(storm, ledgers, letters):
     )
     unseen = [copy for copy in received if copy not in seen and copy[0] != roles.SERVER]
     # A process that dies between its claims and its record of them takes those letters along.
-    at_once = {roles.Life.claim: 1, roles.Life.ask: 1, roles.Life.plan: roles.JOBS_A_BATCH}
+    at_once = {
+        roles.Life.claim: 1,
+        roles.Life.follow: 1,
+        roles.Life.ask: 1,
+        roles.Life.plan: roles.JOBS_A_BATCH,
+    }
     by_place = {str(place): at_once.get(role, 0) for place, role in enumerate(roles.CAST)}
     excused = sum(by_place.get(path.name.partition("-")[0], 0) for path in storm.ledgers.iterdir())
     if len(unseen) > excused:

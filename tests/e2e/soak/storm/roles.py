@@ -19,13 +19,15 @@ from agentpost import (
     TaskStatus,
     current_job,
 )
+from agentpost._admin.log_trimming import trim_logs
+from agentpost._store.store import locate_store
 from tests.e2e.soak.storm.ledger import body_of, file_of, is_one_in, label_of
 from tests.repositories import repository, worktree
 
 TEAM = ("ann", "bob", "cy", "dee", "eve", "fay")
 SERVER = "server"
 ABSENT = "absent"
-"""Claims nothing until the storm is over, so none of its threads may be purged."""
+"""Follows a cursor. It claims only what is for it alone, so the rest must outlast purges and trimmed logs."""
 BUILDERS = ("builder-a", "builder-b")
 PLANNER, MAKER, REVIEWER = CREW = ("planner", "maker", "reviewer")
 """They work through plans with reviews. The board words their letters, so only their tasks are checked."""
@@ -69,8 +71,8 @@ class Life:
             if is_keyed:
                 self._message(label, sender, to, to, is_keyed)
         sender, *others = self.random.sample(TEAM, len(TEAM))
-        choices = [others[:1], others[:2], others, [others[0], ABSENT], [SERVER]]
-        (to,) = self.random.choices(choices, [82, 8, 4, 1, 5])
+        choices = [others[:1], others[:2], others, [others[0], ABSENT], [ABSENT], [SERVER]]
+        (to,) = self.random.choices(choices, [76, 8, 4, 1, 6, 5])
         is_keyed = self.random.random() < 0.25
         self._message(self._label(), sender, "@team" if to is others else to, to, is_keyed)
         self._count_letter()
@@ -133,25 +135,35 @@ class Life:
 
         def answer(letter):
             label = label_of(letter.body)
+            handled.append(label)
             self._check_whole(SERVER, letter)
             if is_one_in(10, label, "progress"):
                 current_job().progress(body_of(f"note-{label}"))
+                self.note("noted")
             if is_one_in(10, label, "failure"):
                 raise Retry(after=0)
             if current_job().attempt == 1 and self.random.random() < 0.2:
                 raise Retry(after=self.random.uniform(0, 0.2))
             return body_of(f"re-{label}")
 
+        def owes_work():
+            """A slow machine must see letters served too."""
+            return len(handled) < 5 and not runtime.is_standby and runtime.mailbox.count()
+
+        handled = []
         runtime = AgentRuntime(SERVER, root=self.root, shared=self.random.random() < 0.8)
         with runtime.serve_in_background(answer, concurrency=2, retries=1):
             time.sleep(self.random.uniform(0.1, 1.5))
-            while until and not until():
+            while (not until()) if until else owes_work():
                 time.sleep(0.05)
 
     def follow(self):
         page = Mailbox(ABSENT, root=self.root).list(since=self._cursor)
         self._cursor = page.cursor
         self.note("listed", page.cursor, [envelope.token for envelope in page])
+        for envelope in page:
+            if envelope.recipients == (ABSENT,):
+                self._claimed(ABSENT, Mailbox(ABSENT, root=self.root).claim(envelope.token))
         time.sleep(0.1)
 
     def open_task(self):
@@ -219,6 +231,18 @@ class Life:
         PostOffice(self.root).purge()
         time.sleep(self.random.uniform(0, 2))
 
+    def trim(self):
+        """A purge trims last, and in a storm seldom lives so long. So one process does that for all."""
+        name = self.random.choice([*TEAM, SERVER, ABSENT, ABSENT])
+        box = locate_store(self.root).box(name)
+        logs = (box.received_log, box.sent_log, box.history)
+        before = [log.trimmed_up_to() for log in logs]
+        trim_logs(box)
+        for log, earlier in zip(logs, before, strict=True):
+            if log.trimmed_up_to() > earlier:
+                self.note("trimmed", name)
+        time.sleep(0.1)
+
     def ring(self, name):
         """Send one more letter, since it is senders who clear away the doorbells of dead waiters."""
         self._message(self._label(), "ann", name, [name], False)
@@ -284,6 +308,7 @@ CAST = (
     Life.ask,
     Life.plan,
     Life.follow,
+    Life.trim,
     Life.open_task,
     Life.open_plan,
     Life.carry_out_plan,

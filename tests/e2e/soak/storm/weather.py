@@ -3,18 +3,25 @@
 import ctypes
 import mmap
 import os
+import pkgutil
 import signal
 import time
 import traceback
 import warnings
 from collections import Counter
+from importlib import import_module
 from random import Random
+from unittest import mock
+
+import anyio
 
 from agentpost import DamagedFileWarning
+from agentpost._admin import purging
 from tests.e2e.soak.leaks import nothing_left_open
+from tests.e2e.soak.short_logs import trimming_short_logs
 from tests.e2e.soak.storm import roles
 from tests.e2e.soak.storm.graveyard import burying
-from tests.e2e.soak.storm.ledger import Ledger, records
+from tests.e2e.soak.storm.ledger import Ledger, by_event, records
 from tests.e2e.soak.system_calls import CHANGES, intercepted
 
 _STALL_SECONDS = 180
@@ -26,10 +33,11 @@ _PR_SET_PDEATHSIG = 1
 class Storm:
     """Half of the blows come from outside. The rest a process deals itself, just before a system call."""
 
-    def __init__(self, folder, seed, letters, kills):
+    def __init__(self, folder, seed, letters, kills, events=()):
+        """It lasts until it has seen that many letters and kills, and each of the ledgers' `events`."""
         self.root, self.ledgers, self.graveyard = folder / "office", folder / "ledgers", folder / "graveyard"
         self.seed, self.blows = seed, Counter()
-        self._letters, self._kills = letters, kills
+        self._letters, self._kills, self._events = letters, kills, set(events)
         self._random = Random(seed)
         self._places, self._lives, self._thaws = {}, Counter(), {}
         self._sent = memoryview(mmap.mmap(-1, 8 * len(roles.CAST))).cast("q")
@@ -38,6 +46,7 @@ class Storm:
         self.ledgers.mkdir()
         self.graveyard.mkdir()
         roles.found_office(self.root)
+        _import_everything()
         try:
             for place in range(len(roles.CAST)):
                 self._start(place)
@@ -50,7 +59,7 @@ class Storm:
 
     def _strike_until_done(self):
         sent, progressed = 0, time.monotonic()
-        while sent < self._letters or self.blows["kills"] < self._kills:
+        while sent < self._letters or self.blows["kills"] < self._kills or self._lacks_events():
             time.sleep(self._random.uniform(0, 0.02))
             self._tend()
             if sum(self._sent) > sent:
@@ -61,6 +70,11 @@ class Storm:
                 os.kill(self._random.choice(list(self._places)), signal.SIGKILL)
             elif self.blows["freezes"] < due * _FREEZES_PER_KILL:
                 os.kill(self._random.choice(list(self._places)), signal.SIGSTOP)
+
+    def _lacks_events(self):
+        self._events -= by_event(self.ledgers).keys()
+        time.sleep(0.2 if self._events else 0)
+        return bool(self._events)
 
     def _tend(self):
         """Replace the dead, and thaw those whose time is up."""
@@ -115,8 +129,9 @@ class Storm:
 
         life = roles.Life(self.root, name, ledger, Random(f"{self.seed} {name}"), past, count_letter)
         warnings.simplefilter("error", DamagedFileWarning)
+        mock.patch.object(purging, "trim_logs", lambda box: None).start()  # Trims must not overlap.
         try:
-            with burying(self.graveyard), intercepted(tempt_fate, (*CHANGES, "flock")):
+            with trimming_short_logs(), burying(self.graveyard), intercepted(tempt_fate, (*CHANGES, "flock")):
                 while True:
                     with nothing_left_open():
                         next_check = time.monotonic() + 0.2
@@ -124,3 +139,12 @@ class Storm:
                             roles.CAST[place](life)
         except BaseException:
             ledger.note("failed", traceback.format_exc())
+
+
+def _import_everything():
+    """On a slow machine, a new process that had to import for itself would be killed before it acts."""
+    for package in ("_admin", "_api", "_directory", "_mail", "_runtime", "_tasks"):
+        folder = import_module(f"agentpost.{package}")
+        for module in pkgutil.walk_packages(folder.__path__, f"{folder.__name__}."):
+            import_module(module.name)
+    anyio.run(anyio.sleep, 0)
