@@ -24,6 +24,7 @@ from agentpost import (
     NotFound,
     OfficeBoard,
     PostOffice,
+    Question,
     Retry,
     StorageFailed,
     TaskBoard,
@@ -250,6 +251,14 @@ def send_a_batch(root):
 
 
 @operation(is_atomic=False)
+def send_a_batch_with_files(root):
+    page = root.parent / "page.txt"
+    page.write_text("One page")
+    jobs = [Question(text, attachments=page) for text in ("One", "Two")]
+    return lambda root: alice(root).ask_many("bob", jobs, key="night", timeout=0).results()
+
+
+@operation(is_atomic=False)
 def collect_a_batch(root):
     for panel in batch_of_three(root).results():
         AgentChannel("bob", root=root).reply(panel.message_id, "Done.")
@@ -317,7 +326,7 @@ def dismiss(root):
     return lambda root: Mailbox("bob", root=root).dismiss(job)
 
 
-@operation()
+@operation(is_atomic=False)
 def release_a_failed_job(root):
     job = failed_job(root)
     return lambda root: Mailbox("bob", root=root).release(job)
