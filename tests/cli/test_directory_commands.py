@@ -103,7 +103,7 @@ def test_a_zeroed_profile_gives_a_visible_warning(cli, directory, root):
     done = cli("identities")
     assert len(rows(done)) == 3
     assert "warning" in done.stderr
-    assert "bob/profile.toml" in done.stderr
+    assert str(Path("bob/profile.toml")) in done.stderr
 
 
 def test_a_repeated_list_option_adds_up_and_an_empty_one_clears(cli):
