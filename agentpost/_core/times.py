@@ -113,6 +113,10 @@ def describe_age(age: timedelta) -> str:
     return f"{seconds // _UNIT_SECONDS[unit]}{unit}"
 
 
+def describe_seconds(seconds: float) -> str:
+    return "1 second" if seconds == 1 else f"{seconds:g} seconds"
+
+
 def moment_ago(when: When, what: str) -> datetime:
     """Return a moment that is given as such, or as a duration that counts back from now."""
     seconds = seconds_until(when, what)

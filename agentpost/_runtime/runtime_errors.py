@@ -1,6 +1,7 @@
 """The errors that a runtime raises in the same words on a folder and through a hub."""
 
 from agentpost._core.errors import CallbackFailed, InvalidInput, RuntimeClosed
+from agentpost._core.times import describe_seconds
 
 
 def not_running(name: str) -> RuntimeClosed:
@@ -12,7 +13,7 @@ def no_turn_to_end() -> InvalidInput:
 
 
 def no_mail_within(seconds: float) -> TimeoutError:
-    return TimeoutError(f"No mail came within {seconds:g} seconds.")
+    return TimeoutError(f"No mail came within {describe_seconds(seconds)}.")
 
 
 def failure_from_crash(name: str, cause: BaseException) -> Exception:

@@ -19,7 +19,7 @@ from agentpost._core.checks import check_count, check_flag
 from agentpost._core.errors import InvalidInput, RuntimeClosed
 from agentpost._core.log import log
 from agentpost._core.telemetry import handling, is_tracing
-from agentpost._core.times import When, now, seconds_until
+from agentpost._core.times import When, describe_seconds, now, seconds_until
 from agentpost._mail.hop_counts import enter_handler
 from agentpost._mail.job_results import Handler
 from agentpost._mail.replying import being_served
@@ -143,7 +143,7 @@ class Server:
             if jobs.job.cancelled:
                 return None
             jobs.job._stop_reason = StopReason.TIMED_OUT
-            raise TimeoutError(f"The handler took longer than {timeout:g} seconds.")
+            raise TimeoutError(f"The handler took longer than {describe_seconds(timeout)}.")
         except BaseException as error:
             if not is_handlers_failure(error):
                 raise
