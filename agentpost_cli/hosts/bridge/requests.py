@@ -35,6 +35,13 @@ def checked(fields: dict[str, Any]) -> Request:
     request = Request(**given)
     if not request.session and request.event != "show":
         raise InvalidInput("The request names no `session`.")
-    if "\0" in request.folder:
-        raise InvalidInput("`folder` holds a NUL character, which no path can.")
+    if not _can_be_a_path(request.folder):
+        raise InvalidInput("`folder` holds a NUL or half of a character, which no path can.")
     return request._replace(folder=request.folder or os.getcwd())
+
+
+def _can_be_a_path(text: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(text)
+    except UnicodeEncodeError:
+        return False
