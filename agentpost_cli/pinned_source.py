@@ -8,8 +8,10 @@ start would take half a second, so this only reads the source, which takes milli
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
+from typing import Any
 
 _PACKAGES = ("agentpost", "agentpost_cli")
 
@@ -25,6 +27,12 @@ class _PinnedLoader(SourceFileLoader):
     def path_stats(self, path: str) -> Mapping[str, float]:
         """Python checks bytecode against these, and so passes over that of another version."""
         return {"mtime": self._modified, "size": len(self._source)}
+
+    def set_data(self, path: str, data: Any, **options: Any) -> None:
+        """Writing bytecode makes its folders, which would be in the way of an installer that is at work."""
+        with suppress(OSError):
+            if os.stat(self.path).st_mtime == self._modified:
+                super().set_data(path, data, **options)
 
 
 class _PinnedFinder:

@@ -11,6 +11,7 @@ import pytest
 
 import agentpost
 from agentpost import AgentChannel
+from tests.cli.running import python
 
 WITHOUT_MCP = """
 import sys
@@ -61,3 +62,21 @@ def test_a_worker_keeps_its_version_when_the_files_are_replaced(tmp_path, direct
             assert panel.answer.body.strip() == "Still there?"
         finally:
             worker.kill()
+
+
+def test_a_running_command_does_not_make_again_the_folders_that_an_installer_has_removed(tmp_path):
+    site, ignore = tmp_path / "site", shutil.ignore_patterns("__pycache__")
+    for package in ("agentpost", "agentpost_cli"):
+        shutil.copytree(Path(agentpost.__file__).parents[1] / package, site / package, ignore=ignore)
+    program = f"""
+sys.path.insert(0, {str(site)!r})
+sys.dont_write_bytecode, sys.pycache_prefix = False, None
+from agentpost_cli.pinned_source import pin_source
+pin_source()
+import agentpost_cli.catalogue
+os.rename(sys.path[0], "replaced")
+import agentpost_cli.hosts.time_limit
+"""
+    subprocess.run(python(program), check=True)
+    assert not site.exists()
+    assert any(Path("replaced/agentpost_cli/__pycache__").glob("catalogue.*.pyc"))
