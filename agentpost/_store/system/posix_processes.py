@@ -33,7 +33,13 @@ def apart_from_terminal() -> dict[str, Any]:
 def start_detached(command: Sequence[str]) -> None:
     """Start a program by its path, so that it outlives the caller and holds none of its pipes."""
     silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
-    os.posix_spawn(command[0], list(command), os.environ, file_actions=silence, setsid=True)
+    try:
+        os.posix_spawn(command[0], list(command), os.environ, file_actions=silence, setsid=True)
+    except NotImplementedError:  # A Python that is built for old C libraries, as conda's is, has no `setsid`.
+        import subprocess
+
+        nothing = subprocess.DEVNULL
+        subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True)
 
 
 def become(command: Sequence[str]) -> NoReturn:
