@@ -30,6 +30,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
+      - name: Allow user namespaces, which Ubuntu refuses and a test of mounts needs
+        if: runner.os == 'Linux'
+        run: sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
       - name: Run the README's test command
         if: runner.os != 'Windows'
         shell: bash
