@@ -28,7 +28,7 @@ def parse(text: str) -> Any:
     """Read JSON that may have comments and trailing commas. A text with no value is an empty object."""
     # A comma that follows no value stays, and is refused.
     plain = _blanked(r",(?=\s*[]}])", _blanked(_COMMENT, text), kept=rf"[\[{{]\s*,|{_STRING}")
-    return json.loads(plain) if plain.strip() else {}
+    return json.loads(plain) if plain.strip(" \t\r\n") else {}
 
 
 def edited(text: str, wanted: dict[str, Any]) -> str:

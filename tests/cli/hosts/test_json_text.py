@@ -61,3 +61,8 @@ def test_taking_out_what_was_added_gives_the_same_text(text):
 def test_a_fault_is_named_by_its_line(text, line):
     with pytest.raises(ValueError, match=f"line {line} "):
         parse(text)
+
+
+def test_a_form_feed_is_no_blank_in_json():
+    with pytest.raises(ValueError, match="Expecting value"):
+        parse("// A\n\f// B")

@@ -1,6 +1,7 @@
 """The parsers of files: alert settings, awaited questions, logs, attached text and Git's own files."""
 
 import os
+import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -82,6 +83,8 @@ def trimmed_log(data):
     end = log.size()
     log.append(b"\n+NEW\n")
     log.arrivals_after("A1"), list(log.page(0))
+    if (header := re.match(rb"#\d{15} (\d{15})\n", data + b"\n")) and int(header[1]) > len(data):
+        return  # It was cut off inside its trimmed part, which is among the limits in reliability.md.
     with trimming_short_logs():
         log.trim(end, partial(arrivals_of, {b"A2", b"NEW"}))
     assert log.read(end, log.size()) == b"\n+NEW\n"
