@@ -27,7 +27,7 @@ def test_each_call_to_the_disk_may_fail(operation, is_full_disk, folder, record_
 
 @each_operation
 def test_the_power_may_go_at_each_step(operation, folder, seed, is_full, record_property):
-    states = cut_power(operation, folder, Random(seed), sample=100 if is_full else 12)
+    states = cut_power(operation, folder, Random(seed), sample=300 if is_full else 12)
     record_property("states after a power cut", states)
     assert states > 1
 

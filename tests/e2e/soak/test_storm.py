@@ -9,7 +9,7 @@ EVENTS = ("opened", "read a file", "noted", "dismissed", "paused", "locked", "tr
 
 
 def test_nothing_is_lost_doubled_partial_or_leaked(tmp_path, seed, is_full, record_property):
-    letters, kills = (20_000, 1_000) if is_full else (2_000, 150)
+    letters, kills = (100_000, 2_000) if is_full else (2_000, 150)
     storm = Storm(tmp_path, seed, letters, kills, EVENTS).rage()
     problems, counts = examine(storm)
     for name, count in {**counts, **storm.blows}.items():
