@@ -78,6 +78,10 @@ class SearchIndex:
             self._with_index(run)
 
     def discard(self) -> None:
+        with files.locked(self._lock_path):  # Windows deletes no database that a search has open.
+            self._delete()
+
+    def _delete(self) -> None:
         files.remove(self._path)
         files.remove(f"{self._path}-journal")
 
@@ -86,7 +90,7 @@ class SearchIndex:
             try:
                 return self._run(run)
             except sqlite3.DatabaseError:
-                self.discard()  # It is outdated, or a power cut has damaged it: it is never synced.
+                self._delete()  # It is outdated, or a power cut has damaged it: it is never synced.
             try:
                 return self._run(run)
             except sqlite3.DatabaseError as error:

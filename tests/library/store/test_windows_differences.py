@@ -12,11 +12,12 @@ import pytest
 
 import agentpost
 from agentpost import AgentChannel, AgentRuntime, Attachment, Directory, Mailbox, PostOffice, TaskBoard
-from agentpost._store import system
+from agentpost._store import files, system
 from agentpost._store.checkouts import Checkout
 from agentpost._store.doorbells import Doorbells, sleep_on_any
 from agentpost._tasks.client_folder import ClientFolder, client_folder
 from agentpost._tasks.places import Place
+from tests.library.disk_calls import before_each_disk_call
 from tests.library.permissions import delete_tree, is_private, is_read_only, open_to_others
 from tests.library.support import LONG, bodies, crashes, ids, in_background, may_fork, refused
 
@@ -97,6 +98,20 @@ def test_a_claim_outwaits_a_program_that_holds_the_letter_for_a_moment(alice):
     with open(Mailbox("bob").list()[0].path, "rb") as held:
         threading.Timer(0.3, held.close).start()
         assert Mailbox("bob").claim_next().body == "Hello"
+
+
+def test_the_search_index_is_deleted_only_while_no_search_can_have_it_open(alice, directory, root):
+    alice.message("bob", "Hello")
+    assert Mailbox("bob").search("hello")
+    was_locked = []
+
+    def look(_):
+        if (root / "search.sqlite").exists():
+            was_locked.append(files.is_locked(str(root / ".search.lock")))
+
+    with before_each_disk_call(look, {"unlink"}):
+        directory.remove("bob", delete_mail=True)
+    assert was_locked[-1] and not (root / "search.sqlite").exists()
 
 
 def test_threads_that_race_for_letters_claim_each_once(alice):
