@@ -10,8 +10,10 @@ from agentpost_cli.output import print_json
 _SCRIPTS = {
     "bash": """
 _agentpost() {
+    # The Bash 3.2 of macOS joins a slice's words once IFS has changed, so the slice comes first.
+    local -a words=("${COMP_WORDS[@]:1:COMP_CWORD}")
     local IFS=$'\\n'
-    COMPREPLY=($(agentpost completion bash -- "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null))
+    COMPREPLY=($(agentpost completion bash -- "${words[@]}" 2>/dev/null))
 }
 complete -o default -F _agentpost agentpost
 """,
