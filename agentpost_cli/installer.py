@@ -72,5 +72,7 @@ def _tool(is_by_uv: bool) -> Tool:
 
 
 def _as_program(path: str) -> str:
-    """PowerShell takes a quoted first word for a string, so the quotes come only where they must."""
-    return f'"{path}"' if " " in path else path
+    """PowerShell takes a quoted first word for a string, unless `&` comes before it."""
+    if " " not in path:
+        return path
+    return f'& "{path}"' if USES_POWERSHELL else f'"{path}"'
