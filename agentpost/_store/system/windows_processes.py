@@ -1,6 +1,7 @@
 """Finding and starting programs, and being stopped, on Windows. The POSIX module says what each call does."""
 
 import _winapi
+import ctypes
 import errno
 import os
 import re
@@ -14,6 +15,7 @@ assert sys.platform == "win32"
 
 from agentpost._store.system.process_table import parent_and_birth, parent_and_command
 from agentpost._store.system.windows_api import BOOL, HANDLE, POINTER, TEXT, declare, kernel32, last_error
+from agentpost._store.system.windows_privacy import private
 
 HAS_UNIX_SOCKETS: bool = False
 STOP_SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
@@ -123,7 +125,9 @@ def allow_open_files(wanted: int) -> None:
 def taking_turns(folder: str | os.PathLike[str]) -> Iterator[None]:
     # A folder cannot be locked, so a mutex is named after it. The system frees that of a dead process.
     status = os.stat(folder)
-    if not (mutex := _create_mutex(None, False, rf"Global\agentpost-{status.st_dev}-{status.st_ino}")):
+    name = rf"Global\agentpost-{status.st_dev}-{status.st_ino}"
+    # By default, the mutex of an elevated terminal would refuse the same user's other terminals.
+    if not (mutex := _create_mutex(ctypes.byref(private()), False, name)):
         raise last_error(os.fspath(folder))
     try:
         while _winapi.WaitForSingleObject(mutex, 100) == _winapi.WAIT_TIMEOUT:
