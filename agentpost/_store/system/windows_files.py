@@ -85,12 +85,17 @@ def open_folder(path: str, flags: int) -> int:
 
 
 def create_folder(path: str) -> None:
-    if not _create_folder(verbatim(path), private_unless_inherited(path, is_folder=True)):
-        error = last_error(path)
+    def attempt() -> None:
+        if not _create_folder(verbatim(path), private_unless_inherited(path, is_folder=True)):
+            raise handles.last_error_with_name(path)
+
+    try:
+        handles.patiently(attempt)
+    except OSError as error:
         if access(path, os.F_OK):  # A drive's top answers that access is denied.
-            raise OSError(errno.EEXIST, os.strerror(errno.EEXIST), path)
+            raise OSError(errno.EEXIST, os.strerror(errno.EEXIST), path) from None
         check_way_to(path, error)
-        raise error
+        raise
 
 
 def pread(descriptor: int, length: int, offset: int) -> bytes:

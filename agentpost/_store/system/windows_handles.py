@@ -73,14 +73,18 @@ def open_handle(
 ) -> int:
     def attempt() -> int:
         handle: int = _create(verbatim(path), rights, share, security, how, flags, 0)
-        if handle != NO_HANDLE:
-            return handle
-        # A name that is being deleted gives the same error as one that is forbidden.
-        if _last_status() == _STATUS_DELETE_PENDING and ctypes.get_last_error() == ERROR_ACCESS_DENIED:
-            ctypes.set_last_error(ERROR_DELETE_PENDING)
-        raise last_error(path)
+        if handle == NO_HANDLE:
+            raise last_error_with_name(path)
+        return handle
 
     return patiently(attempt)
+
+
+def last_error_with_name(path: str) -> OSError:
+    """A name that is being deleted gives the same error as one that is forbidden. This tells them apart."""
+    if _last_status() == _STATUS_DELETE_PENDING and ctypes.get_last_error() == ERROR_ACCESS_DENIED:
+        ctypes.set_last_error(ERROR_DELETE_PENDING)
+    return last_error(path)
 
 
 def set_info(handle: int, kind: int, info: bytes, path: str | None) -> None:

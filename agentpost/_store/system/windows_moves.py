@@ -19,7 +19,6 @@ from agentpost._store.system.windows_api import (
     close_handle,
     declare,
     kernel32,
-    last_error,
     verbatim,
 )
 
@@ -96,7 +95,7 @@ def link(source: str, target: str, *, follow_symlinks: bool = False) -> None:
         if not _create_link(verbatim(target), verbatim(source), None):
             if ctypes.get_last_error() == _ERROR_TOO_MANY_LINKS:
                 raise OSError(errno.EMLINK, os.strerror(errno.EMLINK), source)
-            raise last_error(source)
+            raise handles.last_error_with_name(source)
 
     handles.patiently(attempt)
 

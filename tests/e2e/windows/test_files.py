@@ -9,6 +9,8 @@ import pytest
 import win32file
 
 from agentpost import AgentChannel, Mailbox, PostOffice, TaskBoard, blocking_locks
+from agentpost._store import system
+from agentpost._store.system import windows_handles as handles
 from tests.library.support import bodies, refused
 
 SPELLINGS = {
@@ -74,6 +76,16 @@ def test_a_scanner_that_shares_a_file_with_nobody_only_delays(directory, root, h
         directory.register("bob", summary="Reads.")
         PostOffice().configure(retention_days=30)
     assert bodies("bob") == ["First", "Second"]
+
+
+def test_a_link_outwaits_the_deletion_of_its_source():
+    """Until the last handle closes, Windows answers that access is denied."""
+    Path("source").touch()
+    handle = win32file.CreateFile("source", handles.DELETE, 0, None, win32file.OPEN_EXISTING, 0, 0)
+    win32file.SetFileInformationByHandle(handle, win32file.FileDispositionInfo, True)
+    Timer(0.2, handle.Close).start()
+    with pytest.raises(FileNotFoundError):
+        system.link("source", "target")
 
 
 def test_a_letter_that_stays_open_is_named_and_stays_unread(directory):
