@@ -54,12 +54,14 @@ def test_an_idle_codex_is_still_woken(upgrade, tmp_path):
     hook(upgrade.before, "codex", "SessionStart", source="startup")
     hook(upgrade.before, "codex", "Stop")
     try:
-        first = send(upgrade.before, "bob", "first")
-        soon(lambda: first in queue.read_text())
+        # 2.0.0's watcher imports modules until its first round has ended, which a second wake shows.
+        for body in ("first", "second"):
+            token = send(upgrade.before, "bob", body)
+            soon(lambda token=token: token in queue.read_text())
         upgrade.happen()
-        second = send(upgrade.after, "bob", "second")
-        soon(lambda: second in queue.read_text())
-        assert is_live(upgrade.after, "bob") and bodies(upgrade.after, "bob") == ["first", "second"]
+        third = send(upgrade.after, "bob", "third")
+        soon(lambda: third in queue.read_text())
+        assert is_live(upgrade.after, "bob") and bodies(upgrade.after, "bob") == ["first", "second", "third"]
     finally:
         hook(upgrade.after, "codex", "SessionEnd")  # The watcher ends when no session is left.
 
