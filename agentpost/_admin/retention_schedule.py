@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 INTERVAL = timedelta(hours=1)
 THREADS_IN_PASSING = 1000
 """A process waits at its exit for a run in its own thread, so that run is short. The next carries on."""
+_TIME_TO_START = timedelta(minutes=1)
 
 _runs: "WeakKeyDictionary[Store, Thread]" = WeakKeyDictionary()
 
@@ -37,7 +38,7 @@ def start_if_due(store: Store, purge: Callable[[Store], object]) -> None:
         if is_running_here or not is_due(store) or files.is_locked(lock_path(store)):
             return
         if retention_starter.starter:
-            retention_starter.starter(store.root)
+            _hand_over(store, retention_starter.starter, purge)
             return
         from threading import Thread
 
@@ -45,3 +46,13 @@ def start_if_due(store: Store, purge: Callable[[Store], object]) -> None:
         run.start()
     except (OSError, RuntimeError) as error:  # The send that called has succeeded, and must say so.
         warn_of_damage(store.root, f"retention could not start: {error}")
+
+
+def _hand_over(store: Store, start: Callable[[str], object], purge: Callable[[Store], object]) -> None:
+    """A sandbox or a container may end the other process with this one. A later send then does its work."""
+    started = retention_record.unfinished_since(store)
+    if started is None:
+        retention_record.record_start(store, now())
+        start(store.root)
+    elif abs(now() - started) >= _TIME_TO_START:
+        purge(store)

@@ -76,6 +76,24 @@ def test_a_program_can_run_retention_its_own_way(office, alice, root):
     assert roots == [str(root)]
 
 
+def test_a_send_does_the_run_that_another_process_never_did(office, alice, old_mail, clock):
+    starts = []
+    office.configure(retention_days=30)
+    agentpost.start_retention_with(starts.append)
+    try:
+        for _ in range(3):
+            alice.message("bob", "In a burst")
+        assert (len(starts), office.retention().last_run) == (1, None)
+        clock.advance("2m")
+        alice.message("bob", "Later")
+        assert (len(starts), office.retention().last_run.letters) == (1, 298)
+        clock.advance("2h")
+        alice.message("bob", "Due again")
+        assert len(starts) == 2
+    finally:
+        agentpost.start_retention_with(None)
+
+
 def test_the_logs_shrink_with_the_mail(office, old_mail, root):
     before = [(root / "agents" / log).stat().st_size for log in _LOGS]
     assert purge(office).letters == 298
