@@ -7,6 +7,7 @@ asks for the time of each profile, in 3 ms, and is spared 30 ms of reading them.
 import marshal
 import os
 import time
+from binascii import crc32
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -46,16 +47,18 @@ class ProfileIndex:
         if known and known._saved.stamp == stamp:
             return known
         with suppress(OSError, EOFError, ValueError, TypeError):
-            saved = _Saved(*marshal.loads(files.read(path)))
+            saved = _Saved(*marshal.loads(_verified(files.read(path))))
             if (saved.layout, saved.stamp) == (_LAYOUT, stamp):
                 return cls(saved)
         is_worth_saving = len(stamp) >= _FEWEST_SAVED and _is_settled(stamp)
         profiles = store.registry.profiles()
         roots = [(root, profile.name) for profile in profiles for root in profile.project_roots]
         saved = _Saved(_LAYOUT, stamp, marshal.dumps(Labels(profiles).tables()), roots)
-        if is_worth_saving:
+        # Another process may be allowed to read what this one could not, and each must warn of damage.
+        if is_worth_saving and not store.registry.has_met_damage:
             with suppress(OSError):
-                files.replace(path, marshal.dumps(tuple(saved)), durable=False)
+                data = marshal.dumps(tuple(saved))
+                files.replace(path, _checksum(data) + data, durable=False)
         return cls(saved)
 
     @cached_property
@@ -73,6 +76,16 @@ class ProfileIndex:
             is_real = has_one_spelling and real_path(parent) == parent and not os.path.islink(root)
             owners[root if is_real else real_path(root)][name] = None
         return {root: list(names) for root, names in owners.items()}
+
+
+def _checksum(data: bytes) -> bytes:
+    return crc32(data).to_bytes(4)
+
+
+def _verified(content: bytes) -> bytes:
+    """The file is not synced, so a power cut may have left zeros in the middle of it."""
+    checksum, data = content[:4], content[4:]
+    return data if checksum == _checksum(data) else b""
 
 
 def _stamp_of(store: Store) -> _Stamp:

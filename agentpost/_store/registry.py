@@ -32,6 +32,8 @@ class Registry:
         self._revision_path = f"{root}/.revision"
         self._groups = TomlFile(f"{root}/groups.toml", _build_groups)
         self._profiles: dict[str, TomlFile[Profile]] = {}
+        self.has_met_damage = False
+        """Whether this process has taken any profile for a bare name."""
 
     def locked(self) -> AbstractContextManager[int]:
         return files.locked(self._lock_path)
@@ -85,6 +87,7 @@ class Registry:
         except NotADirectoryError:
             return None
         except (AgentPostError, PermissionError, IsADirectoryError) as error:
+            self.has_met_damage = True
             remedy = f"Until then {name} is known by its name only, and in this office only."
             warn_of_damage(self._document(name).path, f"{error} {remedy}")
             return _build_profile(name, "", {"private": True})

@@ -53,6 +53,25 @@ def test_a_torn_copy_of_the_profiles_is_not_used(crowd, root):
     assert afresh(root, "directory.resolve('keeper 7')") == "('agent-7',)"
 
 
+def test_a_copy_of_the_profiles_with_a_hole_is_not_used(crowd, root):
+    afresh(root, "directory.resolve('keeper 7')")
+    saved = root / ".profiles.parsed"
+    saved.write_bytes(saved.read_bytes().replace(b"keeper 7", bytes(8)))
+    assert afresh(root, "directory.resolve('keeper 7')") == "('agent-7',)"
+
+
+def test_every_process_warns_of_the_damaged_profile_that_hides_a_label(crowd, root):
+    profile = root / "agents/agent-7/profile.toml"
+    profile.write_text(profile.read_text() + "[")
+    os.utime(profile, (1e9, 1e9))
+    command = [sys.executable, "-c", _ASK, str(root), "directory.resolve('keeper 7')"]
+    for _ in range(2):
+        assert (
+            "agent-7 is known by its name only"
+            in subprocess.run(command, capture_output=True, text=True).stderr
+        )
+
+
 def test_a_project_root_that_becomes_a_link_is_followed(crowd, root, tmp_path):
     real = (tmp_path / "moved").resolve()
     real.mkdir()
