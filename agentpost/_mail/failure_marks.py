@@ -1,5 +1,8 @@
 """`failed/TOKEN` marks a letter in `read/` whose work failed, and holds the reason."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from agentpost._core.ids import is_token
 from agentpost._mail.attempt_counts import forget_retries
 from agentpost._mail.failed_letters import FailedLetter
@@ -14,6 +17,15 @@ def mark_failed(box: MailFolder, token: str, reason: str) -> None:
 
 def clear_failed(box: MailFolder, token: str) -> None:
     files.remove(_path(box, token))
+
+
+@contextmanager
+def clearing_failed(box: MailFolder, token: str) -> Iterator[None]:
+    """Clear the mark after a block that releases its letter, unless a worker has failed on it anew."""
+    before = files.signature(_path(box, token))
+    yield
+    if files.signature(_path(box, token)) == before:
+        clear_failed(box, token)
 
 
 def dismiss(box: MailFolder, token: str) -> None:

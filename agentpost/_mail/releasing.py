@@ -7,7 +7,7 @@ from agentpost._core.letters import Letter
 from agentpost._core.names import is_remote
 from agentpost._directory.office import Office
 from agentpost._mail.attempt_counts import forget_retries
-from agentpost._mail.failure_marks import clear_failed, is_failed
+from agentpost._mail.failure_marks import clearing_failed, is_failed
 from agentpost._mail.job_results import sent_errors
 from agentpost._mail.lookup import not_due
 from agentpost._store import arrivals
@@ -21,6 +21,13 @@ def release(office: Office, box: MailFolder, token: str, due: datetime | None) -
     errors = sent_errors(office.store, box.name, letter) if letter and not box.is_withdrawn(token) else []
     if is_failed(box, token):  # It gets all of its retries again.
         forget_retries(box, token)
+    with clearing_failed(box, token):
+        _give_back(box, token, due)
+    for error in errors:
+        _withdraw(office, error)
+
+
+def _give_back(box: MailFolder, token: str, due: datetime | None) -> None:
     if due:
         is_released = release_until(box, token, due, (UNREAD, *CLAIMED))
     else:
@@ -29,9 +36,6 @@ def release(office: Office, box: MailFolder, token: str, due: datetime | None) -
         if box.has(DELAYED, token):
             raise not_due(box, token)
         raise NotFound(f"{box.name} holds no claimed letter {token}. See `agentpost list --state read`.")
-    clear_failed(box, token)
-    for error in errors:
-        _withdraw(office, error)
 
 
 def _withdraw(office: Office, error: Letter) -> None:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import agentpost
+from agentpost_cli.failed_jobs import failed_letter
 from agentpost_cli.frame import (
     ACTING,
     AGENT,
@@ -159,8 +160,8 @@ def failed(call: Call) -> None:
 def dismiss(call: Call) -> None:
     """It stays read, and is not served again. `release` can still bring it back."""
     _keep_session_to_its_own_mail(call)
-    call.mailbox.dismiss(call.options.id)
-    letter = call.mailbox.read(call.options.id)
+    letter = failed_letter(call.mailbox, call.options.id)
+    call.mailbox.dismiss(letter.message_id)
     call.show(letter, [("DISMISSED", call.id(letter.message_id))])
 
 

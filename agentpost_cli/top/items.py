@@ -2,6 +2,7 @@
 
 import agentpost
 from agentpost import AgentChannel, Caller, Letter, Mailbox, Need, NeedKind, OfficeBoard, PostOffice, Task
+from agentpost_cli.failed_jobs import failed_letter
 from agentpost_cli.output import Row
 
 _ADVICE = {
@@ -82,14 +83,13 @@ class OpenedItem:
     def retry(self) -> str:
         assert self._letter
         mailbox = Mailbox(self.agent, root=self._office.root)
-        if all(each.message_id != self._letter.message_id for each in mailbox.failed()):
-            raise agentpost.NotFound(f"{self._letter.token} no longer counts as failed, so nothing was done.")
-        mailbox.release(self._letter.message_id)
+        mailbox.release(failed_letter(mailbox, self._letter.message_id).message_id)
         return f"Gave {self._letter.token} back to {self.agent}."
 
     def dismiss(self) -> str:
         assert self._letter
-        Mailbox(self.agent, root=self._office.root).dismiss(self._letter.message_id)
+        mailbox = Mailbox(self.agent, root=self._office.root)
+        mailbox.dismiss(failed_letter(mailbox, self._letter.message_id).message_id)
         return f"Dismissed {self._letter.token}, which {self.agent} failed on."
 
     def _next_step(self) -> list[Row]:

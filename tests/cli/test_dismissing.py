@@ -3,6 +3,7 @@
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, Mailbox, PostOffice
+from agentpost._store.mail_folder import MailFolder
 from tests.cli.hub.rig import RunningHub
 from tests.library.support import refused
 
@@ -34,19 +35,38 @@ def test_the_commands_dismiss_one_or_all(failures, cli):
     assert (Mailbox("bob").failed(), Mailbox("bob").count()) == ((), 0)
 
 
+def test_a_job_that_will_be_served_again_is_not_reported_as_dismissed(failures, cli):
+    cli("release", "bob", failures[0])
+    assert "does not count as failed" in cli("dismiss", "bob", failures[0], status=1).stderr
+
+
+def test_a_job_that_fails_again_during_its_release_stays_listed(failures, eventually, monkeypatch):
+    mailbox, ring_again = Mailbox("bob"), MailFolder.ring_again
+
+    def let_a_worker_fail_on_it(*arguments):
+        ring_again(*arguments)
+        with AgentRuntime("bob").serve_in_background(lambda letter: {}["key"]):
+            eventually(lambda: any("KeyError" in each.reason for each in mailbox.failed()))
+
+    monkeypatch.setattr(MailFolder, "ring_again", let_a_worker_fail_on_it)
+    mailbox.release(failures[0])
+    assert len(mailbox.failed()) == 3
+
+
 def test_the_console_dismisses_and_retries_once(failures, root, tmp_path):
     dismissed, retried, posted = failures
     with RunningHub(tmp_path, root=root) as hub:
         console, mailbox = hub.console(), Mailbox("bob")
 
-        def press(step, token):
+        def press(step, token, status=303):
             form = {"csrf": console.csrf, "agent": "bob", "letter": token}
-            assert console.post(f"/console/{step}", data=form).status_code == 303
+            assert console.post(f"/console/{step}", data=form).status_code == status
 
         assert console.get("/").text.count('action="/console/dismiss"') == 3
         press("dismiss", dismissed)
         press("retry", retried)
         assert mailbox.claim_next().token == retried
-        press("retry", retried)
+        press("retry", retried, 404)
+        press("dismiss", retried, 404)
         hub.client_of("bob").ok("POST", f"/letters/{posted}/dismiss")
         assert (mailbox.failed(), mailbox.count()) == ((), 0)

@@ -9,6 +9,7 @@ from litestar.response import Redirect
 
 import agentpost
 from agentpost import OPERATOR_NAME, Need, NeedKind, Unanswered
+from agentpost_cli.failed_jobs import failed_letter
 from agentpost_cli.hub.access.guard import WebRequest
 from agentpost_cli.hub.api.parameters import TheHub
 from agentpost_cli.hub.console.forms import Form, go_back
@@ -73,7 +74,7 @@ def resume(request: WebRequest, hub: TheHub, form: Form) -> Redirect:
 @post("/console/dismiss", sync_to_thread=True)
 def dismiss(request: WebRequest, hub: TheHub, form: Form) -> Redirect:
     mailbox = hub.client(form.get("agent", "")).mailbox
-    letter = mailbox.read(form.get("letter", ""))
+    letter = failed_letter(mailbox, form.get("letter", ""))
     mailbox.dismiss(letter.message_id)
     return go_back(request, f"Dismissed {letter.token}, which {mailbox.name} failed on.", "/")
 
@@ -82,9 +83,7 @@ def dismiss(request: WebRequest, hub: TheHub, form: Form) -> Redirect:
 def retry(request: WebRequest, hub: TheHub, form: Form) -> Redirect:
     """A second click must not release a letter that is being served by then."""
     mailbox = hub.client(form.get("agent", "")).mailbox
-    letter = mailbox.read(form.get("letter", ""))
-    if all(each.message_id != letter.message_id for each in mailbox.failed()):
-        return go_back(request, f"{letter.token} no longer counts as failed.", "/")
+    letter = failed_letter(mailbox, form.get("letter", ""))
     mailbox.release(letter.message_id)
     return go_back(request, f"Gave {letter.token} back to {mailbox.name}.", "/")
 
