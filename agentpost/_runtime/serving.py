@@ -135,9 +135,9 @@ class Server:
         self._slots.release()
 
     async def _run_handler(self, jobs: Round) -> Outcome:
-        timeout, scope = self._options.timeout, anyio.move_on_after(self._options.timeout)
+        timeout = math.inf if self._options.timeout is None else self._options.timeout
         try:
-            with scope as entered, self._enter(jobs.job):
+            with anyio.move_on_after(timeout) as entered, self._enter(jobs.job):
                 self._stopper.watch(jobs, entered)
                 return await self._call_handler(jobs)
             if jobs.job.cancelled:
