@@ -33,6 +33,9 @@ _create_link = declare(kernel32, "CreateHardLinkW", BOOL, TEXT, TEXT, POINTER)
 
 
 def rename(source: str, target: str) -> None:
+    if _are_one_file(source, target):  # The handle that moves a file protects all of its names.
+        unlink(source)
+        return
     name = verbatim(target).encode("utf-16-le", "surrogatepass")
 
     def ask(handle: int, kind: int, flags: int) -> None:
@@ -114,6 +117,13 @@ def _sole_right_to_move(path: str) -> Iterator[int]:
         yield handle
     finally:
         close_handle(handle)
+
+
+def _are_one_file(source: str, target: str) -> bool:
+    try:
+        return source != target and os.path.samefile(verbatim(target), verbatim(source))
+    except OSError:
+        return False
 
 
 def _is_link(path: str) -> bool:

@@ -53,7 +53,8 @@ def write_launcher(folder):
         f"export WINEPREFIX={shlex.quote(str(folder))}/prefix-${{WINE_SHARE:-0}}\n"
         f"export WINEPATH={shlex.quote(path)} WINEDEBUG=-all LC_ALL=C.UTF-8\n"
         "export WINEDLLOVERRIDES=winedevice.exe=d  # Each stat would ask this program for the volume's id.\n"
-        f'exec {WINE} {shlex.quote(str(programs / "python.exe"))} "$@"\n'
+        "# Now and then Linux would put the heap at an address that Wine needs.\n"
+        f'exec setarch -R {WINE} {shlex.quote(str(programs / "python.exe"))} "$@"\n'
     )
     (folder / "python").chmod(0o755)
 

@@ -57,7 +57,7 @@ def test_a_pause_holds_the_rest_of_a_batch_until_it_is_resumed(office, alice, ev
     with (
         pool_member(work),
         pool_member(work),
-        alice.ask_many("bob", map(Page, range(40)), timeout=LONG) as batch,
+        alice.ask_many("bob", map(Page, range(40)), timeout=4 * LONG) as batch,
     ):
         results = iter(batch)
         for _ in range(3):

@@ -134,7 +134,7 @@ class Answers(RuleBasedStateMachine):
         text = by_hand(
             token, From=name, To="lead", In_Reply_To=question.id, X_Agent_Kind="answer", Expires=expires
         )
-        (self.root / f"agents/lead/unread/{token}.md").write_text(text)
+        (self.root / f"agents/lead/unread/{token}.md").write_text(text, newline="")
         self.mailbox("lead").count()
         question.responses[name].append(Copy(f"<{token}@agentpost.local>", expires=True))
 

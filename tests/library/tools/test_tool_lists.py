@@ -1,6 +1,8 @@
 """Models often send a list as text. It must never be taken for one odd name."""
 
+import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -31,13 +33,13 @@ def test_a_broken_list_is_refused(directory, paths):
 @pytest.mark.parametrize("path", ["[id]", "[...slug]/page.tsx", "[a]/[b]", "(auth)"])
 def test_a_path_with_brackets_is_a_path(directory, path):
     Toolbox("alice").lock_paths(path)
-    assert locked() == [path]
+    assert list(map(Path, locked())) == [Path(path)]
 
 
 def test_every_list_argument_takes_text(directory, tmp_path):
     tools, attached = Toolbox("alice"), tmp_path / "a, b.txt"
     attached.touch()
-    sent = tools.send_message('["bob"]', '["body"]', cc='["carol"]', attachments=f'["{attached}"]')
+    sent = tools.send_message('["bob"]', '["body"]', cc='["carol"]', attachments=json.dumps([str(attached)]))
     letter = Toolbox("carol").peek_message(sent["message_id"])
     assert (letter["body"], letter["attachments_are"]) == ('["body"]', [f"a copy of {attached}"])
     tools.update_profile(roles='["a", "b"]', projects='["c"]', specialties="[]")
