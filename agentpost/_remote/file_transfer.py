@@ -14,7 +14,6 @@ from http.client import HTTPResponse, IncompleteRead
 
 import attrs
 
-from agentpost._core.checks import check_file_name
 from agentpost._core.errors import HubUnreachable, InvalidInput, NotFound, StorageFailed
 from agentpost._core.ids import token_of
 from agentpost._core.letters import Attachment, Letter
@@ -23,6 +22,7 @@ from agentpost._mail.drafts import Attachments
 from agentpost._mail.file_screening import BLOCK_BYTES
 from agentpost._remote.link import Frame, Link
 from agentpost._store import files, system
+from agentpost._store.storable_names import storable_name
 from agentpost._store.system import privacy
 
 _KEPT_SECONDS = 7 * 86400
@@ -70,7 +70,7 @@ def _download(link: Link, route: str, file: Attachment) -> Attachment:
     if not re.fullmatch("[0-9a-f]{64}", file.sha256):
         raise InvalidInput("The hub gave a file's digest that is no SHA-256.")
     folder = f"{_downloads()}/{file.sha256}"
-    local = attrs.evolve(file, path=f"{folder}/{system.storable_name(check_file_name(file.name))}")
+    local = attrs.evolve(file, path=system.native(f"{folder}/{storable_name(file.name)}"))
     files.make_unsynced_folder(folder)
     system.utime(folder)
     if not _is_whole(local.path, file):

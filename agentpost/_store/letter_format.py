@@ -9,13 +9,14 @@ from functools import lru_cache
 from itertools import filterfalse
 from typing import Any
 
-from agentpost._core.checks import check_file_name, is_mailbox_address
+from agentpost._core.checks import is_mailbox_address
 from agentpost._core.errors import InvalidInput, TooLarge
 from agentpost._core.ids import id_of, token_of
 from agentpost._core.letters import Attachment, AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
 from agentpost._core.telemetry import checked_traceparent
 from agentpost._core.times import parse_moment
-from agentpost._store.system import native, storable_name
+from agentpost._store.storable_names import storable_name
+from agentpost._store.system import native
 
 MAX_HEADER_BYTES = 512 * 1024
 MAX_LETTER_BYTES = 64 * 1024 * 1024
@@ -74,24 +75,28 @@ def _attachments(text: str) -> tuple[str, ...]:
 
 
 def _file_facts(text: str) -> list[tuple[Any, ...]]:
-    """Return the fields of each `Attachment` but its path and name, which `X-Agent-Attachments` holds."""
+    """Return the fields of each `Attachment` but its path, which `X-Agent-Attachments` holds."""
     import json
 
     try:
-        facts = [tuple(each[key] for key in _FILE_FACTS) for each in json.loads(text)]
+        facts = [(*(each[key] for key in _FILE_FACTS), each.get("name", "")) for each in json.loads(text)]
     except (TypeError, KeyError):
         raise ValueError from None
-    for source, kind, size, sha256 in facts:
-        if (type(source), type(size), type(sha256)) != (str, int, str) or size < 0:
+    for source, kind, size, sha256, name in facts:
+        if (type(source), type(size), type(sha256), type(name)) != (str, int, str, str) or size < 0:
             raise ValueError
         if kind not in ("file", "folder", "path"):
             raise ValueError
-        (source + sha256).encode()
+        (source + sha256 + name).encode()
     return facts
 
 
 def _files_json(attached: tuple[Attachment, ...]) -> str:
-    return _json([{key: getattr(each, key) for key in _FILE_FACTS} for each in attached])
+    def facts(file: Attachment) -> dict[str, Any]:
+        is_renamed = file.is_copy and storable_name(file.name) != file.name
+        return {key: getattr(file, key) for key in _FILE_FACTS} | ({"name": file.name} if is_renamed else {})
+
+    return _json(list(map(facts, attached)))
 
 
 def _metadata(text: str) -> dict[str, str]:
@@ -191,7 +196,7 @@ def decode_letter(data: bytes, state: State = State.SENT, path: str = "") -> Let
 
 
 def path_of_copy(root: str, token: str, number: int, name: str) -> str:
-    return native(f"{root}/files/{token}/{number}/{storable_name(check_file_name(name))}")
+    return native(f"{root}/files/{token}/{number}/{storable_name(name)}")
 
 
 def _attached(fields: dict[str, Any], letter_path: str) -> Iterator[Attachment]:
@@ -199,13 +204,13 @@ def _attached(fields: dict[str, Any], letter_path: str) -> Iterator[Attachment]:
     from agentpost._core.path_styles import last_name  # Most letters have no attachment.
 
     paths, token = fields.get("attachments", ()), token_of(fields["message_id"])
-    facts = fields.get("files") or [(path, "path") for path in paths]
+    facts = fields.get("files") or [(path, "path", "") for path in paths]
     # A letter lies in ROOT/outbox, or on a shelf such as ROOT/agents/NAME/unread.
     folder = native(os.path.dirname(letter_path))
     root = folder.rsplit(os.sep, 1 if os.path.basename(folder) == "outbox" else 3)[0]
     try:
-        for number, (path, (source, kind, *rest)) in enumerate(zip(paths, facts, strict=True)):
-            name = last_name(path)
+        for number, (path, (source, kind, *rest, given_name)) in enumerate(zip(paths, facts, strict=True)):
+            name = given_name or last_name(path)
             where = path_of_copy(root, token, number, name) if kind == "file" else path
             yield Attachment(where, name, source, kind, *rest)
     except (ValueError, TooLarge):

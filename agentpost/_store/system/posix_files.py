@@ -120,11 +120,6 @@ def folded(path: str) -> str:
     return path
 
 
-def storable_name(name: str) -> str:
-    """Return the nearest name under which any program here can open a file."""
-    return name
-
-
 def machine_name() -> str:
     return os.uname().nodename
 

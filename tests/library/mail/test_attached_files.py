@@ -215,3 +215,20 @@ def test_the_next_send_clears_what_a_killed_sender_left(directory, root):
     assert b"two" in {path.read_bytes() for path in stored(root)}
     AgentChannel("alice").message("bob", "Later.", attachments="kept")
     assert {path.read_bytes() for path in stored(root)} == {b"one"}
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("run 12:30?.log", "run 12_30_.log"),
+        ("back\\slash.", "back_slash_"),
+        ("aux.c", "_aux.c"),
+        pytest.param("nul." + "x" * 251, "_ul." + "x" * 251, id="longest"),
+        ("auxiliary é.c", "auxiliary é.c"),
+    ],
+)
+def test_a_copy_has_a_name_that_every_system_can_store(alice, bob, root, name, stored):
+    sent = alice.message("bob", "See this.", attachments=Attachment(str(write("x", b"one")), name, "x"))
+    [file] = Mailbox("bob").read(sent.message_id).files
+    assert (file.name, Path(file.path).name) == (name, stored)
+    assert os.listdir(Path(file.path).parent) == [stored]
