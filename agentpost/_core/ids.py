@@ -9,6 +9,7 @@ from agentpost._core.errors import InvalidInput
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _PAIRS = [first + second for first in _ALPHABET for second in _ALPHABET]
 MAX_SERIES = 1_000_000
+_SERIES_MARK = "000"
 _SUFFIX = "@agentpost.local"
 
 # A token need not be a ULID, because migrated mail keeps the ids that it came with.
@@ -25,6 +26,16 @@ def new_token() -> str:
     milliseconds, nanoseconds = divmod(now, 1_000_000)
     value = milliseconds << 80 | nanoseconds << 60 | int.from_bytes(os.urandom(8)) >> 4
     return "".join([_PAIRS[value >> shift & 1023] for shift in range(120, -1, -10)])
+
+
+def new_series() -> str:
+    """Make the first token of a series. It has a mark before its last four characters."""
+    return f"{new_token()[:-7]}{_SERIES_MARK}0000"
+
+
+def has_series_mark(token: str) -> bool:
+    """One in 32,768 other tokens has it by chance."""
+    return token[-7:-4] == _SERIES_MARK
 
 
 def in_series(token: str, index: int) -> str:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack
 
 from agentpost._core.checks import check_key, check_metadata
 from agentpost._core.errors import InvalidInput
-from agentpost._core.ids import in_series, new_token
+from agentpost._core.ids import in_series, new_series
 from agentpost._core.letters import Envelope, Letter, Verified
 from agentpost._directory import addressing
 from agentpost._directory.office import Office
@@ -45,7 +45,7 @@ class BatchSender:
             name = f"agentpost:batch:{check_key(shared.key)}"
             key = self._key_lock.enter_context(hold_key(self._store, self._sender.name, name))
         earlier = key.reserved_token() if key else None
-        first = earlier or in_series(new_token(), 0)
+        first = earlier or new_series()
         self._store.outbox.recover()
         for index, job in enumerate(listed):
             token = in_series(first, index)

@@ -3,8 +3,9 @@
 `threads/FIRST/TOKEN.PARENT.SENDER` is one more link to each letter that follows the one called FIRST.
 A progress note has `~` before its PARENT, so that nothing which counts replies needs to open it.
 
-A program's reply to FIRST itself lies in a results folder, whose name has `+` for the last character of
+A program's reply to a batch's job lies in a results folder, whose name has `+` for the last character of
 FIRST. A batch's jobs differ only in the end of their tokens, so 32 results share one folder and its sync.
+Other results stay out of it, because a wait of 2.0.0 that outlives the upgrade would not find them there.
 """
 
 import os
@@ -12,7 +13,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from agentpost._core.ids import is_token, token_of
+from agentpost._core.ids import has_series_mark, is_token, token_of
 from agentpost._core.letters import Envelope
 from agentpost._store import files
 from agentpost._store.letter_files import DamagedLetter
@@ -40,9 +41,8 @@ class Threads:
         """Return the folder for this letter's own entry."""
         first = token_of(envelope.thread_id)
         is_result = envelope.auto_submitted and envelope.in_reply_to == envelope.thread_id
-        return (
-            self._results_folder(first) if is_result and not envelope.progress else f"{self.folder}/{first}"
-        )
+        is_shared = is_result and not envelope.progress and has_series_mark(first)
+        return self._results_folder(first) if is_shared else f"{self.folder}/{first}"
 
     def folders_of(self, envelope: Envelope) -> list[str]:
         """Return the folders that hold a letter's entry. Many new threads share one sync of the outer one."""
@@ -106,7 +106,7 @@ class Threads:
         self.ensure_whole()
         first = token_of(envelope.thread_id)
         parent = f".{first}."
-        # A set, because format 1 has results in the thread's own folder, and a survey enters them again.
+        # A set, because a result that was entered again may be in both folders.
         results = {name for name in files.names_in(self._results_folder(first)) if parent in name}
         return results.union(files.names_in(f"{self.folder}/{first}"))
 

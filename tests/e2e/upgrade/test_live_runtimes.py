@@ -113,6 +113,19 @@ def test_a_wait_for_an_answer_shows_it_or_leaves_it_unread(upgrade, start):
         assert stops_clearly(asker) and bodies(upgrade.after, "alice") == ["Yes."]
 
 
+def test_a_wait_for_a_new_workers_result_shows_it_or_leaves_it_unread(upgrade, start):
+    """A wait of 2.0.0 never reads the format again, so it must find the result in the thread's own folder."""
+    asker = start(upgrade.before, "question", "bob", "first", "--from", "alice", "--wait", "600")
+    soon(lambda: bodies(upgrade.before, "bob"))
+    upgrade.happen()
+    start(upgrade.after, "bob", code=WORKER)
+    soon(lambda: bodies(upgrade.after, "bob", "sent") and not asker.is_running)
+    if asker.process.returncode == 0:
+        assert asker.has_said("first done") and bodies(upgrade.after, "alice") == []
+    else:
+        assert stops_clearly(asker) and bodies(upgrade.after, "alice") == ["first done"]
+
+
 def test_an_idle_command_makes_way_for_the_next_format_with_advice(today, next_major, start):
     upgrade = Upgrade(today, next_major)
     waiter, worker = start(today, "wait", "alice"), start(today, "work", "bob", "--", "cat")
