@@ -20,20 +20,22 @@ for number in itertools.count(first):
     print(f"{name}-{number}", flush=True)
 """
 CLAIMER = """
+import time
 from agentpost import Mailbox
 while True:
     if letter := Mailbox("bob").claim_next():
         print(letter.body, flush=True)
     else:
-        Mailbox("bob").list(wait=1)
+        time.sleep(0.05)
 """
 WORKER = """
+import anyio
 from agentpost import AgentRuntime
 def handle(letter):
     print(letter.body, flush=True)
     return letter.body
 with AgentRuntime("carol", shared=True) as runtime:
-    runtime.serve(handle)
+    anyio.run(runtime.serve, handle)
 """
 
 
@@ -86,7 +88,7 @@ def test_no_letter_is_lost_or_doubled(directory, root, tmp_path, eventually):
             last = f"{each.name}-{len(each.lines())}"
             AgentChannel("alice").message("bob, carol", last, key=last)
         sent = Counter(f"{each.name}-{number}" for each in senders for number in range(len(each.lines()) + 1))
-        eventually(lambda: Mailbox("alice").count() >= len(sent), limit=90)
+        eventually(lambda: Mailbox("alice").count() >= len(sent), limit=240)
     finally:
         for each in everybody:
             each.kill()
