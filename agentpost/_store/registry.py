@@ -161,6 +161,7 @@ class Registry:
 
 
 def _build_profile(name: str, path: str, table: dict[str, Any]) -> "Profile":
+    from agentpost._core.path_styles import is_windows_path
     from agentpost._core.profiles import Profile  # Hooks and readers only ask whether an agent exists.
 
     if not table:
@@ -169,6 +170,10 @@ def _build_profile(name: str, path: str, table: dict[str, Any]) -> "Profile":
     profile = Profile(**{**known_fields(table, Profile, path), "name": name})
     typed = table.get("project_roots", ())
     roots = [root.strip() for root in ([typed] if isinstance(typed, str) else typed)]
+    # A drive's folder means nothing in an office that was moved off Windows.
+    if foreign := {root for root in roots if is_windows_path(root) and not os.path.isabs(root)}:
+        roots = [root for root in roots if root not in foreign]
+        profile = attrs.evolve(profile, project_roots=tuple(roots))
     if any(root[:1] not in "/~" and not os.path.isabs(root) for root in roots):
         raise InvalidInput("a project root is relative, so it would move with each reader. Write it in full.")
     return profile

@@ -1,5 +1,7 @@
 """Profiles, groups, and finding an agent by what it does."""
 
+import json
+import os
 from functools import partial
 
 import pytest
@@ -193,3 +195,12 @@ def test_an_endless_number_in_a_file_is_called_malformed(directory, root):
     (root / "groups.toml").write_text(f"team = {'9' * 5000}")
     with refused("invalid_input", "not valid TOML"):
         directory.groups()
+
+
+def test_a_profile_from_windows_keeps_its_roles_and_the_roots_that_exist_here(root, tmp_path):
+    Directory().register("ann")
+    roots = [r"C:\src\shop", str(tmp_path)]
+    (root / "agents/ann/profile.toml").write_text(f'roles = ["review"]\nproject_roots = {json.dumps(roots)}')
+    [profile] = Directory().profiles()
+    assert profile.roles == ("review",)
+    assert profile.project_roots == tuple(filter(os.path.isabs, roots))
