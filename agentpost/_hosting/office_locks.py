@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agentpost._store.joined_hubs import hub_url
 from agentpost._store.store import Root, open_store
+from agentpost._store.system.shells import native_path
 from agentpost._tasks import lock_check
 from agentpost._tasks.board_state import BoardStateFile
 from agentpost._tasks.lock_rules import in_the_way
@@ -12,6 +13,7 @@ from agentpost._tasks.places import Place
 
 
 def locks_against_edit(paths: Sequence[str], folder: str, agent: str | None, root: Root) -> tuple[Lock, ...]:
+    paths = list(map(native_path, paths))  # A model that works in Git Bash gives its edit tool such paths.
     if not hub_url(root):
         return lock_check.blocking_locks(paths, agent=agent, root=root, cwd=folder)
     locks = OfficeLocks(root, folder)

@@ -9,7 +9,7 @@ import pytest
 
 from agentpost import AgentChannel, Caller, TaskBoard
 from agentpost.hosting import HostSession, endangered_work
-from agentpost.system import find_program, runnable
+from agentpost.system import find_program, for_sh, runnable
 from tests.cli.running import COMMAND, python, started
 from tests.programs import AGENTPOST, write_program
 
@@ -111,6 +111,12 @@ def test_an_edit_is_denied_however_its_path_is_spelt(cli, checkout, spell):
         "tool_input": {"file_path": spell(rf"{checkout}\src\app.py")},
     }
     assert "locked by alice" in cli("hook", "claude", stdin=json.dumps(event)).stdout
+
+
+def test_an_edit_is_denied_by_the_path_of_git_bash(checkout):
+    path = for_sh(rf"{checkout}\src\app.py")
+    [lock] = HostSession("toy", "one").blocking_locks([path], str(checkout), agent="bob")
+    assert lock.owner == "alice"
 
 
 def test_the_git_guard_follows_both_shells_into_a_checkout(cli, checkout):
