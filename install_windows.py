@@ -24,6 +24,7 @@ def main() -> None:
         sys.exit("AgentPost needs Python 3.11 or newer. Run this script with one.")
     if sys.platform != "win32":
         sys.exit("This script is for Windows. Run ./install.sh here.")
+    sys.stdout.reconfigure(errors="backslashreplace")  # A pipe's code page may lack a letter of the home.
     source = os.environ.get("AGENTPOST_SOURCE") or f"{clone()}[all]"
     ENVIRONMENTS.mkdir(parents=True, exist_ok=True)
     COMMAND.parent.mkdir(parents=True, exist_ok=True)

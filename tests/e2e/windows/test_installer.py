@@ -41,7 +41,10 @@ def environments():
 
 
 @pytest.mark.timeout(900)
-def test_an_upgrade_leaves_a_running_command_its_environment(directory, tmp_path):
+def test_an_upgrade_leaves_a_running_command_its_environment(directory, tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENTPOST_ROOT", str(directory.root))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path / "Zoë 李"))
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     command, wheel = Path.home() / ".local/bin/agentpost.exe", wheel_of("9", tmp_path)
     assert (done := install(wheel)).returncode == 0, done
     (first,) = environments()
