@@ -105,17 +105,21 @@ def may_others_write(path: str) -> bool:
     return not is_own(path) or any(map(_allow_writing, granted))
 
 
+# No separator works in both cmd.exe and PowerShell 5.1, so each command gets backticks of its own.
+_THEN = "`, then `"
+
+
 def command_to_close_file(path: str) -> str:
     return _command_to_close(path, "F")
 
 
 def command_to_close_office(root: str) -> str:
-    return f'{_command_to_close(root, "(OI)(CI)F")}, then icacls "{root}\\*" /reset /t /q'
+    return f'{_command_to_close(root, "(OI)(CI)F")}{_THEN}icacls "{root}\\*" /reset /t /q'
 
 
 def _command_to_close(path: str, rights: str) -> str:
     return (
-        f'icacls "{path}" /reset /q, then icacls "{path}" /inheritance:r /grant:r "*{user_id()}:{rights}" /q'
+        f'icacls "{path}" /reset /q{_THEN}icacls "{path}" /inheritance:r /grant:r "*{user_id()}:{rights}" /q'
     )
 
 
