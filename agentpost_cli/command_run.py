@@ -10,6 +10,8 @@ import anyio
 
 from agentpost import MAX_BODY_BYTES
 from agentpost.system import process_tree, runnable
+from agentpost_cli.output import note
+from agentpost_cli.text_input import UTF8_IN_CMD
 
 _GRACE_SECONDS = 1
 _ERROR_BYTES = 2000
@@ -77,4 +79,8 @@ def _result(name: str, status: int | None, run: _Run) -> str:
         ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
         said = (run.last_errors or run.output[-_ERROR_BYTES:]).decode(errors="replace").strip()
         raise CommandFailed(f"{name} {ending}.\n{said}".strip())
-    return run.output.decode("utf-8-sig", errors="backslashreplace")
+    try:
+        return run.output.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        note(f"{name} printed bytes that are not UTF-8, and the reply spells them out.{UTF8_IN_CMD}")
+        return run.output.decode("utf-8-sig", errors="backslashreplace")

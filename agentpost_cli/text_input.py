@@ -12,6 +12,7 @@ from agentpost_cli.output import note
 
 BODY = argument("body", nargs="?", metavar="BODY", help="Markdown text; - or nothing reads standard input")
 BODY_FILE = argument("--body-file", metavar="FILE", help="read the body from a UTF-8 file")
+UTF8_IN_CMD = " In cmd.exe or a batch file, run `chcp 65001` first." if sys.platform == "win32" else ""
 
 
 def split_paths(typed: list[str]) -> list[str]:
@@ -40,15 +41,15 @@ def read_file(path: str) -> str:
     if path == "-":
         if is_terminal(0):
             note(f"type the text, and end it with {END_OF_INPUT}.")
-        return _decode(sys.stdin.buffer, "Standard input")
+        return _decode(sys.stdin.buffer, "Standard input", f"Pass it as UTF-8.{UTF8_IN_CMD}")
     try:
         with open(path, "rb") as file:
-            return _decode(file, path)
+            return _decode(file, path, "Save it as UTF-8.")
     except OSError as error:
         raise agentpost.InvalidInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def _decode(source: BinaryIO, name: str) -> str:
+def _decode(source: BinaryIO, name: str, remedy: str) -> str:
     room = agentpost.MAX_BODY_BYTES + len(codecs.BOM_UTF8)
     data = source.read(2 * room + 1)
     # Windows PowerShell's `>` writes UTF-16, with a byte order mark.
@@ -62,5 +63,4 @@ def _decode(source: BinaryIO, name: str) -> str:
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        problem = f"{name} is not {encoding} (byte {error.start}). Save it as UTF-8."
-        raise agentpost.InvalidInput(problem) from None
+        raise agentpost.InvalidInput(f"{name} is not {encoding} (byte {error.start}). {remedy}") from None

@@ -41,13 +41,21 @@ def work(call: Call) -> None:
     program = call.options.words[0]
     if not find_program(program):
         raise agentpost.InvalidInput(
-            f"There is no program {program!r:.200} that can be run. Give its path, and each argument apart."
+            f"There is no program '{program:.200}' that can be run. {_way_to_run(program)}"
         )
     try:
         runnable(call.options.words)
     except OSError as error:
         raise agentpost.InvalidInput(f"Cannot run {program}: {error.strerror}. Change them.") from None
     anyio.run(_serve_until_signalled, call)
+
+
+def _way_to_run(program: str) -> str:
+    if find_program(here := os.path.join(os.curdir, program)):
+        return f"For the one in this folder, write {here}."
+    if os.path.isfile(program):
+        return "If that file is a script, name its interpreter before it."
+    return "Give its path, and each argument apart."
 
 
 async def _serve_until_signalled(call: Call) -> None:

@@ -75,6 +75,11 @@ def test_a_bad_letter_is_refused_and_nothing_is_written(cli, root, arguments, st
     assert stored_mail(root) == []
 
 
+def test_a_body_piped_in_a_code_page_is_refused_with_advice_for_a_pipe(cli, directory):
+    said = cli("send", "alice", "bob", stdin="Grüße".encode("cp850"), status=1).stderr
+    assert "Standard input is not UTF-8 (byte 2). Pass it as UTF-8." in said
+
+
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8"])
 def test_a_body_with_a_byte_order_mark_arrives_as_its_text(cli, directory, encoding):
     cli("send", "alice", "bob", stdin="\ufeffGrüße 🙂\r\n".encode(encoding))

@@ -1,6 +1,7 @@
 """`agentpost work` serves mail with real commands."""
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ import pytest
 from agentpost import AgentChannel, Mailbox
 from agentpost.hosting import is_running
 from tests.cli.running import python
+from tests.programs import write_program
 
 CAT = python("sys.stdout.buffer.write(sys.stdin.buffer.read())")
 # The command's child ignores a polite request to end.
@@ -149,6 +151,20 @@ print(sys.argv[1])
 
 def test_a_missing_program_is_refused_at_once(directory, cli):
     assert "no program 'tr a-z A-Z'" in cli("work", "bob", "--", "tr a-z A-Z", status=1).stderr
+
+
+def test_a_file_that_cannot_be_run_by_that_name_gets_its_own_advice(directory, cli):
+    write_program(Path.cwd(), "tool", "pass")
+    assert f"write .{os.sep}tool." in cli("work", "bob", "--", "tool", status=1).stderr
+    Path("build.py").touch()
+    said = cli("work", "bob", "--", script := f".{os.sep}build.py", status=1).stderr
+    assert f"'{script}'" in said and "name its interpreter" in said
+
+
+def test_output_in_a_code_page_is_spelt_out_with_a_warning(work, capfd):
+    work("--", *python(r"sys.stdout.buffer.write(b'Gr\x81n')"))
+    assert ask().answer.body == r"Gr\x81n"
+    assert "printed bytes that are not UTF-8" in capfd.readouterr().err
 
 
 def test_a_silent_command_that_has_replied_or_released_is_not_called_done(work):
