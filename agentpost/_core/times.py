@@ -1,15 +1,16 @@
 """Times and durations as people write and read them."""
 
 import re
-import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from agentpost._core.errors import InvalidInput
+from agentpost._store.system.clock import unix_nanoseconds, unix_seconds
 
 When = float | str | timedelta | datetime
 """Seconds from now, a duration such as "90m", or a moment."""
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 _PART_SECONDS = {**_UNIT_SECONDS, "w": 7 * 86400, "ms": 0.001}
 _PART = r"([0-9]+(?:\.[0-9]+)?) *(ms|[wdhms]) *"
@@ -21,12 +22,12 @@ clock_offset = 0.0
 
 def now() -> datetime:
     """Return the time by which the office decides, in UTC. `agentpost.testing.Clock` can move it."""
-    return datetime.now(UTC) + timedelta(seconds=clock_offset)
+    return _EPOCH + timedelta(seconds=clock_offset, microseconds=unix_nanoseconds() // 1000)
 
 
 def timestamp() -> float:
     """Return `now()` as seconds since 1970."""
-    return time.time() + clock_offset
+    return unix_seconds() + clock_offset
 
 
 def parse_moment(text: str) -> datetime:

@@ -1,11 +1,11 @@
 """Offices joined without a broker: the test moves each parcel itself, and may lose or repeat it."""
 
-import time
 from contextlib import ExitStack
 from functools import partial
 from unittest.mock import patch
 
 from agentpost import AgentChannel, Directory, Mailbox, PostOffice
+from agentpost._core import times
 from agentpost.relay import Relay
 from agentpost.testing import Clock
 
@@ -61,7 +61,9 @@ class Fleet(ExitStack):
         super().__init__()
         self.time = 1000.0
         # Being online goes by the wall clock. It stands still, so that a slow machine takes nobody offline.
-        self.enter_context(patch("time.time", partial(float, time.time())))
+        standing = partial(float, times.unix_seconds())
+        for clock in ("time.time", "agentpost._core.times.unix_seconds"):
+            self.enter_context(patch(clock, standing))
         self._clock = self.enter_context(Clock())
         staff = {"east": ["alice", "erin"], "west": ["bob", "carol"], "north": ["nina"]}
         self.offices = {name: Office(self, name, folder / name, agents) for name, agents in staff.items()}

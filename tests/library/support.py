@@ -16,6 +16,8 @@ from agentpost import AgentPostError, Mailbox
 from tests.library.children import crashes, die, exit_code, fork, is_killed_at, race  # noqa: F401
 from tests.library.disk_calls import DISK_CHANGES, before_disk_call  # noqa: F401
 
+CLOCK_STEP = timedelta(milliseconds=32)
+"""By this much `datetime.now` may lag on Windows."""
 LONG = 30
 """Seconds to wait for what must happen. Only a failing test waits that long."""
 BRIEFLY = 0.1

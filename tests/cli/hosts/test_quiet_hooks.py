@@ -115,11 +115,12 @@ def test_what_the_clock_alone_brings(cause, bob, send, clock, monkeypatch):
     else:
         AgentChannel("bob").question("alice", "Well?", deadline=due)
     # The hook's clock stands still, and then moves by less than the half minute that ends any quiet.
-    monkeypatch.setattr(time, "time", lambda: due.timestamp() - 1)
-    quiet_session()
-    monkeypatch.setattr(time, "time", lambda: due.timestamp() + 1)
-    assert not is_quiet("claude", "one")
-    monkeypatch.setattr(time, "time", lambda: time.time_ns() / 1e9)
+    with monkeypatch.context() as patches:
+        for source in ("time.time", "agentpost._core.times.unix_seconds"):
+            patches.setattr(source, lambda: due.timestamp() - 1)
+        quiet_session()
+        patches.setattr(time, "time", lambda: due.timestamp() + 1)
+        assert not is_quiet("claude", "one")
     clock.advance(3601)
     assert step() + HostSession("claude", "one").end_turn()
 

@@ -6,7 +6,7 @@ import pytest
 
 from agentpost import AgentRuntime, InvalidInput, Mailbox, PostOffice
 from agentpost.testing import Clock
-from tests.library.support import LONG, in_background
+from tests.library.support import CLOCK_STEP, LONG, in_background
 
 
 def test_a_letter_expires_when_the_clock_passes_its_lifetime(alice, clock):
@@ -49,7 +49,7 @@ def test_retention_follows_the_clock(alice, clock):
 def test_the_clock_is_put_back():
     with Clock() as clock:
         clock.advance("400d")
-    assert clock.now() <= datetime.now(UTC)
+    assert clock.now() <= datetime.now(UTC) + CLOCK_STEP
     with pytest.raises(InvalidInput, match="inside `with"):
         clock.advance(1)
 
@@ -58,7 +58,7 @@ def test_the_clock_is_put_back():
 def test_a_bad_step_moves_nothing(clock, step):
     with pytest.raises(InvalidInput):
         clock.advance(step)
-    assert clock.now() <= datetime.now(UTC)
+    assert clock.now() <= datetime.now(UTC) + CLOCK_STEP
 
 
 def test_a_setting_in_seconds_takes_a_duration(directory):

@@ -7,7 +7,7 @@ import attrs
 import pytest
 
 from agentpost import MAX_BODY_BYTES, AgentChannel, AgentRuntime, Letter, Mailbox, from_data, to_data
-from tests.library.support import LONG, bodies, ids, in_background, letters, refused, stored_mail
+from tests.library.support import CLOCK_STEP, LONG, bodies, ids, in_background, letters, refused, stored_mail
 
 
 def test_a_letter_carries_all_that_it_was_given(alice):
@@ -21,7 +21,7 @@ def test_a_letter_carries_all_that_it_was_given(alice):
     assert (letter.recipients, letter.to, letter.cc) == (("bob", "carol"), ("bob",), ("carol",))
     assert (letter.kind, letter.notify, letter.state) == ("letter", "idle", "unread")
     assert (letter.files[0].source, letter.metadata) == (str(Path.cwd() / "plan.md"), {"trace": "a\nb"})
-    assert before <= letter.date <= datetime.now(UTC)
+    assert before <= letter.date <= datetime.now(UTC) + CLOCK_STEP
     assert letter.size == letter.path.stat().st_size
     assert bodies("carol") == bodies("alice", "sent") == ["Hello"]
 
