@@ -26,7 +26,9 @@ def test_files_retries_failures_pauses_keys_and_batches_go_along(
         failed = alice.message("bob", "Failed", attachments=page)
         eventually(lambda: Mailbox("bob").failed() and Mailbox("bob").count("delayed"))
     delayed = alice.question("bob", "Delayed", attachments=page, delay="1h", key="delayed")
-    job_ids = alice.ask_many("bob", ["Job"], key="batch").message_ids
+    batch = alice.ask_many("bob", ["Job"], key="batch")
+    job_ids = batch.message_ids
+    batch.close()  # Its doorbell is a FIFO, which cannot be copied.
     TaskBoard("bob").lock("/src")
     PostOffice().pause("bob")
     shutil.copytree(root, restored := tmp_path / "restored", copy_function=copy)
