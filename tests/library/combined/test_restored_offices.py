@@ -26,11 +26,10 @@ def test_files_retries_failures_pauses_keys_and_batches_go_along(
         failed = alice.message("bob", "Failed", attachments=page)
         eventually(lambda: Mailbox("bob").failed() and Mailbox("bob").count("delayed"))
     delayed = alice.question("bob", "Delayed", attachments=page, delay="1h", key="delayed")
-    batch = alice.ask_many("bob", ["Job"], key="batch")
-    job_ids = batch.message_ids
-    batch.close()  # Its doorbell is a FIFO, which cannot be copied.
+    job_ids = alice.ask_many("bob", ["Job"], key="batch").message_ids
     TaskBoard("bob").lock("/src")
     PostOffice().pause("bob")
+    eventually(lambda: not list(root.glob("agents/*/adapter/bell.*")))  # A dropped batch closes on a thread.
     shutil.copytree(root, restored := tmp_path / "restored", copy_function=copy)
     delete_tree(root)
 
