@@ -2,9 +2,9 @@
 
 import os
 import re
-import time
 
 from agentpost._core.errors import InvalidInput
+from agentpost._store.system.clock import unix_nanoseconds
 
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _PAIRS = [first + second for first in _ALPHABET for second in _ALPHABET]
@@ -22,7 +22,7 @@ def new_token() -> str:
     """Make a token that sorts after all that this process made before it."""
     global _latest_nanoseconds
     # Nanoseconds in place of ULID's usual counter keep threads in order without a lock.
-    now = _latest_nanoseconds = max(time.time_ns(), _latest_nanoseconds + 1)
+    now = _latest_nanoseconds = max(unix_nanoseconds(), _latest_nanoseconds + 1)
     milliseconds, nanoseconds = divmod(now, 1_000_000)
     value = milliseconds << 80 | nanoseconds << 60 | int.from_bytes(os.urandom(8)) >> 4
     return "".join([_PAIRS[value >> shift & 1023] for shift in range(120, -1, -10)])
