@@ -15,7 +15,6 @@ from agentpost._core.ids import id_of, token_of
 from agentpost._core.letters import Attachment, AutoSubmitted, Envelope, Kind, Letter, Notify, State, Verified
 from agentpost._core.telemetry import checked_traceparent
 from agentpost._core.times import parse_moment
-from agentpost._store.storable_names import storable_name
 from agentpost._store.system import native
 
 MAX_HEADER_BYTES = 512 * 1024
@@ -92,6 +91,8 @@ def _file_facts(text: str) -> list[tuple[Any, ...]]:
 
 
 def _files_json(attached: tuple[Attachment, ...]) -> str:
+    from agentpost._store.storable_names import storable_name
+
     def facts(file: Attachment) -> dict[str, Any]:
         is_renamed = file.is_copy and storable_name(file.name) != file.name
         return {key: getattr(file, key) for key in _FILE_FACTS} | ({"name": file.name} if is_renamed else {})
@@ -196,6 +197,8 @@ def decode_letter(data: bytes, state: State = State.SENT, path: str = "") -> Let
 
 
 def path_of_copy(root: str, token: str, number: int, name: str) -> str:
+    from agentpost._store.storable_names import storable_name  # Most letters have no attachment.
+
     return native(f"{root}/files/{token}/{number}/{storable_name(name)}")
 
 
