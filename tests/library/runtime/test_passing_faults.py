@@ -75,7 +75,11 @@ def test_a_result_is_kept_through_a_full_disk_and_senders_are_told(alice, direct
     assert len(bodies("bob", "sent")) == 2
 
 
-def test_closing_during_a_fault_gives_the_letter_back_and_raises(alice, directory, root, eventually):
+def test_closing_during_a_fault_gives_the_letter_back_and_raises(
+    alice, directory, root, eventually, monkeypatch
+):
+    # A reply would otherwise reuse the look at the folder that the runtime took at its start.
+    monkeypatch.setattr("agentpost._directory.identification._RECHECK_FOLDER_SECONDS", -1)
     marker = root.parent / "cwd/.agentpost.toml"
     alice.message("bob", "Hello")
     runtime = AgentRuntime("bob").serve_in_background(lambda letter: marker.write_text("a = b") and "Done")
