@@ -21,7 +21,7 @@ MAY_LOAD = {
         "outbox pauses placing pool_doorbells registry server_mark store system thread_index toml_files "
         "turn_file"
     ),
-    "agentpost._store.system": "console doorbells posix_doorbells posix_files posix_locks",
+    "agentpost._store.system": "clock console doorbells posix_doorbells posix_files posix_locks",
     "agentpost_cli": "catalogue frame hosts main output showing text_input virtual_environment",
     "agentpost_cli.commands": "send",
 }
