@@ -1,5 +1,6 @@
 """One agent's letters. A letter's state is the folder that it lies in, and each change is one rename."""
 
+import errno
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -18,6 +19,7 @@ from agentpost._store.log_file import LogFile
 
 UNREAD, SERVING, READ, EXPIRED, RETRACTED, SENT = "unread", "serving", "read", "expired", "retracted", "sent"
 DELAYED = "delayed"
+_DESTROY_TRIES = 5
 
 # In the order in which letters move, so that a search from left to right cannot miss one.
 STATE_IN = {
@@ -66,8 +68,14 @@ class MailFolder:
             files.make_folder(f"{self.folder}/{shelf}")
 
     def destroy(self) -> None:
-
-        system.remove_tree(self.folder)
+        """A runtime that has not yet noticed the removal may still make and remove files here."""
+        for tries_left in reversed(range(_DESTROY_TRIES)):
+            try:
+                system.remove_tree(self.folder)
+                break
+            except OSError as error:
+                if error.errno not in (errno.ENOTEMPTY, errno.ENOENT) or not tries_left:
+                    raise
         files.sync_folder(os.path.dirname(self.folder))
 
     def path(self, shelf: str, token: str) -> str:

@@ -3,6 +3,7 @@
 import pytest
 
 from agentpost import AgentChannel, Directory, Mailbox, OfficeBoard, PostOffice, TaskBoard
+from tests.library.disk_calls import before_disk_call
 from tests.library.support import crashes, letters, may_fork, refused
 
 
@@ -128,4 +129,10 @@ def test_the_command_deletes_kept_mail_and_tells_the_asker(cli, root, alice):
     cli("profile-remove", "bob")
     cli("profile-remove", "bob", "--delete-mail", "--yes")
     assert "bob was removed" in alice.panel(asked.message_id).errors["bob"].body
+    assert not (root / "agents/bob").exists()
+
+
+def test_a_mailbox_is_deleted_although_its_runtime_writes_there(directory, root):
+    with before_disk_call(1, (root / "agents/bob/late").touch, {"rmdir"}):
+        directory.remove("bob", delete_mail=True)
     assert not (root / "agents/bob").exists()
