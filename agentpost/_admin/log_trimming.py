@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
+from agentpost._store import files
 from agentpost._store.arrival_log import arrivals_of, lines_of
 from agentpost._store.mail_folder import ANYWHERE, MailFolder
 
@@ -20,6 +21,9 @@ def trim_logs(box: MailFolder) -> None:
         return
     # One listing can miss a letter that moves.
     held = {token.encode(errors="replace") for token in box.tokens(*ANYWHERE, *ANYWHERE)}
+    # A deleted letter that a power cut brought back would be logged last, and its cursor would skip mail.
+    shelves = [f"{box.folder}/{shelf}" for shelf in ANYWHERE]
+    files.sync_together([*filter(files.exists, shelves), box.folder])
     for log, end in ends.items():
         with suppress(OSError):  # Not every file system can replace a file that is open.
             log.trim(end, partial(logs[log], held))

@@ -52,6 +52,7 @@ def delete_mailbox(store: Store, box: MailFolder) -> None:
         letters = (arrivals.envelope_if_sound(box, token, RECEIVED) for token in box.tokens(*RECEIVED))
         other_offices_at(store.root).close(filter(None, letters))
     with sole_purger(store, wait=True):
+        _settle_deliveries(store)
         # The folder goes last: while it is there, a removal that crashed can be repeated.
         for shelf in ANYWHERE:
             for token in box.tokens(shelf):
@@ -72,6 +73,7 @@ def deleting(store: Store) -> Iterator[set[str]]:
     if files.exists(unfinished):
         index.discard()  # Nobody knows any more which letters it should forget.
     os.close(files.open_creating(unfinished))
+    _settle_deliveries(store)
     tokens: set[str] = set()
     yield tokens
     if tokens:
@@ -83,6 +85,12 @@ def deleting(store: Store) -> Iterator[set[str]]:
         for name in files.names_in(box.keys_folder):
             _delete_key_if_free(store, box, f"{box.keys_folder}/{name}")
         trim_logs(box)
+
+
+def _settle_deliveries(store: Store) -> None:
+    """A finished delivery's commit could come back after a power cut, and deliver a deleted letter again."""
+    with suppress(FileNotFoundError):
+        files.sync_folder(store.outbox.folder)
 
 
 def _delete_unused_files(store: Store) -> None:

@@ -692,8 +692,9 @@ def take_a_confirmation_from_the_relay(root):
     return confirm
 
 
-@operation()
+@operation(starts_by_hand=True)
 def retire_an_office(root):
+    """It starts synced. A power cut could undo the relay's stop, so that it seems to run for 5 seconds."""
     parcels_from_afar(root)
     return lambda root: retire_office("there", root=root)
 
