@@ -7,6 +7,7 @@ __all__ = [
     "HAS_UNIX_SOCKETS",
     "STOP_SIGNALS",
     "USES_POWERSHELL",
+    "UTF8_ADVICE",
     "allow_open_files",
     "apart_from_terminal",
     "become",
@@ -29,7 +30,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from agentpost._store.system import real_path
-    from agentpost._store.system.console import END_OF_INPUT, is_reader_gone, is_terminal
+    from agentpost._store.system.console import END_OF_INPUT, UTF8_ADVICE, is_reader_gone, is_terminal
     from agentpost._store.system.in_use import hold_until_exit
     from agentpost._store.system.process_table import parent_and_birth, parent_and_command
     from agentpost._store.system.process_trees import process_tree
@@ -51,7 +52,7 @@ if TYPE_CHECKING:
 else:
     _TOPICS = {
         **dict.fromkeys(__all__, "processes"),
-        **dict.fromkeys(("END_OF_INPUT", "is_reader_gone", "is_terminal"), "console"),
+        **dict.fromkeys(("END_OF_INPUT", "UTF8_ADVICE", "is_reader_gone", "is_terminal"), "console"),
         **dict.fromkeys(("parent_and_birth", "parent_and_command"), "process_table"),
         **dict.fromkeys(("USES_POWERSHELL", "for_sh"), "shells"),
         "hold_until_exit": "in_use",

@@ -9,9 +9,8 @@ from contextlib import suppress
 import anyio
 
 from agentpost import MAX_BODY_BYTES
-from agentpost.system import process_tree, runnable
+from agentpost.system import UTF8_ADVICE, process_tree, runnable
 from agentpost_cli.output import note
-from agentpost_cli.text_input import UTF8_IN_CMD
 
 _GRACE_SECONDS = 1
 _ERROR_BYTES = 2000
@@ -82,5 +81,5 @@ def _result(name: str, status: int | None, run: _Run) -> str:
     try:
         return run.output.decode("utf-8-sig")
     except UnicodeDecodeError:
-        note(f"{name} printed bytes that are not UTF-8, and the reply spells them out.{UTF8_IN_CMD}")
+        note(f"{name} printed bytes that are not UTF-8, and the reply spells them out.{UTF8_ADVICE}")
         return run.output.decode("utf-8-sig", errors="backslashreplace")

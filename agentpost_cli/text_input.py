@@ -6,13 +6,12 @@ import sys
 from typing import BinaryIO
 
 import agentpost
-from agentpost.system import END_OF_INPUT, is_terminal
+from agentpost.system import END_OF_INPUT, UTF8_ADVICE, is_terminal
 from agentpost_cli.frame import UsageError, argument
 from agentpost_cli.output import note
 
 BODY = argument("body", nargs="?", metavar="BODY", help="Markdown text; - or nothing reads standard input")
 BODY_FILE = argument("--body-file", metavar="FILE", help="read the body from a UTF-8 file")
-UTF8_IN_CMD = " In cmd.exe or a batch file, run `chcp 65001` first." if sys.platform == "win32" else ""
 
 
 def split_paths(typed: list[str]) -> list[str]:
@@ -41,7 +40,7 @@ def read_file(path: str) -> str:
     if path == "-":
         if is_terminal(0):
             note(f"type the text, and end it with {END_OF_INPUT}.")
-        return _decode(sys.stdin.buffer, "Standard input", f"Pass it as UTF-8.{UTF8_IN_CMD}")
+        return _decode(sys.stdin.buffer, "Standard input", f"Pass it as UTF-8.{UTF8_ADVICE}")
     try:
         with open(path, "rb") as file:
             return _decode(file, path, "Save it as UTF-8.")

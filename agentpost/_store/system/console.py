@@ -6,6 +6,7 @@ import sys
 
 if sys.platform == "win32":
     END_OF_INPUT = "Ctrl-Z and Enter"
+    UTF8_ADVICE = " In cmd.exe or a batch file, run `chcp 65001` first."
 
     def is_terminal(descriptor: int) -> bool:
         if not os.isatty(descriptor):
@@ -21,6 +22,7 @@ if sys.platform == "win32":
 
 else:
     END_OF_INPUT = "Ctrl-D"
+    UTF8_ADVICE = ""
 
     def is_terminal(descriptor: int) -> bool:
         """Say whether a human may be at the other end."""
