@@ -12,10 +12,10 @@ import agentpost
 import agentpost_cli
 from agentpost_cli.hosts import NAMES
 
-# These grant rights, issue credentials, start programs or set things up, which is the user's to do.
+# These grant rights, issue credentials, start programs or jobs, or set things up. That is the user's to do.
 FOR_THE_USER = (
     rf"install|{'|'.join(NAMES)}|hook|bridge|alerts|init|migrate|token|serve|relay|hub-.*"
-    r"|lock-check|completion"
+    r"|lock-check|completion|failed"
 )
 # With these a model could become another agent, or redirect that agent's mail.
 NEED_A_DIALOG = {"join", "disconnect", "profile-register", "group-set", "group-join", "group-leave"}

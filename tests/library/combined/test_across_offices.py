@@ -69,9 +69,12 @@ def test_a_job_that_returns_nothing_ends_its_batch(fleet, eventually):
         AgentRuntime("bob", root=fleet.west.root).serve_in_background(lambda letter: None),
         fleet.east.channel("alice").ask_many("bob@west", ["One"], timeout=LONG) as batch,
     ):
-        fleet.settle()
-        eventually(lambda: fleet.west.mailbox("bob").count("sent"), 5)
-        fleet.settle()
+
+        def has_result():
+            fleet.settle()
+            return fleet.east.channel("alice").panel(batch.message_ids[0]).complete
+
+        eventually(has_result)
         assert batch.results()[0].complete
 
 
@@ -87,7 +90,7 @@ def test_closing_a_batch_stops_a_job_that_runs_in_another_office(fleet, eventual
             fleet.settle()
             eventually(lambda: begun)
         fleet.settle()
-        eventually(lambda: stopped and not fleet.west.mailbox("bob").count(), 5)
+        eventually(lambda: stopped and not fleet.west.mailbox("bob").count())
     fleet.settle()
     assert (begun, fleet.east.unread("alice")) == (["One"], [])
 
