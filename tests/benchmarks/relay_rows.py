@@ -91,7 +91,8 @@ def in_a_fleet(bench):
             relay.bulletins(), relay.outgoing(), relay.beat()
 
         Directory(root).set_status("agent-0", "busy")
-        pulses = [bulletins["pulse"], relay.bulletins()["pulse"]]
+        # The relay looks at absent agents in turn, so the change can take some rounds to show.
+        pulses = [bulletins["pulse"], until(lambda: relay.bulletins().get("pulse"))]
 
         def changed_pulse():
             pulses.reverse()
