@@ -32,8 +32,9 @@ def test_the_power_may_go_at_each_step(operation, folder, seed, is_full, record_
     assert states > 1
 
 
-def test_a_plain_send_survives_every_cut_without_sampling(folder, seed, record_property):
-    states = cut_power(OPERATIONS["send"], folder, Random(seed))
+@pytest.mark.parametrize("name", ["send", "purge_and_trim_logs", "purge_a_relayed_letter_and_get_it_again"])
+def test_every_cut_without_sampling(name, folder, seed, record_property):
+    states = cut_power(OPERATIONS[name], folder, Random(seed))
     record_property("states after a power cut", states)
     assert states > 100
 
