@@ -72,8 +72,10 @@ def macos(session):
     (site / "macos_imitation.pth").write_text("import macos_imitation\n")
     # FUSE is several times slower, so only the tests that are about names and folders run on it.
     about_names = Path("tests/macos/about_names.txt").read_text().split()
-    for volume, tests in (("caseless", about_names), ("fast", ["tests/library", "tests/cli", "tests/docs"])):
-        pytest = ("pytest", "-n", "2", *(session.posargs or ["tests/macos", *tests]))
+    quick_suite = ["tests/library", "tests/cli", "tests/docs"]
+    # The quick suite mostly waits for imitated flushes, so it gets more workers than there are cores.
+    for volume, workers, tests in (("caseless", "2", about_names), ("fast", "6", quick_suite)):
+        pytest = ("pytest", "-n", workers, *(session.posargs or ["tests/macos", *tests]))
         session.run("bash", "tests/macos/run.sh", volume, *pytest, external=True)
 
 

@@ -91,4 +91,5 @@ class Terminal:
 
     def quit(self):
         self.enter("/exit")
-        until(lambda: not self.screen(), self.screen)
+        # A host may clear its screen seconds before it ends.
+        until(lambda: not self._machine.tmux("list-panes", "-t", self._name), self.screen)
