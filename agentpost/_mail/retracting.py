@@ -48,7 +48,8 @@ def retract_unanswered(office: Office, sender: Sender, questions: Sequence[Envel
     copies_gone: Counter[str] = Counter()
     for name in {name for question in questions for name in question.recipients if not is_remote(name)}:
         copies_gone.update(office.store.box(name).retract_unread(question.token for question in questions))
-    for question in questions:
+    # Newest first, or a worker in another office would start each job as soon as the one before is stopped.
+    for question in reversed(questions):
         is_out = copies_gone[question.token] < len(question.recipients)
         if is_out and lacks_a_response(PanelReader(office, question).read()):
             retract(office, sender, question)
