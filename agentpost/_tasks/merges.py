@@ -20,7 +20,7 @@ def files_being_merged(top: str) -> set[str]:
 
     match os.path.basename(mark):
         case "MERGE_HEAD":
-            commits = [*re.findall("[0-9a-f]{40,}", os.fsdecode(files.read(mark))), "^HEAD"]
+            commits = [*re.findall("[0-9a-f]{40,}", files.read(mark).decode(errors="replace")), "^HEAD"]
         case "CHERRY_PICK_HEAD":
             commits = ["--no-walk", "CHERRY_PICK_HEAD"]
         case "SQUASH_MSG":

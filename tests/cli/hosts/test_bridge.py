@@ -164,7 +164,6 @@ def test_bad_lines_get_an_error_and_the_bridge_carries_on(plugin):
     assert "You are bob" in plugin.ask("prompt", unknown="ignored")
 
 
-@pytest.mark.skipif(os.name == "nt", reason="A path on Windows may hold half of a character.")
 def test_a_folder_with_half_a_character_is_refused(plugin):
     assert (
         "no path can" in plugin.exchange('{"event": "step", "session": "two", "folder": "\\ud800"}')["error"]

@@ -107,7 +107,8 @@ def test_a_passing_fault_repeats_no_job_and_no_reply(alice, serve, monkeypatch, 
 
     def fail_once(call):
         def failing_call(*arguments):
-            if faults and len(handled) > 1 and failing in str(arguments[-1 if call is write_out else 0]):
+            path = str(arguments[-1 if call is write_out else 0]).replace("\\", "/")
+            if faults and len(handled) > 1 and failing in path:
                 raise faults.pop()
             return call(*arguments)
 
