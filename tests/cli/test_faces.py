@@ -7,7 +7,7 @@ import pytest
 from agentpost import AgentChannel, Mailbox, TaskBoard
 from agentpost.operations import operations_of, signature_of
 from agentpost.tools import TOOLS, Toolbox
-from agentpost_cli.commands import send, tasks_and_locks
+from agentpost_cli.commands import locks, send, tasks
 from agentpost_cli.hub.api.json_types import LOCAL_ARGUMENTS
 from agentpost_cli.hub.api.mail import Draft
 
@@ -60,7 +60,7 @@ def missing(face, name, offered):
 
 @pytest.mark.parametrize("name", DECLARED)
 def test_a_command_offers_every_option(name):
-    commands = vars(send) if name in SENDS else vars(tasks_and_locks)
+    commands = vars(send) if name in SENDS else vars(tasks) | vars(locks)
     command = commands.get(COMMAND_OF.get(name, f"task_{name}")) or commands[name]
     offered = [flag.lstrip("-").replace("-", "_") for each in command.arguments for flag in each.names]
     assert missing("command", name, offered) == set()

@@ -1,25 +1,20 @@
-"""Commands for tasks and locks."""
+"""Commands for tasks."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import agentpost
+from agentpost_cli.boards import NOTIFY, OWNER, deciding_board, reading_board, warn_of_leading_slash
 from agentpost_cli.frame import ACTING, LIMIT, Call, UsageError, argument, command
 from agentpost_cli.output import Row, note
 from agentpost_cli.showing import show_text
 from agentpost_cli.text_input import BODY_FILE, read_file, split_paths
 
 if TYPE_CHECKING:
-    from agentpost import Lock, OfficeBoard, Place, Task, TaskBoard
+    from agentpost import Task
 
-_FILES_NAMED = 10
 _TASK_ID = argument("id", metavar="ID", help="a task's id, such as t-3f9a1c20b7d4")
-_NOTIFY = argument("--notify", action="store_true", help="if a path is locked, mail me when it is free")
-_OWNER = argument("--owner", metavar="AGENT", help="only this agent's")
-_MINE = argument("--mine", action="store_true", help="only the caller's")
 _VERSION = argument(
     "--version", type=int, metavar="N", help="refuse if the task has changed since this version"
 )
@@ -59,7 +54,7 @@ def task_open(call: Call) -> None:
         reviewer=given.reviewer,
     )
     _show_assigned(call, task)
-    _warn_of_leading_slash(task.places)
+    warn_of_leading_slash(task.places)
 
 
 @command(
@@ -92,13 +87,13 @@ def task_edit(call: Call) -> None:
     if all(value is None for value in fields.values()):
         raise UsageError("name what to change, such as --title or --after")
     _show_task(call, task := call.client.board.edit(given.id, **fields))
-    _warn_of_leading_slash(task.places)
+    warn_of_leading_slash(task.places)
 
 
 @command(_TASK_ID, argument("to", metavar="AGENT"), ACTING, examples="agentpost task-assign ID coder")
 def task_assign(call: Call) -> None:
     """Only its opener or the operator can, while it is open or blocked."""
-    _show_assigned(call, _decider(call).assign(call.options.id, call.options.to))
+    _show_assigned(call, deciding_board(call).assign(call.options.id, call.options.to))
 
 
 @command(_TASK_ID, _REASON, ACTING, examples='agentpost task-decline ID --reason "I am out of quota."')
@@ -110,7 +105,7 @@ def task_decline(call: Call) -> None:
 @command(
     argument("--status", metavar="STATUSES", help="only these, with commas"),
     argument("--ready", action="store_true", help="only open tasks whose prerequisites are done"),
-    _OWNER,
+    OWNER,
     argument("--mine", action="store_true", help="what I own, am assigned, delegated or must approve"),
     LIMIT,
     ACTING,
@@ -124,7 +119,7 @@ def tasks(call: Call) -> None:
 
     The statuses are open, claimed, awaiting_approval, blocked, done and cancelled.
     """
-    board, given = _reader(call), call.options
+    board, given = reading_board(call), call.options
     if given.status or given.owner or given.mine or given.ready:
         agent = call.agent if given.mine else None
         chosen = board.tasks(given.status, owner=given.owner, agent=agent, ready=given.ready)
@@ -152,12 +147,12 @@ def tasks(call: Call) -> None:
 
 @command(_TASK_ID, ACTING, examples="agentpost task-show ID")
 def task_show(call: Call) -> None:
-    task = _reader(call).get(call.options.id)
+    task = reading_board(call).get(call.options.id)
     steps = [("STEP", step.action, step.by, step.at, step.verified) for step in task.history]
     _show_task(call, task, steps, _texts(task))
 
 
-@command(_TASK_ID, _NOTIFY, ACTING, examples="agentpost task-claim ID")
+@command(_TASK_ID, NOTIFY, ACTING, examples="agentpost task-claim ID")
 def task_claim(call: Call) -> None:
     """It locks all of the task's folders, or fails. It is safe to repeat."""
     task = call.client.board.claim(call.options.id, notify=call.options.notify)
@@ -190,13 +185,13 @@ def task_release(call: Call) -> None:
 @command(_TASK_ID, ACTING, _VERSION, examples="agentpost task-cancel ID")
 def task_cancel(call: Call) -> None:
     """Only its opener or the operator can."""
-    _show_task(call, _decider(call).cancel(call.options.id, version=call.options.version))
+    _show_task(call, deciding_board(call).cancel(call.options.id, version=call.options.version))
 
 
 @command(_TASK_ID, ACTING, _VERSION, examples="agentpost task-reopen ID")
 def task_reopen(call: Call) -> None:
     """Only its opener or the operator can. Its owner loses it; task-changes leaves it with its owner."""
-    _show_task(call, _decider(call).reopen(call.options.id, version=call.options.version))
+    _show_task(call, deciding_board(call).reopen(call.options.id, version=call.options.version))
 
 
 @command(
@@ -210,7 +205,7 @@ def task_reopen(call: Call) -> None:
 )
 def task_approve(call: Call) -> None:
     """The task is then done, and records who approved it and when."""
-    _show_task(call, _decider(call).approve(call.options.id, version=call.options.version))
+    _show_task(call, deciding_board(call).approve(call.options.id, version=call.options.version))
 
 
 @command(
@@ -224,129 +219,7 @@ def task_changes(call: Call) -> None:
     """Its owner keeps the task and its locks, and is mailed the reason."""
     given = call.options
     reason = _text(given.reason, None, "reason")
-    _show_task(call, _decider(call).request_changes(given.id, reason, version=given.version))
-
-
-@command(
-    argument("paths", nargs="+", metavar="PATH"),
-    argument("--this-checkout", action="store_true", help="leave the repository's other worktrees free"),
-    _NOTIFY,
-    ACTING,
-    examples="""
-        agentpost lock src/store docs/store.md
-        agentpost lock src --notify
-    """,
-)
-def lock(call: Call) -> None:
-    """You get all of the paths or none. In a Git repository, a lock covers every worktree.
-
-    Hosts' edit tools respect a lock; a shell command does not.
-    """
-    given = call.options
-    taken = call.client.board.lock(
-        split_paths(given.paths), notify=given.notify, this_checkout=given.this_checkout
-    )
-    _show_locks(call, taken)
-    _warn_of_leading_slash(taken)
-
-
-@command(
-    argument(
-        "paths", nargs="*", metavar="PATH", help="free what is on or below these (default: all of yours)"
-    ),
-    ACTING,
-    examples="""
-        agentpost unlock
-        agentpost unlock src --operator
-    """,
-)
-def unlock(call: Call) -> None:
-    """A task's locks stay until it is finished or released. It exits with 1 if a PATH is still locked."""
-    paths = split_paths(call.options.paths)
-    if call.is_operator and not paths:
-        raise UsageError("the operator must name a PATH")
-    freed = _decider(call).unlock(paths) if call.options.paths else call.client.board.unlock()
-    if kept := agentpost.blocking_locks(paths, root=call.root):
-        others = f" Freed: {', '.join(each.label for each in freed[:10])}." if freed else ""
-        raise agentpost.AreaLocked(
-            f"not freed: {'; '.join(each.describe() for each in kept[:10])}.{others} Only its holder can "
-            "free a lock, by naming its whole path or by ending its task."
-        )
-    _show_locks(call, freed)
-    if not freed:
-        note("nothing was freed. See `agentpost locks`.")
-
-
-@command(_OWNER, _MINE, LIMIT, ACTING, examples="agentpost locks")
-def locks(call: Call) -> None:
-    found = _reader(call).locks(owner=_owner(call))
-    _show_locks(call, shown := found[: call.limit], "Nothing is locked.")
-    call.note_cut(len(shown), len(found))
-
-
-@command(
-    argument("paths", nargs="*", metavar="PATH", help="default: the files that are staged in Git"),
-    argument("--install", action="store_true", help="make it this repository's pre-commit hook"),
-    ACTING,
-    examples="""
-        agentpost lock-check src/store.py
-        agentpost lock-check --install
-    """,
-)
-def lock_check(call: Call) -> None:
-    """For a caller that is no agent, every lock counts."""
-    from agentpost_cli import pre_commit
-
-    if call.options.install:
-        hooks = pre_commit.install(None if call.root is None else str(call.office.root))
-        call.show({"hook": hooks[0], "hooks": hooks}, [("HOOK", hook) for hook in hooks])
-        if pre_commit.hooks_folder_in_checkout():
-            note(
-                "core.hooksPath is relative, so each worktree has its own hooks. The check does not run in a "
-                "worktree that is added later, until you run this again."
-            )
-        return
-    paths = call.options.paths or pre_commit.staged_files()
-    agent = None
-    with suppress(agentpost.UnknownSender, agentpost.AmbiguousAddress):
-        # A human who commits in a running agent's folder must not be stopped by that agent's own locks.
-        agent = call.directory.identify(agent=call.named_agent).name
-    if found := agentpost.blocking_locks(paths, agent=agent, root=call.root):
-        remedy = "Ask the holder, or run `agentpost lock --notify PATH` to be mailed when it is free."
-        if not call.options.paths and (files := _locked_files(call, paths, found, agent)):
-            remedy = f"The commit must leave out {files}. {remedy}"
-        whose = "" if agent else " If that is you, set AGENTPOST_AGENT."
-        raise agentpost.AreaLocked(f"{'; '.join(each.describe() for each in found[:10])}.{whose} {remedy}")
-    _show_locks(call, ())
-
-
-def _locked_files(call: Call, staged: Sequence[str], found: "Sequence[Lock]", agent: str | None) -> str:
-    """Name the first few. Each is checked again, because a merge may bring files into a locked folder."""
-    inside = [path for path in staged if any(Path(path).is_relative_to(lock.path) for lock in found)]
-    locked = (it for it in inside[:_FILES_NAMED] if agentpost.blocking_locks(it, agent=agent, root=call.root))
-    names = ", ".join(map(os.path.relpath, locked))
-    return names and names + (", and perhaps more" if len(inside) > _FILES_NAMED else "")
-
-
-def _warn_of_leading_slash(places: "Sequence[Place]") -> None:
-    """`/src` is often meant as the repository's `src`, which it leaves unlocked."""
-    for place in places:
-        top, *rest = Path(place.path).parts
-        if rest and not os.path.exists(top + rest[0]) and os.path.exists(rest[0]):
-            note(f"{place.path} is not in this folder. If you meant {'/'.join(rest)}, drop the first slash.")
-
-
-def _decider(call: Call) -> "TaskBoard | OfficeBoard":
-    return agentpost.OfficeBoard(call.root) if call.is_operator else call.client.board
-
-
-def _reader(call: Call) -> "TaskBoard | OfficeBoard":
-    """An agent reads as itself: that is a sign of life, and it may then approve the result that it saw."""
-    with suppress(agentpost.UnknownAgent, agentpost.UnknownSender, agentpost.AmbiguousAddress):
-        return call.client.board
-    board = agentpost.OfficeBoard(call.root)
-    board.sweep()
-    return board
+    _show_task(call, deciding_board(call).request_changes(given.id, reason, version=given.version))
 
 
 def _cancelled_prerequisites(call: Call, shown: "Sequence[Task]") -> set[str]:
@@ -379,10 +252,6 @@ def _next_step(task: "Task", cancelled: set[str], removed: set[str]) -> str:
         labels = (f"{each} (cancelled)" if each in cancelled else each for each in task.waits_on)
         return f"waits on {','.join(labels)}"
     return "ready" if task.is_ready else ""
-
-
-def _owner(call: Call) -> str | None:
-    return call.agent if call.options.mine else call.options.owner
 
 
 def _text(text: str | None, path: str | None, name: str) -> str:
@@ -436,8 +305,3 @@ def _show_assigned(call: Call, task: "Task") -> None:
             if presence.paused or not presence.is_live:
                 state = "paused" if presence.paused else "offline"
                 note(f"{task.assignee} is {state}, so nobody was woken. The task waits for it.")
-
-
-def _show_locks(call: Call, found: "Sequence[Lock]", empty: str = "") -> None:
-    rows = [(each.label, each.owner, each.task, call.time(each.since), each.scope) for each in found]
-    call.show(found, rows, ["Path", "Agent", "Task", "Taken", "Where"], empty)
