@@ -9,7 +9,7 @@ Other results stay out of it, because a wait of 2.0.0 that outlives the upgrade 
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -102,13 +102,15 @@ class Threads:
                         self.enter(envelope)
         files.replace(self._whole, b"")
 
-    def _names(self, envelope: Envelope) -> set[str]:
+    def _names(self, envelope: Envelope) -> Collection[str]:
         self.ensure_whole()
         first = token_of(envelope.thread_id)
+        own = files.names_in(f"{self.folder}/{first}")
+        if not has_series_mark(first):
+            return own
         parent = f".{first}."
         # A set, because a result that was entered again may be in both folders.
-        results = {name for name in files.names_in(self._results_folder(first)) if parent in name}
-        return results.union(files.names_in(f"{self.folder}/{first}"))
+        return {name for name in files.names_in(self._results_folder(first)) if parent in name}.union(own)
 
     def _results_folder(self, first: str) -> str:
         return f"{self.folder}/{first[:-1]}{_RESULTS}"
