@@ -6,7 +6,6 @@ asks for the time of each profile, in 3 ms, and is spared 30 ms of reading them.
 
 import marshal
 import os
-import time
 from binascii import crc32
 from collections import defaultdict
 from collections.abc import Mapping
@@ -16,12 +15,12 @@ from typing import NamedTuple, Self
 
 from agentpost._directory.addressing import Labels
 from agentpost._store import files, system
+from agentpost._store.light_files import is_settled
 from agentpost._store.store import Store
 
 _LAYOUT = 1
 """Raise it when `Labels` changes."""
 _FEWEST_SAVED = 50
-_CLOCK_TICK_NANOSECONDS = 50_000_000
 
 _Stamp = list[tuple[str, files.Signature | None]]
 
@@ -50,7 +49,7 @@ class ProfileIndex:
             saved = _Saved(*marshal.loads(_verified(files.read(path))))
             if (saved.layout, saved.stamp) == (_LAYOUT, stamp):
                 return cls(saved)
-        is_worth_saving = len(stamp) >= _FEWEST_SAVED and _is_settled(stamp)
+        is_worth_saving = len(stamp) >= _FEWEST_SAVED and all(is_settled(it[0]) for _, it in stamp if it)
         profiles = store.registry.profiles()
         roots = [(root, profile.name) for profile in profiles for root in profile.project_roots]
         saved = _Saved(_LAYOUT, stamp, marshal.dumps(Labels(profiles).tables()), roots)
@@ -98,9 +97,3 @@ def _signature(path: str) -> files.Signature | None:
         return files.signature(path)
     except OSError:  # A stray file or a closed folder. Reading the profiles warns of it.
         return None
-
-
-def _is_settled(stamp: _Stamp) -> bool:
-    """A profile that has just changed could change again without its time showing it."""
-    moment = time.time_ns()
-    return all(abs(moment - found[0]) > _CLOCK_TICK_NANOSECONDS for _, found in stamp if found)

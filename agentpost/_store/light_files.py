@@ -36,8 +36,13 @@ def revision(path: str) -> int | None:
         modified = system.stat(path).st_mtime_ns
     except FileNotFoundError:
         return 0
+    return modified if is_settled(modified) else None
+
+
+def is_settled(modified: int) -> bool:
+    """A file that has just changed could change again without its time, in nanoseconds, showing it."""
     clock_tick = 2e9 if modified % 1_000_000_000 == 0 else 5e7
-    return modified if abs(time.time_ns() - modified) > clock_tick else None
+    return abs(time.time_ns() - modified) > clock_tick
 
 
 def is_locked(path: str) -> bool:
