@@ -4,7 +4,7 @@ from functools import cached_property
 
 import agentpost
 from agentpost._directory.identities import Caller
-from agentpost._store.store import Root, absolute_path
+from agentpost._store.store import Root, absolute_path, is_url
 
 
 class AgentClient:
@@ -18,7 +18,7 @@ class AgentClient:
     ) -> None:
         self.name = name
         # A relative root is fixed now, or the parts could open different offices after a change of folder.
-        self._root = absolute_path(root) if root and ":/" not in str(root) else root
+        self._root = absolute_path(root) if root and not is_url(str(root)) else root
         self._token, self._caller = token, caller
 
     def __repr__(self) -> str:

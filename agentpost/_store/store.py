@@ -218,8 +218,7 @@ def locate_store(root: Root) -> Store:
             "or name a folder as the root."
         )
     chosen = chosen_root(root)
-    # One slash is enough, because `Path` makes one of two. The URL is not shown: it may hold a password.
-    if ":" in chosen and re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]+:/", chosen.replace(os.sep, "/")):
+    if is_url(chosen):  # It is not shown, because it may hold a password.
         source = "The root" if root else "AGENTPOST_ROOT"
         raise InvalidInput(f"{source} is a URL, but no hub's. Name a folder, or give https://HOST as text.")
     path = os.path.normpath(absolute_path(chosen))
@@ -229,6 +228,11 @@ def locate_store(root: Root) -> Store:
             f"office. Write it in full, such as {path}. A hub's URL starts with https:// or http://."
         )
     return _store_at(path)
+
+
+def is_url(root: str) -> bool:
+    """One slash is enough, because `Path` makes one of two."""
+    return ":" in root and re.match(r"\s*[A-Za-z][A-Za-z0-9+.-]+:/", root.replace(os.sep, "/")) is not None
 
 
 def absolute_path(path: str | os.PathLike[str]) -> str:
