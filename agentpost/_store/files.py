@@ -177,14 +177,9 @@ def write_all(descriptor: int, data: bytes, path: str) -> None:
         raise
 
 
-def append(path: str, data: bytes, before_creating: Callable[[], object] | None = None) -> None:
+def append(path: str, data: bytes) -> None:
     """Add a record in one write, so that records from several processes never mix. It is not synced."""
-    try:
-        descriptor = system.open_file(path, os.O_WRONLY | os.O_APPEND)
-    except FileNotFoundError:
-        if before_creating:
-            before_creating()
-        descriptor = create(path, os.O_WRONLY | os.O_APPEND)
+    descriptor = open_creating(path, os.O_WRONLY | os.O_APPEND)
     try:
         write_all(descriptor, data, path)
     finally:

@@ -44,7 +44,7 @@ class History(LogFile):
         """Return the letters whose last event is an announcement, from enough records for `count` of them."""
         lines, _ = self.lines_past(max(0, self.size() - 128 * count - 4096))
         last = dict(re.findall(r"(?m)^(\S+) (\w+) ", lines.decode(errors="replace")))
-        return {token for token, event in last.items() if event == "announced"}
+        return {token for token, event in last.items() if event == Event.ANNOUNCED}
 
     def since(self, offset: int) -> tuple[list[tuple[str, Event, datetime]], int]:
         """Return the records past an offset, and the offset that follows them."""
