@@ -1,6 +1,7 @@
 """After `--trust`, Claude Code may handle its own mail and work unasked, and do no more."""
 
 import ast
+import gc
 import json
 import os
 import re
@@ -25,6 +26,7 @@ NEED_A_DIALOG |= {"task-reopen"}
 
 def texts_in_the_source():
     """Every string that a notice, a letter or an error can hold, which leaves out the docstrings."""
+    gc.collect()  # Python 3.11 fails a parse during which a finalizer formats a traceback.
     for package in (agentpost, agentpost_cli):
         for path in Path(package.__file__).parent.rglob("*.py"):
             nodes = list(ast.walk(ast.parse(path.read_bytes())))

@@ -2,6 +2,7 @@
 
 import ast
 import errno
+import gc
 import os
 import threading
 from pathlib import Path
@@ -33,6 +34,7 @@ _NOT_PORTABLE = {
 
 @pytest.mark.parametrize(("package", "banned"), [("agentpost", _NOT_PORTABLE), ("agentpost_cli", set())])
 def test_only_the_system_package_asks_which_system_it_is_on(package, banned):
+    gc.collect()  # Python 3.11 fails a parse during which a finalizer formats a traceback.
     found = []
     for path in (Path(agentpost.__file__).parents[1] / package).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_bytes())) if path.parent.name != "system" else ():
