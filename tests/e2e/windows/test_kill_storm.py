@@ -7,6 +7,7 @@ import time
 from collections import Counter
 
 from agentpost import AgentChannel, Mailbox, PostOffice
+from tests.library.support import bodies
 
 KILLS = 24
 
@@ -64,9 +65,8 @@ class Role:
         self.process.wait()
 
 
-def bodies(name, *states):
-    mailbox = Mailbox(name)
-    return Counter(mailbox.read(each.message_id).body for state in states for each in mailbox.list(state))
+def counted(name, *states):
+    return Counter(body for state in states for body in bodies(name, state))
 
 
 def test_no_letter_is_lost_or_doubled(directory, root, tmp_path, eventually):
@@ -94,8 +94,8 @@ def test_no_letter_is_lost_or_doubled(directory, root, tmp_path, eventually):
             each.kill()
 
     assert not [each.name for each in everybody if "Traceback" in each.errors.read_text()]
-    assert bodies("alice", "sent") == bodies("bob", "unread", "read") == bodies("carol", "read") == sent
-    assert bodies("alice", "unread") == sent, "each job has one result"
+    assert counted("alice", "sent") == counted("bob", "unread", "read") == counted("carol", "read") == sent
+    assert counted("alice", "unread") == sent, "each job has one result"
     claims = Counter(line for each in claimers for line in each.lines())
     assert set(claims.values()) == {1}
     assert all(finding.ok for finding in PostOffice().check())

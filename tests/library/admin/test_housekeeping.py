@@ -41,7 +41,7 @@ def purge(office):
     return done
 
 
-def subjects(listing):
+def bodies_in(listing):
     return [Mailbox("bob").read(each.message_id).body for each in listing]
 
 
@@ -109,7 +109,7 @@ def test_a_cursor_keeps_its_place_when_its_record_has_gone(office, alice, old_ma
     for number, expected in {0: 2, 70: 2, 149: 2, 150: 1, 151: 1, 220: 1, 299: 1}.items():
         for limit in (None, 5):
             listing = Mailbox("bob").list(since=old_mail[number], limit=limit)
-            assert subjects(listing) == ["Old 150", "Fresh"][-expected:]
+            assert bodies_in(listing) == ["Old 150", "Fresh"][-expected:]
 
 
 def test_live_readers_neither_miss_nor_repeat_anything_across_a_trim(office, alice, old_mail):
