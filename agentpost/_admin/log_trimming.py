@@ -5,14 +5,14 @@ from functools import partial
 
 from agentpost._store import files
 from agentpost._store.arrival_log import arrivals_of, lines_of
-from agentpost._store.mail_folder import ANYWHERE, MailFolder
+from agentpost._store.mail_folder import ANYWHERE, SENT, UNREAD, MailFolder
 
 
 def trim_logs(box: MailFolder) -> None:
     """The caller is the sole purger."""
     logs = {
-        box.received_log: arrivals_of,
-        box.sent_log: arrivals_of,
+        box.restored_log_of(UNREAD): arrivals_of,
+        box.restored_log_of(SENT): arrivals_of,
         box.history: lines_of,
         box.reopened_log: lines_of,
     }

@@ -5,12 +5,14 @@ It is never synced: what a power cut takes is put back from the letters.
 """
 
 import re
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Iterator, Set
 from itertools import groupby
 from typing import NamedTuple
 
 from agentpost._core.letters import Envelope, Kind
+from agentpost._store import files
 from agentpost._store.log_file import LogFile, Piece
+from agentpost._store.system.clock import unix_seconds, uptime
 
 _PAGE = 2048
 _RECORD = rb"(?m)^[?<+!~=]*([\w-]+).*\n"
@@ -32,8 +34,13 @@ class Order(NamedTuple):
 
 
 class ArrivalLog(LogFile):
-    def record(self, *lines: str, if_missing: Callable[[], object] | None = None) -> None:
-        self.append("".join([f"{line}\n" for line in lines]).encode(), if_missing)
+    def record(self, *lines: str) -> None:
+        self.append("".join([f"{line}\n" for line in lines]).encode())
+
+    def may_lack_records(self) -> bool:
+        """Say whether it is lost, or was last written before the machine started, as after a power cut."""
+        signature = files.signature(self.path)
+        return signature is None or signature[0] / 1e9 < unix_seconds() - uptime()
 
     def position_at(self, offset: int) -> Position:
         return Position(offset, self._read(max(0, offset - 32), offset))
@@ -115,9 +122,10 @@ class ArrivalLog(LogFile):
         for text in self._tails(self.size(), _PAGE):
             if (found := text.rfind(record)) >= 0:
                 return text[found + len(record) :]
-        # The record of a deleted letter lay in the first gap that can have held it, or in a later one.
-        gaps = re.finditer(r"=([\w-]+)\n", text) if token and "=" in text else ()
-        return next((text[gap.end() :] for gap in gaps if gap[1] >= (token or "")), text)
+        # A deleted letter's place is in a gap that can have held it, or before a newer letter if the log
+        # has been rebuilt since. The first such place skips nothing.
+        records = re.finditer(r"[?<]*[+=]([\w-]+)\n", text) if token and "=" in text else ()
+        return next((text[record.start() :] for record in records if record[1] >= (token or "")), text)
 
     def _tails(self, end: int, length: int) -> Iterator[str]:
         """Yield ever longer tails, so that looking for something recent costs little."""

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -97,23 +97,24 @@ def is_letter(box: MailFolder, token: str, shelf: str) -> bool:
 def note_damage(box: MailFolder, shelf: str, token: str, damage: DamagedLetter) -> None:
     warn_of_damage(box.folder, str(damage))
     with suppress(OSError):
-        box.log_of(shelf).record(f"~{token}")
+        box.restored_log_of(shelf).record(f"~{token}")
 
 
 def record_arrival(box: MailFolder, shelf: str, *envelopes: Envelope) -> None:
     records = [record for envelope in envelopes for record in arrival_records(envelope)]
-    # A lost arrival log is rebuilt first, or older letters would be listed after this one.
-    box.log_of(shelf).record(*records, if_missing=lambda: adopt(box, shelf, []))
+    box.restored_log_of(shelf).record(*records)
 
 
-def adopt(box: MailFolder, shelf: str, unlogged: list[Envelope]) -> bool:
-    """Add letters to the arrival log by date. False means that it cannot be written."""
+def adopt(box: MailFolder, shelf: str, unlogged: Sequence[Envelope] = ()) -> bool:
+    """Add letters to the arrival log by date, with any that it has lost. False if it cannot be written."""
     arrival_log = box.log_of(shelf)
     try:
         with files.locked(f"{box.adapter_folder}/adopting"):
-            if not arrival_log.exists():
+            if arrival_log.may_lack_records():
                 shelves = (SENT,) if shelf == SENT else RECEIVED
-                unlogged, _ = _read_unlogged(box, shelves, box.tokens(*shelves))
+                present = box.tokens(*shelves)
+                logged = arrival_log.order(present, arrival_log.size()).tokens
+                unlogged, _ = _read_unlogged(box, shelves, present.difference(logged))
             for each in unlogged:
                 box.index(each)
             known = set(arrival_log.order({each.token for each in unlogged}, arrival_log.size()).tokens)

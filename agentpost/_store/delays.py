@@ -89,6 +89,7 @@ def _earliest_path(box: MailFolder) -> str:
 
 
 def _make_unread(box: MailFolder, tokens: list[str]) -> None:
+    box.restored_log_of(UNREAD)  # Lost records come before these letters', whatever their dates.
     moved: list[Envelope] = []
     try:
         for token in tokens:

@@ -67,14 +67,12 @@ class LogFile:
         whole = last[: last.rfind(b"\n") + 1]
         return b"".join([*(data for _, data in earlier), whole]), start + len(whole)
 
-    def append(self, data: bytes, before_creating: Callable[[], object] | None = None) -> None:
+    def append(self, data: bytes) -> None:
         """Add lines in one write, unsynced. The shared lock keeps `trim` from replacing the file."""
         for pauses_left in range(_MOST_PAUSES, -1, -1):
             try:
                 descriptor = system.open_file(self.path, os.O_RDWR | os.O_APPEND)
             except FileNotFoundError:
-                if before_creating:
-                    before_creating()
                 descriptor = files.create(self.path, os.O_RDWR | os.O_APPEND)
             try:
                 is_safe = system.try_lock(descriptor, shared=True) and files.is_at(descriptor, self.path)

@@ -45,13 +45,19 @@ class MailFolder:
     """A shelf is one of the folders in `STATE_IN`."""
 
     def __init__(
-        self, name: str, folder: str, outbox_folder: str, index: Callable[[Envelope], object]
+        self,
+        name: str,
+        folder: str,
+        outbox_folder: str,
+        index: Callable[[Envelope], object],
+        restore_log: Callable[["MailFolder", str], object],
     ) -> None:
         self.name = name
         self.folder = folder
         self.outbox_folder = outbox_folder
         self.index = index
         """Enters a letter that did not come through the outbox in its thread."""
+        self._restore_log = restore_log
         self.adapter_folder = f"{folder}/adapter"
         self.deadlines_folder = f"{folder}/deadlines"
         self.keys_folder = f"{folder}/keys"
@@ -83,6 +89,12 @@ class MailFolder:
 
     def log_of(self, shelf: str) -> ArrivalLog:
         return self.sent_log if shelf == SENT else self.received_log
+
+    def restored_log_of(self, shelf: str) -> ArrivalLog:
+        """Use this to write. A lost record that came back after a new one would make its cursor skip that."""
+        if (arrival_log := self.log_of(shelf)).may_lack_records():
+            self._restore_log(self, shelf)
+        return arrival_log
 
     def tokens(self, *shelves: str) -> set[str]:
         """Return the names of the files that could be letters. Some may turn out not to be."""
@@ -194,7 +206,7 @@ class MailFolder:
         return True
 
     def ring_again(self, token: str, mode: str = "") -> None:
-        self.received_log.record(f"!{token} {mode}")
+        self.restored_log_of(UNREAD).record(f"!{token} {mode}")
         self.doorbells.ring()
 
     def deadlines(self) -> list[str]:

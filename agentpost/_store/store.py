@@ -17,7 +17,7 @@ from agentpost._core.letters import Envelope
 from agentpost._core.names import OPERATOR_NAME, is_remote, split_address
 from agentpost._core.settings import FORMAT, Settings
 from agentpost._core.times import now
-from agentpost._store import files, system
+from agentpost._store import arrivals, files, system
 from agentpost._store.joined_hubs import hub_url
 from agentpost._store.light_files import DEFAULT_ROOT, chosen_root
 from agentpost._store.mail_folder import ANYWHERE, SENT, MailFolder
@@ -48,7 +48,9 @@ class Store:
             if agent and is_remote(name):
                 return self.box(f"@{office}")
             folder = f"{self.root}/offices/{office}" if is_remote(name) else self.registry.folder(name)
-            self._boxes[name] = MailFolder(name, folder, self.outbox.folder, self.threads.enter)
+            self._boxes[name] = MailFolder(
+                name, folder, self.outbox.folder, self.threads.enter, arrivals.adopt
+            )
         return self._boxes[name]
 
     def boxes(self) -> list[MailFolder]:

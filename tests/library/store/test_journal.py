@@ -8,7 +8,7 @@ import pytest
 from agentpost import AgentChannel, AgentRuntime, Mailbox, StorageFailed
 from agentpost._store import system
 from agentpost.hosting import HostSession
-from tests.library.support import LONG, ids
+from tests.library.support import LONG, bodies, drop, ids
 
 
 def test_a_held_answer_is_known_wherever_a_read_of_the_log_begins(alice, root):
@@ -51,3 +51,45 @@ def test_a_letter_that_could_not_be_read_once_is_still_announced(alice):
             patch.setattr(system, "open_file", crowded)
             bob.get(LONG)
         assert ids(bob.get(LONG)) == sent
+
+
+@pytest.fixture
+def power_cut(alice, root):
+    """Bob has seen two letters, and a power cut has taken the second one's record. It gives his cursor."""
+    mailbox, log = Mailbox("bob"), root / "agents/bob/received.log"
+    alice.message("bob", "First")
+    alice.message("bob", "Delayed", delay="1h")
+    synced = log.read_bytes()
+    mailbox.claim(alice.question("bob", "Second").message_id)
+    cursor = mailbox.list().cursor
+    assert len(mailbox.brief().owed) == len(mailbox.search("Second")) == 1
+    log.write_bytes(synced)
+    os.utime(log, (0, 0))
+    return cursor
+
+
+@pytest.mark.parametrize("is_rung_first", [False, True])
+def test_nothing_skips_the_first_letter_after_a_power_cut(alice, power_cut, is_rung_first):
+    mailbox = Mailbox("bob")
+    if is_rung_first:
+        alice.notify("bob", mailbox.list()[0].message_id)
+    third = alice.question("bob", "Third").message_id
+    mailbox.claim(third)
+    assert bodies("bob", "read") == ["Second", "Third"]
+    assert ids(mailbox.list("read", since=power_cut)) == [third]
+    assert third in ids(mailbox.brief().owed)
+    assert len(mailbox.search("Third")) == 1
+
+
+def test_a_cursor_shows_an_older_letter_that_falls_due_after_a_power_cut(power_cut, clock):
+    clock.advance("2h")
+    mailbox = Mailbox("bob")
+    assert [mailbox.read(each.message_id).body for each in mailbox.list(since=power_cut)] == ["Delayed"]
+
+
+def test_a_survey_after_a_power_cut_puts_back_the_records_of_every_shelf(alice, power_cut, root):
+    drop(root, "0COPIED")
+    assert Mailbox("bob").count() == 2
+    third = alice.message("bob", "Third").message_id
+    Mailbox("bob").count("read")
+    assert third in ids(Mailbox("bob").list(since=power_cut))
