@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from agentpost._core.times import timestamp
+from agentpost._hosting.host_processes import is_host_running
 from agentpost._store.lease import read_heartbeat
 from agentpost._store.mail_folder import MailFolder
 from agentpost._store.session_files import Record, Sessions, read_lease_session
-from agentpost._store.system.process_table import is_running
 from agentpost._store.turn_file import read_turn
 
 _REMOTE_TURN_SECONDS = 60
@@ -47,7 +47,7 @@ def _is_alive(record: Record) -> bool:
     """A hub cannot see its client's processes, so such a turn counts for a while after its last hook."""
     if record.is_remote:
         return timestamp() - (record.worked or 0) < _REMOTE_TURN_SECONDS
-    return record.process is not None and is_running(record.process)
+    return is_host_running(record)
 
 
 def holder_of(root: str, box: MailFolder) -> Holder | None:

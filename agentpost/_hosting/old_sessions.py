@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from agentpost._core.times import timestamp
+from agentpost._hosting.host_processes import is_host_running
 from agentpost._store.session_files import Sessions
-from agentpost._store.system.process_table import is_running
 
 _KEPT_SECONDS = 90 * 86400
 
@@ -14,17 +14,10 @@ def forget_old_sessions(sessions: Sessions) -> None:
     with suppress(OSError):  # A session must start even where nothing can be removed.
         cutoff = timestamp() - _KEPT_SECONDS
         for name in sessions.unchanged_since(cutoff):
-            record = sessions.read(name)
-            is_in_use = (
-                record
-                and record.is_open
-                and (
-                    sessions.had_last_lease(record)
-                    or (record.process and not record.is_remote and is_running(record.process))
-                )
-            )
-            if not is_in_use:
-                sessions.remove(name)
+            with sessions.locked(name) as record:  # It may have been resumed since it was listed.
+                is_in_use = record.is_open and (sessions.had_last_lease(record) or is_host_running(record))
+                if not is_in_use and sessions.is_unchanged_since(cutoff, name):
+                    sessions.remove(name)
         for name in sessions.unchanged_since(cutoff, "watchers"):  # A killed watcher leaves its lock's file.
             lock = sessions.watcher_lock(name)
             if not lock.is_taken() and lock.try_acquire():

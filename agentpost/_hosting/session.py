@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from agentpost._core.checks import check_name
 from agentpost._core.times import timestamp
 from agentpost._hosting.back_ends import back_end_at
+from agentpost._hosting.host_processes import birth_of, is_host_running
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.session_files import Record
 from agentpost._store.store import Root
@@ -57,6 +58,11 @@ class HostSession:
     def process(self) -> int | None:
         """The host's process that runs the session, if it is known."""
         return self._record.process
+
+    @property
+    def is_host_running(self) -> bool:
+        """Whether `process` is known and still runs. A later process with its id does not count."""
+        return is_host_running(self._record)
 
     @property
     def is_open(self) -> bool:
@@ -150,7 +156,8 @@ class HostSession:
         """After a restart or a compaction the model gets a brief. After a restart, all unread mail too."""
         # A watcher may have caught up already, and its notice may be what has started the session.
         afresh = {"scanner": None, "postponed": ""} if restarted and not self.is_watched else {}
-        self._update(owes_brief=True, standby="", **afresh)
+        # A restarted host may have its former id, as in a container.
+        self._update(owes_brief=True, standby="", birth=birth_of(self.process), **afresh)
 
     @reports_storage_failure
     def greet(self, *, with_mail: bool = True) -> str:
@@ -233,7 +240,9 @@ class HostSession:
                 record = Record(self.id, agent, is_open=True, owes_brief=True, prompted=timestamp())
             elif record.agent != agent:
                 record = record._replace(agent=agent, owes_brief=True, standby="", postponed="", scanner=None)
-            return record._replace(folder=folder, process=process or record.process, chosen=chosen)
+            if process:
+                record = record._replace(process=process, birth=birth_of(process))
+            return record._replace(folder=folder, chosen=chosen)
 
         self._change(bound)
         if self._sessions.take_turn_to_sweep():

@@ -10,11 +10,11 @@ from agentpost._directory.homes import homes_of
 from agentpost._directory.office import Office, office_at
 from agentpost._hosting.folders import lives_in
 from agentpost._hosting.holders import Holder, holder_of
+from agentpost._hosting.host_processes import is_host_running
 from agentpost._store import files
 from agentpost._store.git_layout import nearest_git_folders
 from agentpost._store.session_files import Record, Sessions, hosts_in
 from agentpost._store.store import Root
-from agentpost._store.system.process_table import is_running
 
 SessionRole = Literal["holder", "standby", "open"]
 
@@ -78,7 +78,7 @@ def _find(office: Office, agent: str, bound: list[tuple[str, Record]]) -> Wherea
         )
         for host, each in bound
         if each.folder
-        and ((role := _role(holder, host, each)) == "holder" or not each.process or is_running(each.process))
+        and ((role := _role(holder, host, each)) == "holder" or not each.process or is_host_running(each))
     ]
     sessions.sort(key=lambda each: each.role != "holder")
     folder = sessions[0].folder if sessions else next(reversed(homes_of(office, agent)), None)

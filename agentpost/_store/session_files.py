@@ -51,6 +51,8 @@ class Record(NamedTuple):
     """Whether its watcher is sure that a terminal still shows it, in a host that does not say so."""
     is_remote: bool = False
     """Whether this is a hub's copy of a client's record. Its `process` is then none of this machine's."""
+    birth: str = ""
+    """What tells `process` from a later one with its id, if that is known."""
 
 
 def _is_sound(record: Record) -> bool:
@@ -121,9 +123,12 @@ class Sessions:
         return True
 
     def unchanged_since(self, cutoff: float, shelf: str = "records") -> list[str]:
-        paths = {name: f"{self._folder}/{shelf}/{name}" for name in files.names_in(f"{self._folder}/{shelf}")}
-        changes = {name: files.signature(path) for name, path in paths.items() if "." not in name}
-        return [name for name, signature in changes.items() if signature and signature[0] / 1e9 < cutoff]
+        names = files.names_in(f"{self._folder}/{shelf}")
+        return [name for name in names if "." not in name and self.is_unchanged_since(cutoff, name, shelf)]
+
+    def is_unchanged_since(self, cutoff: float, name: str, shelf: str = "records") -> bool:
+        signature = files.signature(self._path(shelf, name))
+        return signature is not None and signature[0] / 1e9 < cutoff
 
     def had_last_lease(self, record: Record) -> bool:
         return files.read(f"{self._root}/agents/{record.agent}/adapter/session") == record.id.encode()

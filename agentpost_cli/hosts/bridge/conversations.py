@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 
 from agentpost import InvalidInput
-from agentpost.hosting import WAKE_STARTS, HostSession, is_running
+from agentpost.hosting import WAKE_STARTS, HostSession
 from agentpost.system import parent_process, real_path
 
 from ..host import Root, launched_agent
@@ -30,7 +30,7 @@ class Conversations:
     def connect(self, session: HostSession, folder: str) -> bool:
         """A session stays with the process that opened it: a host's server and terminal may both report."""
         self._met.add(session.id)
-        is_owned = session.is_open and session.process and is_running(session.process)
+        is_owned = session.is_open and session.is_host_running
         return session.connect(folder, process=None if is_owned else self.process, agent=launched_agent())
 
     def answer(self, request: Request) -> str:

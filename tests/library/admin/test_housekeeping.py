@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import agentpost
 from agentpost import AgentRuntime, Change, Mailbox, PostOffice
 from agentpost._store.log_file import LogFile
+from agentpost._store.session_files import Sessions
 from agentpost.hosting import HostSession
 from tests.library.support import bodies, crashes, may_fork
 
@@ -110,6 +111,20 @@ def test_a_cursor_keeps_its_place_when_its_record_has_gone(office, alice, old_ma
         for limit in (None, 5):
             listing = Mailbox("bob").list(since=old_mail[number], limit=limit)
             assert bodies_in(listing) == ["Old 150", "Fresh"][-expected:]
+
+
+def test_a_cursor_skips_nothing_when_its_record_went_with_a_lost_log(office, alice, clock, root):
+    Mailbox("bob").claim(alice.message("bob", "Seen").message_id)
+    cursor = Mailbox("bob").list().cursor
+    clock.advance("40d")
+    purge(office)
+    (root / "agents/bob/received.log").unlink()
+    alice.message("bob", "Unseen")
+    for number in range(300):
+        Mailbox("bob").claim(alice.message("bob", f"Old {number}").message_id)
+    clock.advance("40d")
+    purge(office)
+    assert bodies_in(Mailbox("bob").list(since=cursor)) == ["Unseen"]
 
 
 def test_live_readers_neither_miss_nor_repeat_anything_across_a_trim(office, alice, old_mail):
@@ -241,3 +256,20 @@ def test_old_sessions_are_forgotten_unless_their_host_still_runs(office, root, c
     HostSession("claude", "third").join("carol", str(tmp_path), process=os.getpid())
     for shelf in ("records", "open"):
         assert sorted(os.listdir(root / "sessions/claude" / shelf)) == ["running", "second", "third"]
+
+
+def test_an_old_session_that_is_resumed_during_the_sweep_is_kept(office, root, monkeypatch):
+    HostSession("claude", "old").join("bob", "/")
+    HostSession("claude", "old").close()
+    os.utime(root / "sessions/claude/records/old", (0, 0))
+    (root / "sessions/claude/swept").unlink()
+    list_old = Sessions.unchanged_since
+
+    def list_and_resume(*arguments):
+        names = list_old(*arguments)
+        assert HostSession("claude", "old").connect("/")
+        return names
+
+    monkeypatch.setattr(Sessions, "unchanged_since", list_and_resume)
+    HostSession("claude", "new").join("alice", "/")
+    assert HostSession("claude", "old").agent == "bob"

@@ -1,6 +1,7 @@
 """Host sessions and watchers, with no host."""
 
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -219,6 +220,19 @@ def test_any_session_id_stays_inside_its_folder(directory, session_id):
     joined(session_id)
     assert [each.agent for each in HostSession.all_open("host")] == ["bob"]
     assert directory.get("bob").name == "bob"
+
+
+def test_a_dead_host_does_not_hold_the_mailbox_through_a_later_process_with_its_id(directory, root):
+    killed = joined("killed", process=os.getpid())
+    killed.begin_turn()
+    assert "stands by" in joined("early").begin_turn()
+    record = root / "sessions/host/records/killed"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"birth": "earlier"}))
+    assert not fresh(killed).is_host_running
+    assert "stands by" not in joined("late").begin_turn()
+
+    fresh(killed).lose_context(restarted=True)
+    assert fresh(killed).is_host_running
 
 
 def test_a_record_torn_by_a_power_cut_counts_as_a_new_session(session, root):
