@@ -112,10 +112,16 @@ def head_of(folder: str) -> Head:
 def _base_of_head(top: str, tip: str, branch: str | None) -> str:
     """A side branch with no commit of its own must not pass off the main line's last commit as its work."""
     if branch not in _MAIN_BRANCHES:
-        for line in _local_lines(top):
-            if fork := attempt(top, "merge-base", line, tip):
-                is_that_line = fork == tip and branch == attempt(top, "rev-parse", "--abbrev-ref", line)
-                return default_base(top, tip) if is_that_line else fork
+        for line in (*_local_lines(top), *_REMOTE_LINES):
+            fork = attempt(top, "merge-base", line, tip)
+            if fork == tip:
+                name = attempt(top, "rev-parse", "--abbrev-ref", line).removeprefix("origin/")
+                if name == branch:
+                    break
+                if name.endswith("HEAD"):  # The main checkout is detached, as when somebody tries this work.
+                    continue
+            if fork:
+                return fork
     return default_base(top, tip)
 
 

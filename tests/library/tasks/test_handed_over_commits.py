@@ -69,6 +69,26 @@ def test_an_owner_that_committed_nothing_hands_in_no_diff(main, where):
     assert "no diff to read" in letter.body and "uncommitted changes" in letter.body
 
 
+def test_work_that_the_main_checkout_is_trying_out_keeps_its_diff(main, anns):
+    ann, base = board("ann", anns), git(main, "rev-parse", "HEAD")
+    task = ann.claim(board("lead", main).open("Api").id)
+    tip = commit(anns, "one.py")
+    git(main, "switch", "--detach", tip)
+    assert ann.finish(task.id).diff_command == f"git diff {base} {tip}"
+
+
+@pytest.mark.parametrize("branch", ["develop", "side"])
+def test_origins_default_branch_may_have_any_name(main, branch):
+    parent, tip = git(main, "rev-parse", "HEAD"), commit(main, "one.py")
+    git(main, "branch", "--move", "develop")
+    git(main, "update-ref", "refs/remotes/origin/develop", tip)
+    git(main, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/develop")
+    git(main, "switch", "--force-create", branch)
+    ann = board("ann", main)
+    task = ann.claim(board("lead", main).open("Api").id)
+    assert ann.finish(task.id).base == (parent if branch == "develop" else tip)
+
+
 @pytest.mark.parametrize("branch", ["main", "trunk"])
 def test_work_on_the_main_line_itself_is_its_last_commit(main, branch):
     git(main, "branch", "--move", "--force", branch)
