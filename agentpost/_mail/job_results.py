@@ -10,8 +10,9 @@ import attrs
 from agentpost._core.checks import OWN_METADATA_KEY, check_metadata
 from agentpost._core.letters import AutoSubmitted, Envelope, Kind, Letter, State
 from agentpost._mail.drafts import Attachments, Draft
+from agentpost._store.arrivals import note_damage
 from agentpost._store.commits import commits_in
-from agentpost._store.letter_files import read_letter
+from agentpost._store.letter_files import DamagedLetter, read_letter
 from agentpost._store.mail_folder import SENT, SERVING
 from agentpost._store.store import Store
 
@@ -89,5 +90,9 @@ def _own_replies(store: Store, name: str, letter: Envelope) -> Iterator[Letter]:
 
 def _sent_letter(store: Store, name: str, token: str) -> Letter | None:
     commit = commits_in(store.outbox.folder).get(token)
-    committed = read_letter(commit.path, token, State.SENT) if commit else None
-    return committed or store.box(name).letter(token, (SENT,))
+    try:
+        committed = read_letter(commit.path, token, State.SENT) if commit else None
+        return committed or store.box(name).letter(token, (SENT,))
+    except DamagedLetter as damage:  # Its reader cannot use it either, so it ends nothing.
+        note_damage(store.box(name), SENT, token, damage)
+        return None

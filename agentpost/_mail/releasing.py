@@ -5,6 +5,7 @@ from datetime import datetime
 from agentpost._core.errors import NotFound
 from agentpost._core.letters import Letter
 from agentpost._core.names import is_remote
+from agentpost._core.times import now
 from agentpost._directory.office import Office
 from agentpost._mail.attempt_counts import forget_retries
 from agentpost._mail.failure_marks import clearing_failed, is_failed
@@ -18,7 +19,9 @@ from agentpost._store.mail_folder import CLAIMED, DELAYED, UNREAD, MailFolder
 def release(office: Office, box: MailFolder, token: str, due: datetime | None) -> None:
     # The errors are listed first, because a worker may send a new one as soon as the letter is released.
     letter = arrivals.envelope_if_sound(box, token, (UNREAD, DELAYED, *CLAIMED))
-    errors = sent_errors(office.store, box.name, letter) if letter and not box.is_withdrawn(token) else []
+    errors = []
+    if letter and not (box.is_withdrawn(token) or letter.has_expired(due or now())):  # It can run again.
+        errors = sent_errors(office.store, box.name, letter)
     if is_failed(box, token):  # It gets all of its retries again.
         forget_retries(box, token)
     with clearing_failed(box, token):

@@ -22,7 +22,7 @@ from agentpost import (
 )
 from tests.cli.hub.test_files import downloads  # noqa: F401
 from tests.library.mail.test_attached_files import stored, write
-from tests.library.support import BRIEFLY, LONG
+from tests.library.support import BRIEFLY, LONG, writable
 
 pytestmark = [
     pytest.mark.parametrize("back_end", ["folder", "hub"], indirect=True),
@@ -171,6 +171,21 @@ def test_a_batch_that_is_picked_up_waits_for_a_failed_job_that_was_released(alic
     assert [each.message_id for each in Mailbox("alice").brief().awaited] == [failed.message_id]
     with alice.ask_many("bob", ["One"], key="night", timeout=LONG) as batch, pool_member(lambda _: "Mended."):
         assert batch.results()[0].answer.body == "Mended."
+
+
+def test_a_failed_job_that_is_released_too_late_to_run_keeps_its_error(alice):
+    with pool_member(lambda letter: 1 / 0):
+        asked = alice.ask("bob", "One", timeout=LONG, expires="1h").message_id
+    Mailbox("bob").release(asked, delay="2h")
+    assert "ZeroDivisionError" in alice.panel(asked).errors["bob"].body
+
+
+def test_a_damaged_reply_does_not_keep_its_question_from_being_released(alice, root):
+    asked = alice.question("bob", "One").message_id
+    reply = AgentChannel("bob").reply(asked, "On it.")
+    writable(root / f"agents/bob/sent/{reply.token}.md").write_bytes(b"\0\0\0")
+    Mailbox("bob").release(asked)
+    assert Mailbox("bob").count() == 1
 
 
 def test_a_released_job_that_fails_again_reports_its_new_error(alice):
