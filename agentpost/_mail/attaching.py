@@ -99,7 +99,7 @@ def read_blocks(path: str) -> Generator[bytes, None, None]:
             os.close(descriptor)
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
         raise InvalidInput(
-            f"The attachment {path} changed while it was being copied, so nothing was sent. "
+            f"The attachment {path} changed while it was being copied, so it was not sent. "
             "Wait until it is finished, or attach a copy of it."
         )
 

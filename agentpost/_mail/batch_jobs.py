@@ -12,6 +12,8 @@ from agentpost._core.ids import MAX_SERIES
 from agentpost._mail.drafts import Attachments
 from agentpost._mail.job_results import Reply
 
+NO_JOB_SENT = "No job was sent."
+
 
 @attrs.frozen
 class Question:
@@ -39,10 +41,10 @@ def as_question(job: object) -> Question:
 
 
 @contextmanager
-def checking_job(index: int) -> Iterator[None]:
-    """Name the job in a refusal."""
+def checking_job(index: int, outcome: str = NO_JOB_SENT) -> Iterator[None]:
+    """Name the job in a refusal, and say what became of the others."""
     try:
         yield
     except AgentPostError as error:
-        error.args = (f"Job {index}: {error} No job was sent.",)
+        error.args = (f"Job {index}: {error} {outcome}",)
         raise

@@ -1,7 +1,7 @@
 """Turn jobs into questions, and send those that an earlier try with the same key did not."""
 
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 
 from agentpost._core.checks import check_key, check_metadata
 from agentpost._core.errors import InvalidInput
@@ -9,7 +9,7 @@ from agentpost._core.ids import in_series, new_series
 from agentpost._core.letters import Envelope, Letter, Verified
 from agentpost._directory import addressing
 from agentpost._directory.office import Office
-from agentpost._mail.batch_jobs import Question, as_question, checking_job, listed_jobs
+from agentpost._mail.batch_jobs import NO_JOB_SENT, Question, as_question, checking_job, listed_jobs
 from agentpost._mail.drafts import Draft
 from agentpost._mail.job_results import BATCH_JOB_METADATA
 from agentpost._mail.sending import Sender
@@ -24,7 +24,7 @@ class BatchSender:
     def __init__(self, office: Office, sender: Sender, shared: Draft) -> None:
         self._office, self._store, self._sender, self._shared = office, office.store, sender, shared
         self._key_lock = ExitStack()
-        self._unsent: list[Letter] = []
+        self._unsent: list[tuple[int, Letter]] = []
         self.questions: list[Envelope] = []
         self.found: list[str] = []
         """The tokens of the jobs that an earlier try has sent."""
@@ -55,7 +55,7 @@ class BatchSender:
                     self.questions.append(self._sent_before(draft, verified, token))
                     self.found.append(token)
                 else:
-                    self._unsent.append(letter := self._checked(draft, verified))
+                    self._unsent.append((index, letter := self._checked(draft, verified)))
                     self.questions.append(letter)
         if key and listed and not earlier:
             key.reserve(first)
@@ -63,9 +63,9 @@ class BatchSender:
     def send(self) -> None:
         """Each round rings, so workers begin while the rest is still being written."""
         for start in range(0, len(self._unsent), LETTERS_A_ROUND):
-            letters = self._unsent[start : start + LETTERS_A_ROUND]
+            jobs, sent = self._unsent[start : start + LETTERS_A_ROUND], len(self.found) + start
             with ExitStack() as copies:
-                whole = [copies.enter_context(self._with_copies(it)) if it.files else it for it in letters]
+                whole = [self._copied(copies, index, it, sent) if it.files else it for index, it in jobs]
                 self._store.outbox.deliver(*whole)  # What is held up after its commit is safe.
 
     def _checked(self, draft: Draft, verified: Verified) -> Letter:
@@ -77,10 +77,19 @@ class BatchSender:
 
         return with_screened_files(self._store, letter)
 
-    def _with_copies(self, letter: Letter) -> AbstractContextManager[Letter]:
+    def _copied(self, copies: ExitStack, index: int, letter: Letter, sent: int) -> Letter:
+        """A file can change after its check, when earlier jobs have gone out."""
         from agentpost._mail.attaching import with_copies
 
-        return with_copies(self._store, letter, is_screened=True)
+        with checking_job(index, self._outcome(sent)):
+            return copies.enter_context(with_copies(self._store, letter, is_screened=True))
+
+    def _outcome(self, sent: int) -> str:
+        if not sent:
+            return NO_JOB_SENT
+        if self._shared.key is None:
+            return f"Jobs 0 to {sent - 1} were sent, and may have run. Those still unanswered are retracted."
+        return f"{sent:,} of the jobs had been sent. Repeat the call with its key to send the rest."
 
     def _sent_before(self, draft: Draft, verified: Verified, token: str) -> Letter:
         """The files are compared apart, because a hub has removed its uploads by now."""

@@ -21,8 +21,8 @@ _PAUSE_SECONDS = 0.5
 
 
 def plain_jobs(hub: HubBackend, jobs: Iterable[object]) -> list[Frame]:
-    """Return each job's parts as JSON data, with its files uploaded."""
-    plain = []
+    """Return each job's parts as JSON data, with its files uploaded once all jobs have been checked."""
+    plain, attached = [], {}
     for index, job in enumerate(listed_jobs(jobs)):
         with checking_job(index):
             question = as_question(job)
@@ -31,8 +31,13 @@ def plain_jobs(hub: HubBackend, jobs: Iterable[object]) -> list[Frame]:
                 "data": plain_argument("data", question.data),
             }
             if question.attachments:
-                parts["attachments"] = hub.upload(question.attachments)
+                from agentpost._remote.file_transfer import check_uploads
+
+                attached[index] = check_uploads(question.attachments)
         plain.append({name: part for name, part in parts.items() if part is not None})
+    for index, files in attached.items():
+        with checking_job(index):
+            plain[index]["attachments"] = hub.upload(files)
     return plain
 
 

@@ -30,9 +30,12 @@ _KEPT_SECONDS = 7 * 86400
 
 def upload_all(link: Link, attachments: Attachments) -> list[Frame]:
     """Return what stands for these files in a call."""
-    attached = check_attachments(attachments)
-    refuse_folders(attached, "the hub")
-    return [_upload(link, each) for each in attached]
+    return [_upload(link, each) for each in check_uploads(attachments)]
+
+
+def check_uploads(attachments: Attachments) -> tuple[Attachment, ...]:
+    refuse_folders(attached := check_attachments(attachments), "the hub")
+    return attached
 
 
 def with_local_files(link: Link, letter: Letter) -> Letter:

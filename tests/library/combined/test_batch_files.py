@@ -56,6 +56,12 @@ def test_a_batch_is_picked_up_only_with_the_same_files(alice):
     assert Mailbox("bob").count() == 1
 
 
+def test_no_file_is_uploaded_if_a_later_one_is_missing(alice, root):
+    with refused("invalid_input", "Job 1: ", "does not exist"):
+        alice.ask_many("bob", [Question("Read", attachments=each) for each in (write("one.txt"), "two.txt")])
+    assert list(root.glob("uploads/*")) == []
+
+
 def test_a_reply_is_no_job(alice):
     with refused("invalid_input", "Job 0: ", "as a `Question`"):
         alice.ask_many("bob", [Reply("Read", attachments=write("a.txt"))])

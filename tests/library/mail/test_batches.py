@@ -193,6 +193,18 @@ def test_a_file_that_changes_after_its_check_is_not_sent(alice, root):
     assert (Mailbox("bob").count(), stored(root)) == (0, [])
 
 
+@pytest.mark.parametrize(("key", "outcome"), [(None, "Jobs 0 to 31 were sent"), ("night", "32 of the jobs")])
+def test_a_file_that_goes_late_says_what_was_sent(alice, key, outcome):
+    def last_files():
+        os.remove("32.txt")
+        yield write("last.txt")
+
+    jobs = [Question("Read", attachments=write(f"{number}.txt")) for number in range(33)]
+    with refused("invalid_input", "Job 32: ", "does not exist", outcome):
+        alice.ask_many("bob", [*jobs, Question("Read", attachments=last_files())], key=key)
+    assert Mailbox("bob").count("unread" if key else "retracted") == 32
+
+
 class TestWithAKey:
     def test_a_killed_planner_picks_its_batch_up_again(self, alice, worker):
         program = f"""
