@@ -20,6 +20,9 @@ class WakeFlag:
                 with suppress(RuntimeError):  # Its event loop has ended.
                     wake()
 
+    def is_set(self) -> bool:
+        return self._event.is_set()
+
     def clear(self) -> None:
         self._event.clear()
 

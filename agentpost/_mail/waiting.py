@@ -42,7 +42,8 @@ class Wait:
         try:
             self._take_first_step()
             while (panel := self._look()) is None:
-                self._watch.flag.sleep_until_set(self._time_to_sleep())
+                while seconds := self._time_to_sleep():
+                    self._watch.flag.sleep_until_set(seconds)
         except BaseException:
             self.abandon()
             raise
@@ -53,7 +54,8 @@ class Wait:
             if self._first_step:
                 await in_thread(self._take_first_step)
             while (panel := await in_thread(self._look)) is None:
-                await self._watch.flag.sleep_until_set_async(self._time_to_sleep())
+                while seconds := self._time_to_sleep():
+                    await self._watch.flag.sleep_until_set_async(seconds)
         except BaseException:
             await despite_cancellation(self.abandon)
             raise
@@ -64,6 +66,9 @@ class Wait:
         self._collector.abandon()
 
     def _time_to_sleep(self) -> float:
+        """Zero means that it is time to look. Thousands of waits must not each look after every sleep."""
+        if self._watch.flag.is_set():
+            return 0
         return min(LONGEST_SLEEP_SECONDS, self._collector.seconds_left(self._question))
 
     def _look(self) -> Panel | None:

@@ -9,7 +9,9 @@ import anyio
 import pytest
 
 from agentpost import AgentChannel, Mailbox
+from agentpost._mail import answer_watch, waiting
 from tests.library.support import (
+    BRIEFLY,
     LONG,
     exit_code,
     fork,
@@ -48,6 +50,16 @@ def test_300_gathered_asks_fit_in_256_descriptors(directory):
     """
     subprocess.run([sys.executable, "-c", textwrap.dedent(program)], check=True)
     assert Mailbox("alice").count() == 0
+
+
+def test_a_wait_that_only_checks_its_clock_does_not_read_the_disk(alice, monkeypatch):
+    looks, look = [], waiting.Wait._look
+    monkeypatch.setattr(waiting.Wait, "_look", lambda wait: looks.append(wait) or look(wait))
+    monkeypatch.setattr(waiting, "LONGEST_SLEEP_SECONDS", 0.001)
+    monkeypatch.setattr(answer_watch, "GRACE_SECONDS", LONG)
+    asked = alice.question("bob", "Well?").message_id
+    assert alice.wait(asked, timeout=BRIEFLY).pending == ("bob",)
+    assert len(looks) <= 2
 
 
 @pytest.mark.anyio
