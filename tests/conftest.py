@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from agentpost import Directory
 from agentpost.testing import Clock
 from tests.alert_receivers import desktop, receiver  # noqa: F401 (fixtures)
+from tests.polling import until
 
 pytest_plugins = ["tests.e2e.windows.leaving_out"]
 
@@ -84,13 +84,4 @@ def cli():
 
 @pytest.fixture
 def eventually():
-    """Wait until a condition is true, and return its value. The limit only ends a test that has failed."""
-
-    def wait(condition, limit=30):
-        deadline = time.monotonic() + limit
-        while not (value := condition()):
-            assert time.monotonic() < deadline, "the condition never came true"
-            time.sleep(0.01)
-        return value
-
-    return wait
+    return until

@@ -7,6 +7,7 @@ import time
 from agentpost import AgentChannel, Mailbox, PostOffice
 from agentpost.relay import Relay
 from tests.benchmarks.harness import BODY, COMMAND, Row, medians, milliseconds, unsynced
+from tests.polling import until
 
 AGENTS, QUESTIONS_EACH = 2000, 20
 IDLE_SECONDS = 10
@@ -75,8 +76,7 @@ def sends_that_trigger_retention(bench, root, command):
     record = root / "retention"
 
     def await_the_run():
-        while not record.exists():
-            time.sleep(0.05)
+        until(record.exists, limit=300)
         time.sleep(0.1)
 
     def make_it_due():

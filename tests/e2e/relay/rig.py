@@ -7,7 +7,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import nats
 
 from agentpost import AgentChannel, Directory, Mailbox
 from agentpost.relay import link_status
+from tests import polling
 from tests.cli.running import COMMAND
 from tests.e2e.relay.install_server import find_server
 
@@ -27,12 +27,7 @@ def from_the_manual(title):
 
 
 def until(condition, limit=90):
-    """Wait until a condition is true, and return its value. The limit only ends a test that has failed."""
-    deadline = time.monotonic() + limit
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
-    return value
+    return polling.until(condition, limit)
 
 
 class Process:

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.e2e.relay.rig import until
+from tests.polling import until
 
 LIMIT = 30
 ADVICE = r"Upgrade AgentPost|was replaced while this process ran"

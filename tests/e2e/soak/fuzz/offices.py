@@ -3,12 +3,12 @@
 import itertools
 import os
 import shutil
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 from agentpost import AgentChannel, AgentRuntime, Directory, Mailbox, PostOffice, Retry, TaskBoard
 from agentpost.hosting import HostSession
+from tests.polling import until
 
 _numbers = itertools.count()
 
@@ -29,8 +29,7 @@ def model_office():
     with AgentRuntime("bob", root=root).serve_in_background(work, retries=1) as runtime:
         alice.question("bob", "Failed", key="once")
         alice.question("bob", "Retried", deadline="1d")
-        while not (runtime.mailbox.failed() and runtime.mailbox.count("delayed")):
-            time.sleep(0.01)
+        until(lambda: runtime.mailbox.failed() and runtime.mailbox.count("delayed"))
     alice.message("bob", "Unread")
     first = board.open("First", areas=["/src"], reviewer="alice")
     board.open("Second", assignee="bob", after=first.id)
