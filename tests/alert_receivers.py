@@ -26,6 +26,9 @@ def desktop(tmp_path, monkeypatch):
     (tmp_path / "shown").touch()
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.delenv("AGENTPOST_ALERTS")
+    # A slow machine would look less often, to stay within its share of a core.
+    monkeypatch.setattr("agentpost._alerts.rounds._IDLE_SHARE", 1)
+    monkeypatch.setattr("agentpost._alerts.rounds._BUSY_SHARE", 1)
     return lambda: [json.loads(line) for line in (tmp_path / "shown").read_text().splitlines()]
 
 

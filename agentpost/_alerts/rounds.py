@@ -47,9 +47,8 @@ class Rounds:
         if not duties:
             self._signs = None
             return _STANDBY_SECONDS
-        began = time.thread_time()
-        signs = self._signs_of_change()
-        self._check_cost.note(time.thread_time() - began)
+        with self._check_cost.measuring():
+            signs = self._signs_of_change()
         is_prompted = signs != self._signs or any(duty.has_newcomers for duty in duties)
         share, at_least = (_BUSY_SHARE, 0) if is_prompted else (_IDLE_SHARE, _UNPROMPTED_SECONDS)
         if time.monotonic() - self._looked_at >= self._look_cost.interval(share, at_least):
@@ -73,13 +72,12 @@ class Rounds:
         )
 
     def _look(self, duties: list[Duty], settings: AlertSettings) -> None:
-        began = time.thread_time()
-        needs = [
-            need
-            for need in self._finder.find()
-            if need.kind is not NeedKind.PAUSED and (need.is_for_operator or not settings.only_mine)
-        ]
-        self._look_cost.note(time.thread_time() - began)
+        with self._look_cost.measuring():
+            needs = [
+                need
+                for need in self._finder.find()
+                if need.kind is not NeedKind.PAUSED and (need.is_for_operator or not settings.only_mine)
+            ]
         self._looked_at = time.monotonic()
         for duty in duties:
             duty.tell(needs, settings)

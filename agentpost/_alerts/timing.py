@@ -1,8 +1,10 @@
-"""When to alert, and how often to look. The time is passed in, as seconds."""
+"""When to alert, and how often to look. Times are in seconds."""
 
 import math
+import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _STAY_SECONDS = 3
 _LONGEST_BURST_SECONDS = 12
@@ -40,8 +42,12 @@ class Cost:
         # The lower of the last two times counts, because a step that finds much new mail is unusually slow.
         self._latest = deque([0.0], maxlen=2)
 
-    def note(self, seconds: float) -> None:
-        self._latest.append(seconds)
+    @contextmanager
+    def measuring(self) -> Iterator[None]:
+        """Windows counts processor time in steps of 16 ms, so the time that has passed is its bound."""
+        used, began = time.thread_time(), time.perf_counter()
+        yield
+        self._latest.append(min(time.thread_time() - used, time.perf_counter() - began))
 
     def interval(self, share_of_core: float, at_least: float) -> float:
         return max(at_least, min(self._latest) / share_of_core)

@@ -4,12 +4,15 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, InvalidInput, Mailbox, alerts
-from agentpost._alerts.timing import Newcomers
+from agentpost._alerts import timing
+from agentpost._alerts.timing import Cost, Newcomers
 from agentpost.hosting import Watcher
 from agentpost.testing import TemporaryOffice
 from tests.library.permissions import is_private, open_to_others
@@ -136,3 +139,13 @@ def test_a_program_ends_while_a_service_still_hangs(directory, desktop, receiver
         eventually(lambda: receiver.got)
         process.stdin.close()
         assert process.wait(15) == 0  # The service is given 20 seconds.
+
+
+def test_a_coarse_processor_clock_does_not_make_a_quick_check_rare(monkeypatch):
+    clocks = SimpleNamespace(thread_time=count(0, 0.0156).__next__, perf_counter=count(0, 0.0001).__next__)
+    monkeypatch.setattr(timing, "time", clocks)
+    cost = Cost()
+    for _ in range(2):
+        with cost.measuring():
+            pass
+    assert cost.interval(0.00015, at_least=2) == 2
