@@ -99,6 +99,8 @@ def _explain(error: Exception) -> tuple[str, str]:
         faults = error.extra if isinstance(error.extra, list) else []
         cause = "; ".join(map(_describe, faults[:5])) or error.detail
         return codes_of(error.status_code)[0], f"{cause:.500}. See /schema/openapi.json."
+    if isinstance(error, HTTPException) and "client disconnected" in error.detail:  # Litestar calls it a 500.
+        return "invalid_input", "The request was cut off."
     _log.error("A request failed.", exc_info=error)
     return "error", "The hub failed. Its log has the cause."
 

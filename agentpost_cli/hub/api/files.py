@@ -4,11 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from litestar import get, post
-from litestar.exceptions import InternalServerException
 from litestar.params import FromPath
 from litestar.response import File
 
-from agentpost import InvalidInput, Letter, NotFound, UnknownAgent
+from agentpost import Letter, NotFound, UnknownAgent
 from agentpost_cli.hub.access.guard import Access, WebRequest, grant_of
 from agentpost_cli.hub.access.tokens import Role
 from agentpost_cli.hub.api.parameters import MessageId, TheHub, routes
@@ -35,10 +34,7 @@ async def upload_file(request: WebRequest, hub: TheHub) -> dict[str, str]:
     """Take a file that AgentPost's own client is about to attach. The library limits its size."""
     if not (grant := grant_of(request)).agents:
         raise Forbidden("This token only observes, so it may not upload files.")
-    try:
-        return {"upload": await hub.calls.uploads.receive(grant.id, request.stream())}
-    except InternalServerException:  # This is how Litestar says that the client has gone.
-        raise InvalidInput("The upload was cut off.") from None
+    return {"upload": await hub.calls.uploads.receive(grant.id, request.stream())}
 
 
 def file_of(letter: Letter, number: int, *, shows_images: bool = False) -> File:
