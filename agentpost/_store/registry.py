@@ -111,7 +111,10 @@ class Registry:
             table = {}
         profile = _build_profile(name, document.path, {**table, **changes, "name": name})
         self.make_folder(name)
-        document.update(attrs.asdict(profile))
+        fields = attrs.asdict(profile)
+        if "project_roots" not in changes and (foreign := _foreign_roots(table)):
+            fields["project_roots"] = (*foreign, *profile.project_roots)
+        document.update(fields)
         self._revise()
         return profile
 
@@ -161,22 +164,31 @@ class Registry:
 
 
 def _build_profile(name: str, path: str, table: dict[str, Any]) -> "Profile":
-    from agentpost._core.path_styles import is_windows_path
     from agentpost._core.profiles import Profile  # Hooks and readers only ask whether an agent exists.
 
     if not table:
         raise InvalidInput("it is empty. Restore it.")
     table.pop("cli_hint", None)  # The `migrate` of 2.0.0 left this key of 1.x in profiles.
     profile = Profile(**{**known_fields(table, Profile, path), "name": name})
-    typed = table.get("project_roots", ())
-    roots = [root.strip() for root in ([typed] if isinstance(typed, str) else typed)]
-    # A drive's folder means nothing in an office that was moved off Windows.
-    if foreign := {root for root in roots if is_windows_path(root) and not os.path.isabs(root)}:
+    roots = _typed_roots(table)
+    if foreign := _foreign_roots(table):
         roots = [root for root in roots if root not in foreign]
         profile = attrs.evolve(profile, project_roots=tuple(roots))
     if any(root[:1] not in "/~" and not os.path.isabs(root) for root in roots):
         raise InvalidInput("a project root is relative, so it would move with each reader. Write it in full.")
     return profile
+
+
+def _typed_roots(table: dict[str, Any]) -> list[str]:
+    typed = table.get("project_roots", ())
+    return [root.strip() for root in ([typed] if isinstance(typed, str) else typed)]
+
+
+def _foreign_roots(table: dict[str, Any]) -> list[str]:
+    """A drive's folder means nothing in an office that was moved off Windows, until it is moved back."""
+    from agentpost._core.path_styles import is_windows_path
+
+    return [root for root in _typed_roots(table) if is_windows_path(root) and not os.path.isabs(root)]
 
 
 def _build_groups(table: dict[str, Any]) -> Groups:

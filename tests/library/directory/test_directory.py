@@ -2,6 +2,7 @@
 
 import json
 import os
+import tomllib
 from functools import partial
 
 import pytest
@@ -204,3 +205,5 @@ def test_a_profile_from_windows_keeps_its_roles_and_the_roots_that_exist_here(ro
     [profile] = Directory().profiles()
     assert profile.roles == ("review",)
     assert profile.project_roots == tuple(filter(os.path.isabs, roots))
+    Directory().register("ann", summary="Reviews.")
+    assert tomllib.loads((root / "agents/ann/profile.toml").read_text())["project_roots"] == roots
