@@ -14,7 +14,7 @@ from agentpost._mail.attempt_counts import forget_retries
 from agentpost._mail.failure_marks import clear_failed
 from agentpost._store import arrivals, files
 from agentpost._store.mail_folder import ANYWHERE, EXPIRED, READ, RECEIVED, RETRACTED, SENT, MailFolder
-from agentpost._store.send_keys import delete_key_if
+from agentpost._store.send_keys import delete_key_if, token_in_key
 from agentpost._store.store import Store
 
 FINISHED = (READ, EXPIRED, RETRACTED, SENT)
@@ -121,9 +121,9 @@ def _delete_unused_thread_entries(store: Store, deleted: Set[str]) -> None:
 
 def _delete_key_if_free(store: Store, box: MailFolder, path: str) -> None:
     def is_free() -> bool:
-        token = files.read(path).decode(errors="replace")
+        token = token_in_key(files.read(path))
         return not (
-            is_token(token)
+            token
             and (
                 _is_sent(store, box, token) or box.is_claimed(token) or _has_rest_of_batch(store, box, token)
             )

@@ -31,16 +31,21 @@ class Claimer:
                 self._key.discard()
 
     def earlier_letter(self) -> Letter | None:
-        token = self._key and self._key.reserved_token()
-        letter = self._box.letter(token, (READ,)) if token else None
-        self._has_claimed = letter is not None
-        return letter
+        """After a crash between naming a letter and claiming it, another reader may have taken it."""
+        if not (self._key and (token := self._key.reserved_token())):
+            return None
+        letter = self._box.letter(token, (READ,))
+        self._has_claimed = letter is not None and not self._box.history.is_claimed_without(
+            self._key.short_hash, token, self._key.history_offset()
+        )
+        return letter if self._has_claimed else None
 
     def try_claim(self, token: str) -> Letter | None:
         if self._key:
+            offset = self._box.history.size()  # It is taken first, so that any rival's claim follows it.
             if not self._box.has(UNREAD, token):
                 return None
-            self._key.reserve(token)
-        letter = try_claim(self._box, token)
+            self._key.reserve(token, offset)
+        letter = try_claim(self._box, token, key=self._key.short_hash if self._key else "")
         self._has_claimed = letter is not None
         return letter

@@ -21,14 +21,16 @@ def known_envelope(store: Store, name: str, message_id: str) -> Envelope:
     return envelope
 
 
-def try_claim(box: MailFolder, token: str, shelf: str = READ, *, synced: bool = True) -> Letter | None:
+def try_claim(
+    box: MailFolder, token: str, shelf: str = READ, *, synced: bool = True, key: str = ""
+) -> Letter | None:
     """Return None if the letter is not there to be claimed."""
     letter = box.letter_to_claim(token, shelf)
     if letter and has_lapsed(letter):
         box.expire(token)
         return None
-    claim = box.claim if synced else box.claim_unsynced
-    return letter if letter and claim(token, shelf) else None
+    is_won = letter and (box.claim(token, shelf, key) if synced else box.claim_unsynced(token, shelf))
+    return letter if is_won else None
 
 
 def has_lapsed(envelope: Envelope) -> bool:

@@ -20,9 +20,9 @@ class Event(StrEnum):
 
 
 class History(LogFile):
-    def record(self, event: Event, *tokens: str, at: datetime | None = None) -> None:
+    def record(self, event: Event, *tokens: str, at: datetime | None = None, key: str = "") -> None:
         now = int(at.timestamp() * 1e6) if at else int(timestamp() * 1e6)
-        ending = f" {event} {now}\n"
+        ending = f" {event} {now} {key}\n" if key else f" {event} {now}\n"
         with suppress(OSError):  # Mail can still be claimed on a full disk.
             self.append(ending.join([*tokens, ""]).encode())
 
@@ -33,6 +33,13 @@ class History(LogFile):
         tails = self.read(0, self.size()).split(prefix)[1:]
         lines = [prefix + tail[: tail.find(b"\n") + 1] for tail in tails]
         return [(event, moment) for _, event, moment in _records(b"".join(lines))]
+
+    def is_claimed_without(self, key: str, token: str, offset: int) -> bool:
+        """Say whether the records past an offset leave a letter with a claim that did not have this key."""
+        lines, _ = self.lines_past(offset)
+        step = rf"(?m)^{re.escape(token)} ({Event.CLAIMED}|{Event.RELEASED}) \d+(?: (\w+))?$"
+        steps = re.findall(step, lines.decode(errors="replace"))
+        return any(event == Event.CLAIMED and used != key for event, used in steps[-1:])
 
     def tokens_with(self, event: Event, offset: int) -> tuple[list[str], int]:
         """Return a letter for each time that this event happened past an offset, and the next offset."""
@@ -55,5 +62,5 @@ class History(LogFile):
 def _records(data: bytes) -> Iterator[tuple[str, Event, datetime]]:
     for line in data.splitlines():
         with suppress(ValueError, OverflowError):  # A power cut may have torn the record.
-            token, event, microseconds = line.decode().split()
+            token, event, microseconds, *_ = line.decode().split()
             yield token, Event(event), datetime.fromtimestamp(int(microseconds) / 1e6, UTC)

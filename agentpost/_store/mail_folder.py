@@ -129,8 +129,8 @@ class MailFolder:
         """Read an unread letter, as it will be once it lies on `shelf`."""
         return read_letter(self.path(UNREAD, token), token, State.READ, self.path(shelf, token))
 
-    def claim(self, token: str, shelf: str = READ) -> bool:
-        return bool(self.claim_many([token], shelf))
+    def claim(self, token: str, shelf: str = READ, key: str = "") -> bool:
+        return bool(self._step_many([token], UNREAD, shelf, Event.CLAIMED, key))
 
     def claim_unsynced(self, token: str, shelf: str) -> bool:
         """Claim a letter for a caller that is about to sync `shelf`, once for several claims."""
@@ -241,14 +241,16 @@ class MailFolder:
     def _step(self, token: str, source: str, target: str, event: Event) -> bool:
         return bool(self._step_many([token], source, target, event))
 
-    def _step_many(self, tokens: Iterable[str], source: str, target: str, event: Event) -> list[str]:
+    def _step_many(
+        self, tokens: Iterable[str], source: str, target: str, event: Event, key: str = ""
+    ) -> list[str]:
         moved: list[str] = []
         try:
             try:
                 moved.extend(token for token in tokens if self.move(token, source, target))
             finally:
                 if moved:
-                    self.history.record(event, *moved)
+                    self.history.record(event, *moved, key=key)
             if moved:
                 self.sync(target)
         except OSError:

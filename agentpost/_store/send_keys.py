@@ -25,9 +25,17 @@ class Key:
     def __init__(self, path: str, descriptor: int, store: Store, sender: str) -> None:
         self._path, self._descriptor, self._store, self._sender = path, descriptor, store, sender
 
+    @property
+    def short_hash(self) -> str:
+        return self._path[-16:]
+
     def reserved_token(self) -> str | None:
-        token = files.read_open(self._descriptor).decode(errors="replace")
-        return token if is_token(token) else None
+        return token_in_key(files.read_open(self._descriptor))
+
+    def history_offset(self) -> int:
+        """Return where the mailbox's history ended when a claim reserved its letter."""
+        offset = files.read_open(self._descriptor).partition(b" ")[2]
+        return int(offset) if offset.isdigit() else 0
 
     def earlier_letter(self) -> Envelope | None:
         if not (token := self.reserved_token()):
@@ -35,15 +43,21 @@ class Key:
         self._store.outbox.recover()
         return self._store.sent(self._sender, token)
 
-    def reserve(self, token: str) -> None:
+    def reserve(self, token: str, history_offset: int | None = None) -> None:
         """Name the letter before it is sent. If it then never commits, the key is simply free again."""
         os.ftruncate(self._descriptor, 0)
         os.lseek(self._descriptor, 0, os.SEEK_SET)  # A claim reserves each letter that it tries.
-        files.write_all(self._descriptor, token.encode(), self._path)
+        text = token if history_offset is None else f"{token} {history_offset}"
+        files.write_all(self._descriptor, text.encode(), self._path)
         files.sync_together([os.path.dirname(self._path)], {self._path: self._descriptor})
 
     def discard(self) -> None:
         files.remove(self._path)
+
+
+def token_in_key(data: bytes) -> str | None:
+    token = data.partition(b" ")[0].decode(errors="replace")
+    return token if is_token(token) else None
 
 
 @contextmanager

@@ -205,3 +205,33 @@ def test_a_claim_with_a_key_is_safe_to_repeat_after_it_has_passed_over_a_letter(
         alice.message("bob", body)
     clock.advance("2m")
     assert [mailbox.claim_next(key=key).body for key in "aab"] == ["First.", "First.", "Second."]
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("other_key", [None, "other"])
+@pytest.mark.parametrize("step", range(3), ids=["reserving", "moving", "recording"])
+def test_a_repeated_claim_gets_no_letter_that_another_reader_took(alice, mailbox, step, other_key):
+    for body in ("First.", "Second.", "Third."):
+        alice.message("bob", body)
+    mailbox.claim_next()
+    with pytest.raises(KeyboardInterrupt), before_disk_call(step, interrupt, {"write", "rename"}):
+        mailbox.claim_next(key="mine")
+    taken = mailbox.claim_next(key=other_key)
+    repeated = mailbox.claim_next(key="mine")
+    assert {taken.body, repeated.body} == {"Second.", "Third."}
+    assert mailbox.claim_next(key="mine") == repeated
+
+
+@pytest.mark.parametrize("kept_lines", range(4))
+def test_a_repeated_claim_gets_its_letter_whatever_a_power_cut_left_of_the_history(
+    alice, mailbox, root, kept_lines
+):
+    sent = alice.message("bob", "Hello").message_id
+    mailbox.release(mailbox.claim(sent).message_id)
+    claimed = mailbox.claim(sent, key="mine")
+    history = root / "agents/bob/history.log"
+    history.write_bytes(b"".join(history.read_bytes().splitlines(keepends=True)[:kept_lines]))
+    assert Mailbox("bob").claim(sent, key="mine") == claimed
