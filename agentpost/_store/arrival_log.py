@@ -5,7 +5,7 @@ It is never synced: what a power cut takes is put back from the letters.
 """
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from itertools import groupby
 from typing import NamedTuple
 
@@ -36,6 +36,9 @@ class Order(NamedTuple):
 class ArrivalLog(LogFile):
     def record(self, *lines: str) -> None:
         self.append("".join([f"{line}\n" for line in lines]).encode())
+
+    def record_arrivals(self, letters: Iterable[Envelope]) -> None:
+        self.record(*[line for each in letters for line in arrival_records(each)])
 
     def may_lack_records(self) -> bool:
         """Say whether it is lost, or was last written before the machine started, as after a power cut."""

@@ -4,14 +4,13 @@ import math
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import NamedTuple
 
 from agentpost._core.letters import Envelope, State
 from agentpost._core.names import is_remote
 from agentpost._core.times import now
 from agentpost._store import files, system
-from agentpost._store.arrival_log import arrival_records
 from agentpost._store.commits import entries_in
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import ANYWHERE, CLAIMED, DELAYED, RECEIVED, SENT, UNREAD, MailFolder
@@ -44,7 +43,10 @@ def survey(box: MailFolder, shelves: tuple[str, ...]) -> Survey:
     foreign: set[str] = set()
     holds_until = math.inf if len(tokens) == len(present) else 0
     if len(tokens) < len(present):
-        unlogged, foreign = _read_unlogged(box, shelves, present.difference(tokens))
+        # A letter that is still in the outbox will be recorded by whoever finishes its delivery.
+        unlogged, foreign = _read_letters(
+            box, shelves, present.difference(tokens, entries_in(box.outbox_folder))
+        )
         if unlogged and adopt(box, shelves[0], unlogged):
             end, present = arrival_log.size(), box.tokens(*shelves)
             tokens, doubtful, replies = arrival_log.order(present, end)
@@ -100,28 +102,23 @@ def note_damage(box: MailFolder, shelf: str, token: str, damage: DamagedLetter) 
         box.restored_log_of(shelf).record(f"~{token}")
 
 
-def record_arrival(box: MailFolder, shelf: str, *envelopes: Envelope) -> None:
-    records = [record for envelope in envelopes for record in arrival_records(envelope)]
-    box.restored_log_of(shelf).record(*records)
+def restore_log(box: MailFolder, shelf: str) -> None:
+    """Add by date the letters that a log has lost. No living sender has one placed: each calls this first."""
+    arrival_log, shelves = box.log_of(shelf), (SENT,) if shelf == SENT else RECEIVED
+    with _adding_to_logs(box):
+        if arrival_log.may_lack_records():
+            present = box.tokens(*shelves)
+            logged = arrival_log.order(present, arrival_log.size()).tokens
+            _add_to_log(box, shelf, _read_letters(box, shelves, present.difference(logged))[0])
+            system.utime(arrival_log.path)  # It counts as restored even if it had lost nothing.
 
 
-def adopt(box: MailFolder, shelf: str, unlogged: Sequence[Envelope] = ()) -> bool:
-    """Add letters to the arrival log by date, with any that it has lost. False if it cannot be written."""
-    arrival_log = box.log_of(shelf)
+def adopt(box: MailFolder, shelf: str, unlogged: Sequence[Envelope]) -> bool:
+    """Add letters to the arrival log, after any that it has lost. False if it cannot be written."""
     try:
-        with files.locked(f"{box.adapter_folder}/adopting"):
-            if arrival_log.may_lack_records():
-                shelves = (SENT,) if shelf == SENT else RECEIVED
-                present = box.tokens(*shelves)
-                logged = arrival_log.order(present, arrival_log.size()).tokens
-                unlogged, _ = _read_unlogged(box, shelves, present.difference(logged))
-            for each in unlogged:
-                box.index(each)
-            known = set(arrival_log.order({each.token for each in unlogged}, arrival_log.size()).tokens)
-            unknown = (
-                each for each in unlogged if each.token not in known and each.state is not State.DELAYED
-            )
-            arrival_log.record(*(line for each in unknown for line in arrival_records(each)))
+        box.restored_log_of(shelf)
+        with _adding_to_logs(box):
+            _add_to_log(box, shelf, unlogged)
     except OSError:
         return False
     return True
@@ -151,13 +148,32 @@ def set_bookmark(box: MailFolder, offset: int | None) -> None:
             os.close(descriptor)
 
 
-def _read_unlogged(
+def _adding_to_logs(box: MailFolder) -> AbstractContextManager[int]:
+    return files.locked(f"{box.adapter_folder}/adopting")
+
+
+def _add_to_log(box: MailFolder, shelf: str, letters: Sequence[Envelope]) -> None:
+    arrival_log = box.log_of(shelf)
+    for each in letters:
+        box.index(each)
+    known = set(arrival_log.order({each.token for each in letters}, arrival_log.size()).tokens)
+    arrival_log.record_arrivals(
+        each for each in letters if each.token not in known and _has_arrived(box, each)
+    )
+
+
+def _has_arrived(box: MailFolder, letter: Envelope) -> bool:
+    if letter.state is State.DELAYED:  # One that was released with a delay had arrived before.
+        return files.exists(box.due_path(letter.token))
+    return not (letter.state is State.RETRACTED and letter.not_before and letter.not_before > now())
+
+
+def _read_letters(
     box: MailFolder, shelves: tuple[str, ...], tokens: set[str]
 ) -> tuple[list[Envelope], set[str]]:
     """Split files that the arrival log lacks into letters, oldest first, and the rest."""
-    # A letter that is still in the outbox will be recorded by whoever finishes its delivery.
     unlogged, foreign = [], set()
-    for token in tokens.difference(entries_in(box.outbox_folder)):
+    for token in tokens:
         try:
             if envelope := box.envelope(token, shelves):
                 unlogged.append(envelope)

@@ -34,12 +34,12 @@ def release_until(box: MailFolder, token: str, due: datetime, shelves: tuple[str
     """Delay a letter that lies on one of these shelves. False means that it does not."""
     if not box.shelf_with(token, shelves):
         return False
-    files.replace(_due_path(box, token), repr(due.timestamp()).encode())
+    files.replace(box.due_path(token), repr(due.timestamp()).encode())
     return box.delay(token, shelves)
 
 
 def forget_due_time(box: MailFolder, token: str) -> None:
-    files.remove_with_staged(_due_path(box, token))
+    files.remove_with_staged(box.due_path(token))
 
 
 def due_at(box: MailFolder, token: str) -> datetime:
@@ -105,7 +105,7 @@ def _make_unread(box: MailFolder, tokens: list[str]) -> None:
 
 def _announce(box: MailFolder, letters: list[Envelope]) -> None:
     """A letter enters the arrival log only when it is first due, so that no cursor has passed it."""
-    released = {each.token for each in letters if files.exists(_due_path(box, each.token))}
+    released = {each.token for each in letters if files.exists(box.due_path(each.token))}
     if fresh := [each for each in letters if each.token not in released]:
         arrivals.adopt(box, UNREAD, fresh)
         box.doorbells.ring()
@@ -116,12 +116,8 @@ def _announce(box: MailFolder, letters: list[Envelope]) -> None:
 
 def _due_time(box: MailFolder, token: str) -> float:
     with suppress(ValueError):
-        return float(files.read(_due_path(box, token)))
+        return float(files.read(box.due_path(token)))
     with suppress(DamagedLetter):  # A damaged letter is due at once, and is reported as unread ones are.
         if (envelope := box.envelope(token, (DELAYED,))) and envelope.not_before:
             return envelope.not_before.timestamp()
     return 0
-
-
-def _due_path(box: MailFolder, token: str) -> str:
-    return f"{box.folder}/due/{token}"

@@ -92,7 +92,7 @@ class MailFolder:
 
     def restored_log_of(self, shelf: str) -> ArrivalLog:
         """Use this to write. A lost record that came back after a new one would make its cursor skip that."""
-        if (arrival_log := self.log_of(shelf)).may_lack_records():
+        if (arrival_log := self.log_of(shelf)).may_lack_records() and files.exists(self.folder):
             self._restore_log(self, shelf)
         return arrival_log
 
@@ -182,6 +182,9 @@ class MailFolder:
 
     def withdrawal_path(self, token: str) -> str:
         return f"{self.folder}/withdrawn/{token}"
+
+    def due_path(self, token: str) -> str:
+        return f"{self.folder}/due/{token}"
 
     def expire(self, token: str) -> None:
         with suppress(OSError):  # The letter's own header decides; a read-only reader need not move it.

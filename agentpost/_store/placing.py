@@ -117,7 +117,7 @@ def _place_for_recipient(box: MailFolder, shipments: list[Shipment], *, resumed:
 def _place(shipments: list[Shipment], purpose: str, box: MailFolder, shelf: str, *, resumed: bool) -> bool:
     """Put copies on a shelf and in its log. False means that the mailbox is no more."""
     shelves = (SENT,) if shelf == SENT else RECEIVED
-    placed = []
+    arrival_log, placed = box.restored_log_of(shelf), []
     for each in shipments:
         link, token = each.link(purpose), each.commit.token
         if resumed and box.shelf_with(token, shelves):
@@ -130,10 +130,10 @@ def _place(shipments: list[Shipment], purpose: str, box: MailFolder, shelf: str,
         return False
     if shelf == DELAYED:  # They are logged when they are due.
         return True
-    if resumed and (placed := [it for it in placed if box.log_of(shelf).offset_after(it.token) is None]):
+    if resumed and (placed := [it for it in placed if arrival_log.offset_after(it.token) is None]):
         arrivals.survey(box, shelves)  # A power cut may have taken older letters' records too.
     if placed:
-        arrivals.record_arrival(box, shelf, *placed)
+        arrival_log.record_arrivals(placed)
     return True
 
 

@@ -49,7 +49,7 @@ class Store:
                 return self.box(f"@{office}")
             folder = f"{self.root}/offices/{office}" if is_remote(name) else self.registry.folder(name)
             self._boxes[name] = MailFolder(
-                name, folder, self.outbox.folder, self.threads.enter, arrivals.adopt
+                name, folder, self.outbox.folder, self.threads.enter, arrivals.restore_log
             )
         return self._boxes[name]
 

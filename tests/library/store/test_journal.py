@@ -2,13 +2,14 @@
 
 import errno
 import os
+import shutil
 
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, Mailbox, StorageFailed
 from agentpost._store import system
 from agentpost.hosting import HostSession
-from tests.library.support import LONG, bodies, drop, ids
+from tests.library.support import LONG, before_disk_call, bodies, drop, ids
 
 
 def test_a_held_answer_is_known_wherever_a_read_of_the_log_begins(alice, root):
@@ -85,6 +86,61 @@ def test_a_cursor_shows_an_older_letter_that_falls_due_after_a_power_cut(power_c
     clock.advance("2h")
     mailbox = Mailbox("bob")
     assert [mailbox.read(each.message_id).body for each in mailbox.list(since=power_cut)] == ["Delayed"]
+
+
+def test_a_cursor_at_a_letter_that_awaits_a_retry_skips_nothing_after_a_power_cut(
+    alice, power_cut, root, clock
+):
+    mailbox = Mailbox("bob")
+    [second] = (root / "agents/bob/read").iterdir()  # A listing would put the record back.
+    mailbox.release(second.stem, delay="1m")
+    third = alice.message("bob", "Third").message_id
+    clock.advance("2m")
+    assert third in ids(mailbox.list(since=power_cut))
+
+
+def test_a_cursor_skips_nothing_when_a_power_cut_brings_its_letters_commit_back(alice, root, clock):
+    log = root / "agents/bob/received.log"
+    delayed = alice.message("bob", "Delayed", delay="1m").message_id
+    alice.message("bob", "First")
+    synced = log.read_bytes()
+    with before_disk_call(0, lambda: shutil.copytree(root / "outbox", root / "kept"), {"unlink"}):
+        alice.message("bob", "Second")
+    cursor = Mailbox("bob").list().cursor
+    shutil.copytree(root / "kept", root / "outbox", dirs_exist_ok=True)
+    log.write_bytes(synced)
+    os.utime(log, (0, 0))
+    clock.advance("2m")
+    with AgentRuntime("bob") as runtime:
+        runtime.get(LONG)
+    assert ids(Mailbox("bob").list(since=cursor)) == [delayed]
+
+
+def test_no_record_is_written_before_the_lost_ones_could_be_put_back(alice, power_cut):
+    def crowded(folder):
+        if folder.endswith("bob/read"):
+            raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+        return listdir(folder)
+
+    listdir = system.listdir
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(system, "listdir", crowded)
+        third = alice.message("bob", "Third").message_id
+    Mailbox("bob").count("read")
+    assert ids(Mailbox("bob").list(since=power_cut)) == [third]
+
+
+def test_letters_that_fall_due_after_a_restart_arrive_by_their_due_times(alice, root, clock):
+    alice.message("bob", "First")
+    alice.message("bob", "Later", delay="2m")
+    alice.message("bob", "Sooner", delay="1m")
+    never_due = alice.message("bob", "Retracted", delay="1h")
+    alice.retract(never_due.message_id)
+    log = root / "agents/bob/received.log"
+    os.utime(log, (0, 0))
+    clock.advance("3m")
+    assert bodies("bob") == ["First", "Sooner", "Later"]
+    assert never_due.token not in log.read_text()
 
 
 def test_a_survey_after_a_power_cut_puts_back_the_records_of_every_shelf(alice, power_cut, root):
