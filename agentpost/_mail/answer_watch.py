@@ -150,7 +150,7 @@ class _Listener:
                 return
             try:
                 self._pass_on_news()
-            except OSError:  # Each wait meets the failure in its own look, and reports it.
+            except Exception:  # Each wait meets the failure in its own look, and reports it.
                 self.check_in_turn(_CHECKED_A_TICK)
             if time.monotonic() >= next_tick:
                 next_tick = time.monotonic() + GRACE_SECONDS
