@@ -15,4 +15,8 @@ def birth_of(process: int | None) -> str:
 def is_host_running(record: Record) -> bool:
     if record.is_remote or not (record.process and is_running(record.process)):
         return False
-    return not record.birth or birth_of(record.process) in ("", record.birth)
+    return is_same_host(record, record.process)
+
+
+def is_same_host(record: Record, process: int) -> bool:
+    return process == record.process and (not record.birth or birth_of(process) in ("", record.birth))

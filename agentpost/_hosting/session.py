@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from agentpost._core.checks import check_name
 from agentpost._core.times import timestamp
 from agentpost._hosting.back_ends import back_end_at
-from agentpost._hosting.host_processes import birth_of, is_host_running
+from agentpost._hosting.host_processes import birth_of, is_host_running, is_same_host
 from agentpost._store.files import reports_storage_failure
 from agentpost._store.session_files import Record
 from agentpost._store.store import Root
@@ -117,7 +117,7 @@ class HostSession:
         mailbox that it had before, else its folder's.
         """
         exists, record = self._back_end.exists(), self._record
-        if record.is_open and process in (None, record.process):
+        if record.is_open and (process is None or is_same_host(record, process)):
             return self._back_end.has_agent(record.agent)
         if agent and not (record.is_open and record.process is None):
             self.join(agent, folder, process=process)
@@ -156,8 +156,7 @@ class HostSession:
         """After a restart or a compaction the model gets a brief. After a restart, all unread mail too."""
         # A watcher may have caught up already, and its notice may be what has started the session.
         afresh = {"scanner": None, "postponed": ""} if restarted and not self.is_watched else {}
-        # A restarted host may have its former id, as in a container.
-        self._update(owes_brief=True, standby="", birth=birth_of(self.process), **afresh)
+        self._update(owes_brief=True, standby="", **afresh)
 
     @reports_storage_failure
     def greet(self, *, with_mail: bool = True) -> str:
@@ -235,7 +234,7 @@ class HostSession:
             raise not_the_human(agent)
 
         def bound(record: Record) -> Record:
-            moved = None not in (process, record.process) and process != record.process
+            moved = process and record.process and not is_same_host(record, process)
             if moved or not record.is_open:
                 record = Record(self.id, agent, is_open=True, owes_brief=True, prompted=timestamp())
             elif record.agent != agent:

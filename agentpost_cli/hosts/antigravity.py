@@ -71,7 +71,8 @@ HOST = Antigravity()
 
 def _connect(session: HostSession, folders: list[str]) -> bool:
     agent, launch = launched_agent(), int(os.environ.get(_LAUNCH) or 0)
-    if agent and launch and launch != session.process:  # No event ends a conversation, or marks its resume.
+    # No event ends a conversation, or marks its resume.
+    if agent and launch and not (launch == session.process and session.is_host_running):
         session.join(agent, folders[0], process=launch)
     return any(session.connect(folder, agent=agent) for folder in folders)
 

@@ -37,7 +37,8 @@ def parent_and_command(pid: int) -> tuple[int, list[str]]:
 def parent_and_birth(pid: int) -> tuple[int, str]:
     """The second tells a process from an earlier one that had its number. It raises as its neighbour does."""
     with _process(pid) as process:
-        return _parent(process), f"{process.create_time():.2f}"
+        # On macOS `create_time` shifts when the clock is set. The hash is made of the unshifted time.
+        return _parent(process), f"{abs(hash(process)):x}"
 
 
 def _parent(process: "Process") -> int:

@@ -104,16 +104,18 @@ def _start(session: HostSession, payload: Payload) -> Reply:
         elif previous.id != session.id:  # /clear and /resume change the conversation, not the agent.
             session.succeed(previous)
     said = ""
-    if _connect(session, payload):
+    if _connect(session, payload, is_start=True):
         session.lose_context(restarted=source != "compact")
         # This reply starts no turn, so the mail is left to the watcher, whose notice does.
         said = session.greet(with_mail=not _is_interactive())
     return _watch_doorbell("SessionStart", add_context("SessionStart", said))
 
 
-def _connect(session: HostSession, payload: Payload) -> bool:
+def _connect(session: HostSession, payload: Payload, *, is_start: bool = False) -> bool:
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or payload.get("cwd") or os.getcwd()
-    connected = session.connect(folder, process=host_process(), agent=launched_agent())
+    # Only a start checks that the id still means the same process, because off Linux that loads psutil.
+    process = host_process() if is_start or host_process() != session.process else None
+    connected = session.connect(folder, process=process, agent=launched_agent())
     if connected and _is_interactive():
         names = (f"{role}-{host_process()}" for role in ("monitor", "watcher"))
         if not any(is_watcher_running("claude", name, root=session.root) for name in names):

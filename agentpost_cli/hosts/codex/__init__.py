@@ -84,9 +84,11 @@ HOST = Codex()
 
 
 def _connect(session: HostSession, event: str, payload: Payload) -> bool:
-    # A thread moves to another process only by being resumed. A move announces all unread mail again.
-    codex = session.process if session.process and event != "SessionStart" else caller_of("hook codex")
     folder = payload.get("cwd") or os.getcwd()
+    # A thread moves to another process only by being resumed. A move announces all unread mail again.
+    if session.process and event != "SessionStart":
+        return session.connect(folder)
+    codex = caller_of("hook codex")
     is_known = session.is_open and session.process in (None, codex)
     agent = None if is_known else _launched_agent(session, codex, folder)
     return session.connect(folder, process=codex, agent=agent)

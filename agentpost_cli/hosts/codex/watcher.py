@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 from agentpost import AgentPostError, Outdated
-from agentpost.hosting import HostSession, Watcher, is_running
+from agentpost.hosting import HostSession, Watcher
 
 from ..host import Root
 from ..processes import HostFailed, on_path, run, start_watcher
@@ -46,7 +46,7 @@ def _look(watcher: Watcher, threads: dict[str, Thread], steers: Steers, root: Ro
     for session in HostSession.all_open("codex", root=root):
         if session.id in threads or session.watcher != watcher_name():
             continue
-        if session.is_followed or not (session.process and is_running(session.process)):
+        if session.is_followed or not session.is_host_running:
             session.close(forget=session.id.startswith(LAUNCH))
         elif session.id.startswith(LAUNCH):
             launches.append(session)

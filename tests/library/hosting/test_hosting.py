@@ -231,8 +231,9 @@ def test_a_dead_host_does_not_hold_the_mailbox_through_a_later_process_with_its_
     assert not fresh(killed).is_host_running
     assert "stands by" not in joined("late").begin_turn()
 
-    fresh(killed).lose_context(restarted=True)
+    assert fresh(killed).connect(killed.folder, process=os.getpid())  # A container gives it its former id.
     assert fresh(killed).is_host_running
+    assert fresh(killed).worked is None
 
 
 def test_a_record_torn_by_a_power_cut_counts_as_a_new_session(session, root):
