@@ -228,3 +228,15 @@ def test_a_process_that_a_sandbox_hides_is_not_taken_for_dead(monkeypatch):
         assert is_running(child.pid)
         child.communicate(b"\n")
     assert not is_running(child.pid)
+
+
+def test_processes_agree_on_a_birth_though_one_has_seen_the_clock_set(monkeypatch):
+    import psutil
+
+    from agentpost._store.system.psutil_process_table import parent_and_birth
+
+    create_time = psutil.Process.create_time
+    monkeypatch.setattr(psutil.Process, "create_time", lambda process: create_time(process) + 5)
+    ask = f"import {parent_and_birth.__module__} as table; print(table.parent_and_birth({os.getpid()})[1])"
+    births = subprocess.check_output([sys.executable, "-c", ask], text=True).split()
+    assert births == [parent_and_birth(os.getpid())[1]]
