@@ -180,6 +180,7 @@ def test_a_failed_job_that_is_released_too_late_to_run_keeps_its_error(alice):
     assert "ZeroDivisionError" in alice.panel(asked).errors["bob"].body
 
 
+@pytest.mark.filterwarnings("ignore::agentpost.DamagedFileWarning")
 def test_a_damaged_reply_does_not_keep_its_question_from_being_released(alice, root):
     asked = alice.question("bob", "One").message_id
     reply = AgentChannel("bob").reply(asked, "On it.")
