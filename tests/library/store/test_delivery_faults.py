@@ -176,7 +176,7 @@ def test_a_full_disk_is_named_and_the_send_is_truthful_about_its_fate(directory,
 
 @pytest.mark.parametrize("step", range(3))
 def test_a_letter_is_synced_before_anybody_can_see_it(alice, root, step):
-    alice.message("alice", "Makes the outbox")
+    Mailbox("bob").claim(alice.message("bob", "Makes the folders").message_id)
     seen = []
     with before_disk_call(
         step, lambda: seen.append(len(list(root.glob("agents/bob/unread/*")))), {"fsync", "fcntl"}
