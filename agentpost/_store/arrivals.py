@@ -109,7 +109,8 @@ def restore_log(box: MailFolder, shelf: str) -> None:
         if arrival_log.may_lack_records():
             present = box.tokens(*shelves)
             logged = arrival_log.order(present, arrival_log.size()).tokens
-            _add_to_log(box, shelf, _read_letters(box, shelves, present.difference(logged))[0])
+            unlogged, _ = _read_letters(box, shelves, present.difference(logged))
+            _add_to_log(box, shelf, [each for each in unlogged if not _is_retracted_early(each)])
             system.utime(arrival_log.path)  # It counts as restored even if it had lost nothing.
 
 
@@ -163,9 +164,13 @@ def _add_to_log(box: MailFolder, shelf: str, letters: Sequence[Envelope]) -> Non
 
 
 def _has_arrived(box: MailFolder, letter: Envelope) -> bool:
-    if letter.state is State.DELAYED:  # One that was released with a delay had arrived before.
-        return files.exists(box.due_path(letter.token))
-    return not (letter.state is State.RETRACTED and letter.not_before and letter.not_before > now())
+    """A delayed letter has arrived only if it was released with its delay."""
+    return letter.state is not State.DELAYED or files.exists(box.due_path(letter.token))
+
+
+def _is_retracted_early(letter: Envelope) -> bool:
+    """Such a letter was never due, so the log has lost no record of it."""
+    return letter.state is State.RETRACTED and letter.not_before is not None and letter.not_before > now()
 
 
 def _read_letters(
