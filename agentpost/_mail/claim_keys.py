@@ -1,13 +1,18 @@
 """Claims that are safe to repeat. A key names its letter before the claim, as it does before a send."""
 
 from contextlib import ExitStack
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from agentpost._core.checks import check_key
 from agentpost._core.letters import Letter
 from agentpost._mail.lookup import try_claim
+from agentpost._store import files
+from agentpost._store.history import Event
 from agentpost._store.mail_folder import READ, UNREAD, MailFolder
 from agentpost._store.store import Store
+
+if TYPE_CHECKING:
+    from agentpost._store.send_keys import Key
 
 
 class Claimer:
@@ -31,14 +36,20 @@ class Claimer:
                 self._key.discard()
 
     def earlier_letter(self) -> Letter | None:
-        """After a crash between naming a letter and claiming it, another reader may have taken it."""
         if not (self._key and (token := self._key.reserved_token())):
             return None
         letter = self._box.letter(token, (READ,))
-        self._has_claimed = letter is not None and not self._box.history.is_claimed_without(
-            self._key.short_hash, token, self._key.history_offset()
-        )
+        self._has_claimed = letter is not None and self._is_own(token, self._key)
         return letter if self._has_claimed else None
+
+    def _is_own(self, token: str, key: "Key") -> bool:
+        """Several keys can name one letter after a crash. If no claim was recorded, the first repeat wins."""
+        history = self._box.history
+        with files.locked(f"{self._box.adapter_folder}/repeating"):
+            claimed_with = history.key_of_claim(token, key.history_offset())
+            if claimed_with is None:
+                history.record(Event.CLAIMED, token, key=key.short_hash)
+        return claimed_with in (None, key.short_hash)
 
     def try_claim(self, token: str) -> Letter | None:
         if self._key:

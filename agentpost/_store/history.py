@@ -34,12 +34,12 @@ class History(LogFile):
         lines = [prefix + tail[: tail.find(b"\n") + 1] for tail in tails]
         return [(event, moment) for _, event, moment in _records(b"".join(lines))]
 
-    def is_claimed_without(self, key: str, token: str, offset: int) -> bool:
-        """Say whether the records past an offset leave a letter with a claim that did not have this key."""
+    def key_of_claim(self, token: str, offset: int) -> str | None:
+        """Return the key, which may be empty, of a letter's standing claim past an offset. Else None."""
         lines, _ = self.lines_past(offset)
         step = rf"(?m)^{re.escape(token)} ({Event.CLAIMED}|{Event.RELEASED}) \d+(?: (\w+))?$"
         steps = re.findall(step, lines.decode(errors="replace"))
-        return any(event == Event.CLAIMED and used != key for event, used in steps[-1:])
+        return next((key for event, key in steps[-1:] if event == Event.CLAIMED), None)
 
     def tokens_with(self, event: Event, offset: int) -> tuple[list[str], int]:
         """Return a letter for each time that this event happened past an offset, and the next offset."""

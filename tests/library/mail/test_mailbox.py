@@ -225,6 +225,17 @@ def test_a_repeated_claim_gets_no_letter_that_another_reader_took(alice, mailbox
     assert mailbox.claim_next(key="mine") == repeated
 
 
+def test_of_two_repeated_claims_that_named_one_letter_only_one_gets_it(alice, mailbox):
+    for body in ("First.", "Second.", "Third."):
+        alice.message("bob", body)
+    mailbox.claim_next()
+    for key, step in (("before its move", 1), ("before its record", 2)):
+        with pytest.raises(KeyboardInterrupt), before_disk_call(step, interrupt, {"write", "rename"}):
+            mailbox.claim_next(key=key)
+    repeats = [mailbox.claim_next(key=key).body for key in ("before its move", "before its record") * 2]
+    assert repeats == ["Second.", "Third."] * 2
+
+
 @pytest.mark.parametrize("kept_lines", range(4))
 def test_a_repeated_claim_gets_its_letter_whatever_a_power_cut_left_of_the_history(
     alice, mailbox, root, kept_lines
