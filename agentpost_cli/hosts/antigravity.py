@@ -71,10 +71,10 @@ HOST = Antigravity()
 
 def _connect(session: HostSession, folders: list[str]) -> bool:
     agent, launch = launched_agent(), int(os.environ.get(_LAUNCH) or 0)
-    # No event ends a conversation, or marks its resume.
-    if agent and launch and not (launch == session.process and session.is_host_running):
-        session.join(agent, folders[0], process=launch)
-    return any(session.connect(folder, agent=agent) for folder in folders)
+    process = launch if agent and launch else None
+    if agent and process and process != session.process:  # No event ends a conversation, or marks its resume.
+        session.join(agent, folders[0], process=process)
+    return any(session.connect(folder, process=process, agent=agent) for folder in folders)
 
 
 def _could_join(session: HostSession) -> bool:

@@ -89,7 +89,8 @@ def _connect(session: HostSession, event: str, payload: Payload) -> bool:
     if session.process and event != "SessionStart":
         return session.connect(folder)
     codex = caller_of("hook codex")
-    is_known = session.is_open and session.process in (None, codex)
+    is_same_host = session.process == codex and session.is_host_running
+    is_known = session.is_open and (session.process is None or is_same_host)
     agent = None if is_known else _launched_agent(session, codex, folder)
     return session.connect(folder, process=codex, agent=agent)
 
