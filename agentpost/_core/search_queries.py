@@ -21,6 +21,8 @@ SPELLINGS = f"""
 """The tables that `expressions` needs. Whoever indexes a text adds it to `spellings` too."""
 
 _MOST_COMPLETIONS = 300
+# The tokenizer makes an empty word of an accent without a letter. A phrase must keep that word's place.
+_LONE_ACCENT = "\u0301"
 
 
 class Expressions(NamedTuple):
@@ -39,7 +41,8 @@ def expressions(index: sqlite3.Connection, term: str) -> Expressions:
 def _words(index: sqlite3.Connection, term: str) -> list[str]:
     with index:
         index.execute("REPLACE INTO term (rowid, text) VALUES (1, ?)", [separated(term)])
-    return phrase_words([word for (word,) in index.execute("SELECT term FROM term_words ORDER BY offset")])
+    found = index.execute("SELECT term FROM term_words ORDER BY offset")
+    return phrase_words([word or _LONE_ACCENT for (word,) in found])
 
 
 def _completions(index: sqlite3.Connection, words: list[str]) -> list[str]:
