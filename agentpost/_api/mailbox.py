@@ -70,7 +70,7 @@ class Mailbox:
         A cursor follows arrival, so it does not bring back an older letter whose state has changed.
         """
         shelves = self._shelves(state)
-        check_limit(limit)
+        limit = check_limit(limit)
         after = _cursor_token(since)
         if shelves == (UNREAD,) and limit and (page := self._unread_page(after, limit)) is not None:
             return page

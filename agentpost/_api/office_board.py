@@ -101,7 +101,7 @@ class OfficeBoard:
 
         It reads no more closed tasks than `limit` leaves room for.
         """
-        check_limit(limit)
+        limit = check_limit(limit)
         current = {task.id: task for task in self._tasks.scan([ACTIVE], self._file.load().unsaved)}
         room = None if limit is None else max(limit - len(current), 0)
         closed, total = self._tasks.latest_closed(room, but=current.keys())

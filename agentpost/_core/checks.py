@@ -26,6 +26,7 @@ EVERYONE = "everyone"
 """The group of all in the office, and so a name that no agent may take."""
 
 _NAMES_SHOWN = 5
+_LARGEST_COUNT = 2**31 - 1  # No office has more of anything, and SQLite and `islice` refuse huge numbers.
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
@@ -129,7 +130,7 @@ def check_choice(choices: type[Choice], value: str, what: str) -> Choice:
 def check_count(value: int, what: str, minimum: int = 0) -> int:
     if type(value) is not int or value < minimum:
         raise InvalidInput(f"The {what} must be a whole number from {minimum} up, not {value!r:.80}.")
-    return value
+    return min(value, _LARGEST_COUNT)
 
 
 def check_limit(value: int | None) -> int | None:

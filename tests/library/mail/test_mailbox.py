@@ -7,7 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
-from agentpost import AgentChannel, Directory, Mailbox
+from agentpost import AgentChannel, Directory, Mailbox, OfficeBoard, PostOffice, TaskBoard
 from tests.library.support import before_disk_call, bodies, drop, ids, refused
 
 
@@ -54,6 +54,22 @@ def test_a_lookup_by_id_never_lists_the_mailbox(alice, mailbox):
     sent = alice.message("bob", "Hello").message_id
     with before_disk_call(0, lambda: pytest.fail("It listed a folder."), {"listdir", "scandir"}):
         assert mailbox.read(sent).body == mailbox.claim(sent).body
+
+
+def test_a_huge_limit_leaves_nothing_out(alice, mailbox):
+    alice.message("bob", "Hello")
+    TaskBoard("alice").open("Work")
+    office, huge = PostOffice(), 10**30
+    found = (
+        mailbox.list(limit=huge),
+        mailbox.threads(limit=huge),
+        mailbox.search("hello", limit=huge),
+        office.search("hello", limit=huge),
+        office.log(limit=huge),
+        office.overview(recent=huge, questions=huge).recent,
+        OfficeBoard().latest(huge)[0],
+    )
+    assert [len(each) for each in found] == [1] * 7
 
 
 def test_a_listing_has_no_default_limit_and_a_drain_is_in_order(alice, mailbox):
