@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+from agentpost._core.checks import is_mailbox_address
 from agentpost._core.times import timestamp
 from agentpost._store import files
 from agentpost._store.doorbells import Doorbells
@@ -59,6 +60,7 @@ def _is_sound(record: Record) -> bool:
     texts = (record.id, record.agent, record.folder, record.watcher, record.standby, record.postponed)
     return (
         all(isinstance(text, str) for text in texts)
+        and (not record.agent or is_mailbox_address(record.agent))
         and isinstance(record.prompted, int | float)
         and isinstance(record.worked, int | float | None)
         and isinstance(record.process, int | None)

@@ -92,8 +92,8 @@ class BoardState:
         self.overtaken = [OvertakenLetter(*each) for each in record.get("overtaken", ())]
         """Letters that are to be taken back, and may still be unread."""
         assignees = (entry.assignee for entry in self.plan.values() if entry.assignee is not None)
-        if not all(isinstance(name, str) for name in (*self.claimed.values(), *assignees)):
-            raise TypeError("An agent's name is no text.")
+        tasks = (lock.task for lock in self.locks if lock.task is not None)
+        check_texts(*self.claimed.values(), *assignees, *tasks)
 
     def has_work_left(self) -> bool:
         return bool(self.unsaved or self.unsent or self.overtaken)
@@ -157,6 +157,8 @@ class BoardStateFile:
                 # The second line is torn only while `mark_done` cuts it off, and its work is done by then.
                 with suppress(ValueError):
                     record |= json.loads(left_to_do)
+            if b"\\u" in held:  # An escape can spell half a character, which no transaction could save.
+                encode(record)
             return BoardState(record)
         except MALFORMED:
             raise StorageFailed(
@@ -187,6 +189,11 @@ def encode(record: Record) -> bytes:
     import json
 
     return f"{json.dumps(record, ensure_ascii=False)}\n".encode()
+
+
+def check_texts(*stored: str) -> None:
+    if not all(isinstance(each, str) for each in stored):
+        raise TypeError("A name or an id is no text.")
 
 
 def read_time(text: str) -> datetime:

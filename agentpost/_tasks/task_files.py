@@ -11,7 +11,7 @@ from agentpost._core.errors import StorageFailed
 from agentpost._core.letters import Verified
 from agentpost._store import files
 from agentpost._store.toml_files import warn_of_damage
-from agentpost._tasks.board_state import MALFORMED, Record, encode, read_time
+from agentpost._tasks.board_state import MALFORMED, Record, check_texts, encode, read_time
 from agentpost._tasks.places import read_places
 from agentpost._tasks.shown_results import forget_shown
 from agentpost._tasks.tasks import Task, TaskAction, TaskStatus, TaskStep, is_task_id
@@ -135,6 +135,7 @@ def to_record(task: Task) -> Record:
 
 def _task(record: Record) -> Task:
     # cattrs is not used, because importing it would double the running time of every command on the board.
+    check_texts(*record["after"])
     history = [
         TaskStep(
             TaskAction(step["action"]),

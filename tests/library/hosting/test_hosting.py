@@ -316,7 +316,7 @@ def test_a_damaged_place_in_the_mail_announces_it_again(session, root, damage):
     assert token in fresh(session).continue_turn()
 
 
-@pytest.mark.parametrize("damage", [{"postponed": 1}, {"agent": ["bob"]}, {"worked": "now"}])
+@pytest.mark.parametrize("damage", [{"postponed": 1}, {"agent": ["bob"]}, {"agent": "\0"}, {"worked": "now"}])
 def test_a_session_with_a_damaged_record_starts_afresh(session, root, damage):
     record = json.loads((path := root / "sessions/host/records/one").read_bytes())
     path.write_text(json.dumps(record | damage))

@@ -258,6 +258,14 @@ def test_a_damaged_task_stops_no_other(root, lead, junk):
     assert path.read_bytes() == junk
 
 
+def test_a_task_whose_prerequisite_is_no_id_stops_no_other(root, lead):
+    damaged, sound = lead.open("One"), lead.open("Two")
+    path = root / f"tasks/active/{damaged.id}.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"after": [{}]}))
+    with pytest.warns(DamagedFileWarning, match=damaged.id):
+        assert lead.tasks() == (sound,)
+
+
 def test_damaged_holdings_are_an_error_and_are_rebuilt_once_moved_away(root, lead, ann):
     task = ann.claim(lead.open("Work", areas="src").id)
     locks = lead.locks()
@@ -301,8 +309,16 @@ def test_a_blank_filter_hides_nothing(lead):
     assert (lead.tasks("", owner=""), lead.locks(owner="")) == ((task,), locks)
 
 
-@pytest.mark.parametrize("damage", [{"claimed": {"t-1": True}}, {"plan": {"t-1": [{}, [], [], True, False]}}])
-def test_holdings_that_name_no_agent_are_damaged(root, lead, damage):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"claimed": {"t-1": True}},
+        {"plan": {"t-1": [{}, [], [], True, False]}},
+        {"plan": {"t-1": ["bob", "\ud800", [], True, False]}},
+        {"locks": [{"path": "/src", "owner": "bob", "since": "2026-01-02", "task": [None]}]},
+    ],
+)
+def test_holdings_that_name_no_agent_or_task_are_damaged(root, lead, damage):
     lead.open("Work")
     (root / "tasks/holdings.json").write_text(json.dumps(damage))
     with pytest.raises(StorageFailed, match="Move it away"):
