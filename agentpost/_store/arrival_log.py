@@ -42,7 +42,8 @@ class ArrivalLog(LogFile):
 
     def may_lack_records(self) -> bool:
         """Say whether it is lost, or was last written before the machine started, as after a power cut."""
-        return not is_written_since_boot(self.path)
+        signature = files.signature(self.path)
+        return signature is None or signature[0] / 1e9 < unix_seconds() - uptime()
 
     def position_at(self, offset: int) -> Position:
         return Position(offset, self._read(max(0, offset - 32), offset))
@@ -138,11 +139,6 @@ class ArrivalLog(LogFile):
 
     def _read(self, start: int, end: int) -> str:
         return self.read(start, end).decode("ascii", "replace")
-
-
-def is_written_since_boot(path: str) -> bool:
-    signature = files.signature(path)
-    return signature is not None and signature[0] / 1e9 >= unix_seconds() - uptime()
 
 
 def arrival_records(envelope: Envelope) -> tuple[str, ...]:

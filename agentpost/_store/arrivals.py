@@ -11,7 +11,6 @@ from agentpost._core.letters import Envelope, State
 from agentpost._core.names import is_remote
 from agentpost._core.times import now
 from agentpost._store import files, system
-from agentpost._store.arrival_log import is_written_since_boot
 from agentpost._store.commits import entries_in
 from agentpost._store.letter_files import DamagedLetter
 from agentpost._store.mail_folder import ANYWHERE, CLAIMED, DELAYED, RECEIVED, SENT, UNREAD, MailFolder
@@ -104,15 +103,13 @@ def note_damage(box: MailFolder, shelf: str, token: str, damage: DamagedLetter) 
 
 
 def restore_log(box: MailFolder, shelf: str) -> None:
-    """Add by date the letters that a log has lost. One that is being delivered is left to its sender."""
+    """Add by date the letters that a log has lost. No living sender has one placed: each calls this first."""
     arrival_log, shelves = box.log_of(shelf), (SENT,) if shelf == SENT else RECEIVED
     with _adding_to_logs(box):
         if arrival_log.may_lack_records():
             present = box.tokens(*shelves)
             logged = arrival_log.order(present, arrival_log.size()).tokens
-            in_outbox = entries_in(box.outbox_folder).items()
-            on_the_way = [token for token, path in in_outbox if is_written_since_boot(path)]
-            unlogged, _ = _read_letters(box, shelves, present.difference(logged, on_the_way))
+            unlogged, _ = _read_letters(box, shelves, present.difference(logged))
             _add_to_log(box, shelf, [each for each in unlogged if not _is_retracted_early(each)])
             system.utime(arrival_log.path)  # It counts as restored even if it had lost nothing.
 

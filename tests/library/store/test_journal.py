@@ -7,8 +7,7 @@ import shutil
 import pytest
 
 from agentpost import AgentChannel, AgentRuntime, Mailbox, StorageFailed
-from agentpost._store import system
-from agentpost._store.arrival_log import ArrivalLog
+from agentpost._store import files, system
 from agentpost.hosting import HostSession
 from tests.library.support import LONG, before_disk_call, bodies, drop, ids
 
@@ -110,29 +109,27 @@ def test_a_cursor_skips_nothing_when_a_power_cut_brings_its_letters_commit_back(
     cursor = Mailbox("bob").list().cursor
     shutil.copytree(root / "kept", root / "outbox", dirs_exist_ok=True)
     log.write_bytes(synced)
-    for path in (log, *(root / "outbox").iterdir()):
-        os.utime(path, (0, 0))
+    os.utime(log, (0, 0))
     clock.advance("2m")
     with AgentRuntime("bob") as runtime:
         runtime.get(LONG)
     assert ids(Mailbox("bob").list(since=cursor)) == [delayed]
 
 
-def test_a_log_that_is_rebuilt_during_a_send_gets_its_letter_once(alice, root):
-    def rebuild_first(log, letters):
-        if log.path.endswith("bob/received.log"):
-            patch.undo()
-            os.unlink(log.path)
-            AgentChannel("carol", root=root).message("bob", "Quick")
-        record_arrivals(log, letters)
+@pytest.mark.filterwarnings("ignore::agentpost.DamagedFileWarning")
+def test_a_cursor_at_a_letter_that_is_held_up_for_another_reader_outlives_the_log(alice, root, monkeypatch):
+    def refuse_carols_copy(source, target):
+        if source.endswith(".to.carol"):
+            raise OSError(errno.EIO, "Input/output error")
+        move(source, target)
 
-    alice.message("bob", "First")
-    record_arrivals = ArrivalLog.record_arrivals
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ArrivalLog, "record_arrivals", rebuild_first)
-        alice.message("bob", "Slow")
-    records = (root / "agents/bob/received.log").read_text().split()
-    assert len(records) == len(set(records)) == 3
+    move = files.move
+    monkeypatch.setattr(files, "move", refuse_carols_copy)
+    alice.message("bob, carol", "Held up")
+    cursor = Mailbox("bob").list().cursor
+    second = alice.message("bob", "Second").message_id
+    (root / "agents/bob/received.log").unlink()
+    assert (ids(Mailbox("bob").list(since=cursor)), Mailbox("carol").count()) == ([second], 0)
 
 
 def test_no_record_is_written_before_the_lost_ones_could_be_put_back(alice, power_cut):
