@@ -1,6 +1,6 @@
 """Claims that are safe to repeat. A key names its letter before the claim, as it does before a send."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Self
 
 from agentpost._core.checks import check_key
@@ -45,9 +45,11 @@ class Claimer:
     def _is_own(self, token: str, key: "Key") -> bool:
         """Several keys can name one letter after a crash. If no claim was recorded, the first repeat wins."""
         history = self._box.history
-        with files.locked(f"{self._box.adapter_folder}/repeating"):
+        with ExitStack() as held:
+            with suppress(OSError):  # A full disk must not keep a claimed letter from its reader.
+                held.enter_context(files.locked(f"{self._box.adapter_folder}/repeating"))
             claimed_with = history.key_of_claim(token, key.history_offset())
-            if claimed_with is None:
+            if claimed_with is None and self._box.has(READ, token):
                 history.record(Event.CLAIMED, token, key=key.short_hash)
         return claimed_with in (None, key.short_hash)
 

@@ -241,6 +241,13 @@ def test_a_repeated_claim_gets_no_letter_that_another_reader_took(alice, mailbox
     assert mailbox.claim_next(key="mine") == repeated
 
 
+def test_a_repeated_claim_gets_its_letter_when_no_lock_can_be_made(alice, mailbox, root):
+    alice.message("bob", "First.")
+    claimed = mailbox.claim_next(key="mine")
+    (root / "agents/bob/adapter/repeating").mkdir(parents=True)
+    assert mailbox.claim_next(key="mine") == claimed
+
+
 def test_of_two_repeated_claims_that_named_one_letter_only_one_gets_it(alice, mailbox):
     for body in ("First.", "Second.", "Third."):
         alice.message("bob", body)
