@@ -25,6 +25,7 @@ from agentpost._calls.held_runtime import HeldRuntime
 from agentpost._calls.host_sessions import HeldLease, run_step
 from agentpost._calls.rights import Rights
 from agentpost._calls.uploads import Uploads
+from agentpost._calls.waits import ClientWaits
 from agentpost._core.async_calls import despite_cancellation
 from agentpost._core.conversion import from_data
 from agentpost._core.errors import InvalidInput, UnsupportedFormat
@@ -34,7 +35,6 @@ from agentpost._core.telemetry import follow_trace
 from agentpost._directory.identities import Caller
 from agentpost._directory.office import office_at
 from agentpost._mail.hop_counts import enter_handler
-from agentpost._mail.panels import Panel
 from agentpost._mail.replying import being_served
 from agentpost._remote.values import PROTOCOL, encode
 from agentpost._store.store import Root
@@ -74,8 +74,7 @@ class CallServer:
     def __init__(self, root: Root, caller_for: Callable[[str], Caller]) -> None:
         self._office, self._caller_for = office_at(root), caller_for
         self._post_office = PostOffice(root)
-        self._waits: dict[tuple[str, str], asyncio.Task[object]] = {}
-        self._claims: OrderedDict[tuple[str, str], tuple[str, ...]] = OrderedDict()
+        self._waits = ClientWaits(self._office.root)
         self.uploads = Uploads(self._office.root)
         self._key_sweeper = CallKeySweeper(self._office.store)
         self._held: dict[str, Held] = {}
@@ -124,8 +123,12 @@ class CallServer:
             if request.method == "ask_many":
                 return await self._hold_batch(request, agent, given, rights, emit)
             if declared.waits:
+                key = rights.holder, request.id
+                if request.abandon:
+                    await self._waits.abandon(key, agent or "")
+                    return None
                 wait = partial(self._wait, request, method, agent, given, emit)
-                return await self._wait_once(rights, request, agent or "", wait)
+                return await self._waits.run(key, agent or "", wait)
             run = partial(
                 anyio.to_thread.run_sync, lambda: encode(method(self._enter(request, agent), **given))
             )
@@ -170,40 +173,6 @@ class CallServer:
 
         given |= {name: partial(call_back, name) for name in request.callbacks if name.startswith("on_")}
         return await async_twin(method)(self._enter(request, agent), **given)
-
-    async def _wait_once(
-        self, rights: Rights, request: _Request, agent: str, wait: Callable[[], Awaitable[object]]
-    ) -> object:
-        """A repeat takes the place of the wait before it, and inherits what that one claimed."""
-        key = rights.holder, request.id
-        while (earlier := self._waits.get(key)) and not earlier.done():
-            await end(earlier)
-        if request.abandon:
-            await self._give_back(key, agent)
-            return None
-
-        async def wait_and_remember() -> object:
-            if isinstance(result := await wait(), Panel):
-                self._claims[key] = (*self._claims.get(key, ()), *result.claimed)
-                result = attrs.evolve(result, claimed=self._claims[key])
-                if len(self._claims) > _MOST_REMEMBERED:
-                    self._claims.popitem(last=False)
-            return encode(result)
-
-        task = self._waits[key] = asyncio.create_task(wait_and_remember())
-        try:
-            await follow(task)
-        except asyncio.CancelledError:
-            await self._give_back(key, agent)
-            raise
-        finally:
-            if self._waits.get(key) is task:
-                del self._waits[key]
-        return task.result()
-
-    async def _give_back(self, key: tuple[str, str], agent: str) -> None:
-        for message_id in self._claims.pop(key, ()):
-            await Mailbox(agent, root=self._office.root).release_async(message_id)
 
     async def _hold_batch(
         self, request: _Request, agent: str | None, given: dict[str, Any], rights: Rights, emit: Emit
