@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from agentpost._calls.ending import end
+from agentpost._calls.repeats import CallKey
 from agentpost._core.async_calls import in_thread
 from agentpost._core.errors import NotFound
 from agentpost._mail.batches import FolderBatch
@@ -30,7 +31,7 @@ class Held:
         self.calls: dict[str, asyncio.Task[Any]] = {}
         """By the id of its request. The latest that have ended are kept, for a repeat."""
         self.is_open = asyncio.Event()
-        self.opened_by: tuple[str, str] | None = None
+        self.opened_by: CallKey | None = None
         self.is_excused = False
         """Whether its end has another cause than the client's death, or may have."""
 

@@ -19,10 +19,11 @@ from agentpost._api.mailbox import Mailbox
 from agentpost._api.office_board import OfficeBoard
 from agentpost._api.post_office import PostOffice
 from agentpost._api.task_board import TaskBoard
-from agentpost._calls.ending import end, follow
+from agentpost._calls.ending import follow
 from agentpost._calls.held import Emit, Held, HeldBatch, gone
 from agentpost._calls.held_runtime import HeldRuntime
 from agentpost._calls.host_sessions import HeldLease, run_step
+from agentpost._calls.repeats import CallKey, RunningCalls
 from agentpost._calls.rights import Rights
 from agentpost._calls.uploads import Uploads
 from agentpost._calls.waits import ClientWaits
@@ -78,8 +79,8 @@ class CallServer:
         self.uploads = Uploads(self._office.root)
         self._key_sweeper = CallKeySweeper(self._office.store)
         self._held: dict[str, Held] = {}
-        self._opened_by: dict[tuple[str, str], asyncio.Task[None]] = {}
-        self._results: OrderedDict[tuple[str, str], tuple[float, asyncio.Future[Any]]] = OrderedDict()
+        self._holding = RunningCalls()
+        self._results: OrderedDict[CallKey, tuple[float, asyncio.Future[Any]]] = OrderedDict()
 
     async def answer(
         self, data: object, rights: Rights, emit: Emit, is_welcome: Callable[[], bool] = lambda: True
@@ -208,16 +209,13 @@ class CallServer:
         key = held.opened_by = held.holder, request.id
         for each in self._held.values():
             each.is_excused |= each.opened_by == key
-        while (earlier := self._opened_by.get(key)) and not earlier.done():
-            await end(earlier)
+        await self._holding.end_earlier(key)
         self._held[held.id] = held
-        task = self._opened_by[key] = asyncio.create_task(hold())
-        try:
-            await follow(task)
-        finally:
-            del self._held[held.id]
-            if self._opened_by.get(key) is task:
-                del self._opened_by[key]
+        with self._holding.start(key, hold()) as task:
+            try:
+                await follow(task)
+            finally:
+                del self._held[held.id]
         return task.result()
 
     async def _call_held(self, request: _Request, given: dict[str, Any], rights: Rights) -> object:

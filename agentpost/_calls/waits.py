@@ -7,12 +7,10 @@ from collections.abc import Awaitable, Callable
 import attrs
 
 from agentpost._api.mailbox import Mailbox
-from agentpost._calls.ending import end, follow
+from agentpost._calls.ending import follow
+from agentpost._calls.repeats import CallKey, RunningCalls
 from agentpost._mail.panels import Panel
 from agentpost._remote.values import encode
-
-CallKey = tuple[str, str]
-"""The token's holder, and the id that a call shares with its repeats."""
 
 _MOST_REMEMBERED = 20_000
 
@@ -20,22 +18,19 @@ _MOST_REMEMBERED = 20_000
 class ClientWaits:
     def __init__(self, root: str) -> None:
         self._root = root
-        self._running: dict[CallKey, asyncio.Task[object]] = {}
+        self._running = RunningCalls()
         self._claims: OrderedDict[CallKey, tuple[str, ...]] = OrderedDict()
         self._releases: dict[CallKey, asyncio.Future[None]] = {}
 
     async def run(self, key: CallKey, agent: str, wait: Callable[[], Awaitable[object]]) -> object:
         """A repeat takes the place of the wait before it, and inherits what that one claimed."""
         await self._end_earlier(key)
-        task = self._running[key] = asyncio.create_task(self._wait_and_remember(key, wait))
-        try:
-            await follow(task)
-        except asyncio.CancelledError:
-            await self._give_back(key, agent)
-            raise
-        finally:
-            if self._running.get(key) is task:
-                del self._running[key]
+        with self._running.start(key, self._wait_and_remember(key, wait)) as task:
+            try:
+                await follow(task)
+            except asyncio.CancelledError:
+                await self._give_back(key, agent)
+                raise
         return task.result()
 
     async def abandon(self, key: CallKey, agent: str) -> None:
@@ -44,13 +39,10 @@ class ClientWaits:
         await self._give_back(key, agent)
 
     async def _end_earlier(self, key: CallKey) -> None:
-        while True:
-            if (earlier := self._running.get(key)) and not earlier.done():
-                await end(earlier)
-            elif release := self._releases.get(key):
-                await asyncio.wait([release])
-            else:
-                return
+        await self._running.end_earlier(key)
+        while release := self._releases.get(key):
+            await asyncio.wait([release])
+            await self._running.end_earlier(key)  # Another repeat may have started meanwhile.
 
     async def _wait_and_remember(self, key: CallKey, wait: Callable[[], Awaitable[object]]) -> object:
         if isinstance(result := await wait(), Panel):
