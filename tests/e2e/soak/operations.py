@@ -279,7 +279,8 @@ def close_a_batch(root):
 @operation(is_atomic=False, is_durable=False)
 def purge_results_that_share_a_folder(root):
     bob = AgentChannel("bob", root=root)
-    results = [bob.reply(job, "Done.", automatic=True) for job in batch_of_three(root).message_ids]
+    jobs = batch_of_three(root).results()  # A batch that still waits has a doorbell, which cannot be copied.
+    results = [bob.reply(job.message_id, "Done.", automatic=True) for job in jobs]
     for result in results[:2]:
         Mailbox("alice", root=root).claim(result.message_id)
     PostOffice(root).configure(retention_days=1e-9)
