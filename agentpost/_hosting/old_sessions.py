@@ -18,7 +18,4 @@ def forget_old_sessions(sessions: Sessions) -> None:
                 is_in_use = record.is_open and (sessions.had_last_lease(record) or is_host_running(record))
                 if not is_in_use and sessions.is_unchanged_since(cutoff, name):
                     sessions.remove(name)
-        for name in sessions.unchanged_since(cutoff, "watchers"):  # A killed watcher leaves its lock's file.
-            lock = sessions.watcher_lock(name)
-            if not lock.is_taken() and lock.try_acquire():
-                lock.release()
+        sessions.remove_unheld_watcher_locks(cutoff)

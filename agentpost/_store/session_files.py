@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from agentpost._core.checks import is_mailbox_address
+from agentpost._core.settings import FORMAT
 from agentpost._core.times import timestamp
 from agentpost._store import files
 from agentpost._store.doorbells import Doorbells
@@ -145,7 +146,15 @@ class Sessions:
                 self.doorbells.ring()
 
     def watcher_lock(self, name: str) -> "WatcherLock":
-        return WatcherLock(self._path("watchers", name))
+        """Each format has its own, or a watcher that began before an upgrade could keep its successor out."""
+        return WatcherLock(self._path("watchers", f"{FORMAT}-{name}"))
+
+    def remove_unheld_watcher_locks(self, cutoff: float) -> None:
+        """A killed watcher leaves its lock's file."""
+        for name in self.unchanged_since(cutoff, "watchers"):
+            lock = WatcherLock(self._path("watchers", name))
+            if not lock.is_taken() and lock.try_acquire():
+                lock.release()
 
     def _path(self, shelf: str, name: str) -> str:
         return session_path(self._root, self._host, shelf, name)

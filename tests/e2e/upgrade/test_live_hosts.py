@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from agentpost._core.settings import FORMAT
 from tests.e2e.upgrade.releases import Upgrade, add_program
 from tests.e2e.upgrade.support import bodies, is_live, send, soon, stops_clearly
 
@@ -64,6 +65,30 @@ def test_an_idle_codex_is_still_woken(upgrade, tmp_path):
         assert is_live(upgrade.after, "bob") and bodies(upgrade.after, "bob") == ["first", "second", "third"]
     finally:
         hook(upgrade.after, "codex", "SessionEnd")  # The watcher ends when no session is left.
+
+
+def test_an_old_watcher_that_still_has_its_lock_keeps_no_new_one_out(old, today, tmp_path):
+    """A watcher that starts during an upgrade can read the old format, and then take its lock."""
+    Upgrade(old, today)
+    (queue := tmp_path / "queue").touch()
+    add_program("codex", f'echo "$@" >> {queue}')
+    old.run("join", "bob")
+    hook(old, "codex", "SessionStart", source="startup")
+    hook(old, "codex", "Stop")
+    try:
+        soon(lambda: is_live(old, "bob"))
+        config = Path(os.environ["AGENTPOST_ROOT"], "config.toml")
+        (raised := tmp_path / "raised").write_text(
+            config.read_text().replace("format = 1", f"format = {FORMAT}")
+        )
+        raised.replace(config)
+        today.put_on_path()
+        today.run("migrate")
+        token = send(today, "bob", "first")
+        soon(lambda: token in queue.read_text())
+        assert is_live(today, "bob") and len(queue.read_text().splitlines()) == 1
+    finally:
+        hook(today, "codex", "SessionEnd")
 
 
 def test_a_bridge_ends_so_that_its_plugin_starts_the_next_release(today, next_major, start):

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ import agentpost
 from agentpost import AgentRuntime, Change, Mailbox, PostOffice
 from agentpost._store.log_file import LogFile
 from agentpost._store.session_files import Sessions
-from agentpost.hosting import HostSession
+from agentpost.hosting import HostSession, Watcher, is_watcher_running
 from tests.library.support import bodies, crashes, may_fork
 
 _LOGS = ("bob/received.log", "bob/history.log", "alice/sent.log")
@@ -256,6 +257,15 @@ def test_old_sessions_are_forgotten_unless_their_host_still_runs(office, root, c
     HostSession("claude", "third").join("carol", str(tmp_path), process=os.getpid())
     for shelf in ("records", "open"):
         assert sorted(os.listdir(root / "sessions/claude" / shelf)) == ["running", "second", "third"]
+
+
+def test_the_lock_of_a_killed_watcher_is_cleared_away(office, root, clock):
+    with closing(Watcher("claude", "running")) as watcher:
+        assert watcher.start()
+        (left := root / "sessions/claude/watchers/killed").touch()
+        clock.advance("100d")
+        HostSession("claude", "new").join("bob", "/")
+        assert not left.exists() and is_watcher_running("claude", "running")
 
 
 def test_an_old_session_that_is_resumed_during_the_sweep_is_kept(office, root, monkeypatch):
