@@ -24,11 +24,14 @@ def watch(root: Root) -> None:
     with closing(Watcher("codex", watcher_name(), root=root)) as watcher:
         daemon, steers = Daemon(watcher.ring), Steers()
         daemon.follow()
+        if not watcher.start():
+            return
         last_needed = time.monotonic()
-        while time.monotonic() - last_needed < _LINGER_SECONDS and watcher.start():
+        while True:
             try:
-                if _look(watcher, daemon.threads, steers, root):
-                    last_needed = time.monotonic()
+                if not watcher.start():
+                    return
+                is_needed = _look(watcher, daemon.threads, steers, root)
             except Outdated:
                 watcher.close()
                 # If pip has replaced our code, this is the new release. Otherwise it ends at its own start.
@@ -36,8 +39,17 @@ def watch(root: Root) -> None:
                 return
             except AgentPostError:  # A full disk or a damaged setting may be mended, so keep trying.
                 watcher.close()
+                is_needed = bool(daemon.threads) or _has_running_host(root)
+            if is_needed:
                 last_needed = time.monotonic()
+            elif time.monotonic() - last_needed >= _LINGER_SECONDS:
+                return
             watcher.sleep()
+
+
+def _has_running_host(root: Root) -> bool:
+    sessions = HostSession.all_open("codex", root=root)
+    return any(each.watcher == watcher_name() and each.is_host_running for each in sessions)
 
 
 def _look(watcher: Watcher, threads: dict[str, Thread], steers: Steers, root: Root) -> bool:
