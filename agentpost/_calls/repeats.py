@@ -26,5 +26,8 @@ class RunningCalls:
         try:
             yield task
         finally:
-            if self._tasks.get(key) is task:
+            if not self.is_replaced(key, task):
                 del self._tasks[key]
+
+    def is_replaced(self, key: CallKey, task: "asyncio.Task[object]") -> bool:
+        return self._tasks.get(key) is not task

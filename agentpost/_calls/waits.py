@@ -29,7 +29,8 @@ class ClientWaits:
             try:
                 await follow(task)
             except asyncio.CancelledError:
-                await self._give_back(key, agent)
+                if not self._running.is_replaced(key, task):
+                    await self._give_back(key, agent)
                 raise
         return task.result()
 
