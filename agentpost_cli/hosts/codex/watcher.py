@@ -39,7 +39,7 @@ def watch(root: Root) -> None:
                 return
             except AgentPostError:  # A full disk or a damaged setting may be mended, so keep trying.
                 watcher.close()
-                is_needed = bool(daemon.threads) or _has_running_host(root)
+                is_needed = bool(daemon.threads) or _may_have_running_host(root)
             if is_needed:
                 last_needed = time.monotonic()
             elif time.monotonic() - last_needed >= _LINGER_SECONDS:
@@ -47,8 +47,11 @@ def watch(root: Root) -> None:
             watcher.sleep()
 
 
-def _has_running_host(root: Root) -> bool:
-    sessions = HostSession.all_open("codex", root=root)
+def _may_have_running_host(root: Root) -> bool:
+    try:
+        sessions = HostSession.all_open("codex", root=root)
+    except AgentPostError:
+        return True
     return any(each.watcher == watcher_name() and each.is_host_running for each in sessions)
 
 

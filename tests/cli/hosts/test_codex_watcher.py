@@ -1,10 +1,13 @@
 """When Codex's watcher goes on and when it ends. Each step of a test stands in for one of its sleeps."""
 
+import errno
 import os
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
+from agentpost._store.session_files import Sessions
 from agentpost.hosting import HostSession, Watcher
 from agentpost_cli.hosts.codex import watcher as codex_watcher
 from agentpost_cli.hosts.codex.daemon import Daemon
@@ -64,3 +67,12 @@ def test_a_setting_that_stays_damaged_does_not_keep_a_watcher_that_is_not_needed
         (root / "config.toml").write_text("format = ")
 
     assert watch(damage, lambda: None, session.close) == ""
+
+
+def test_a_watcher_outlives_sessions_that_cannot_be_read(session, watch, send):
+    fault, tokens = mock.patch.object(Sessions, "open_records", side_effect=OSError(errno.EIO, "Failed")), []
+    try:
+        queued = watch(fault.start, fault.stop, lambda: tokens.append(send()), session.close)
+    finally:
+        fault.stop()
+    assert tokens[0] in queued
