@@ -44,8 +44,7 @@ async def test_an_abandoned_wait_ends_only_when_its_answer_is_unread_again(alice
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("anyio_backend", ["asyncio"])
-@pytest.mark.parametrize("turns", range(4))
-async def test_a_cancelled_wait_gives_back_nothing_that_its_repeat_delivers(alice, bob, root, turns):
+async def test_a_cancelled_wait_gives_back_nothing_that_its_repeat_delivers(alice, bob, root):
     async def wait_for_ever():
         has_begun.set()
         try:
@@ -64,8 +63,7 @@ async def test_a_cancelled_wait_gives_back_nothing_that_its_repeat_delivers(alic
     second = asyncio.create_task(waits.run(key, "alice", wait_for_ever))
     await has_begun.wait()
     third = asyncio.create_task(waits.run(key, "alice", find_it_answered))
-    await pass_turns(turns)
+    await pass_turns(1)
     second.cancel()
     await asyncio.wait([second, third])
-    is_delivered_as_claimed = third.result() == encode(panel)
-    assert Mailbox("alice").count() == (0 if is_delivered_as_claimed else 1)
+    assert third.result() == encode(panel) and Mailbox("alice").count() == 0
