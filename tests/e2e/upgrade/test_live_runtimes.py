@@ -56,10 +56,11 @@ def test_a_job_in_hand_is_served_again_by_the_new_worker(upgrade, start):
 
 def test_an_idle_worker_takes_nothing_that_is_sent_after_the_upgrade(upgrade, start):
     worker = start(upgrade.before, "bob", code=WORKER)
-    soon(lambda: is_live(upgrade.before, "bob"))
+    # 2.0.0's worker is live before it has imported all that it needs, which an answer shows.
+    upgrade.before.run("question", "bob", "first", "--from", "alice", "--wait", "30")
     upgrade.happen()
     send(upgrade.after, "bob", "later")
-    assert stops_clearly(worker) and not worker.has_said("HANDLING")
+    assert stops_clearly(worker) and not worker.has_said("HANDLING later")
     assert bodies(upgrade.after, "bob") == ["later"]
 
 
