@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self, Unpack
 
+from agentpost._admin.housekeeping_threads import await_housekeeping
 from agentpost._alerts.residents import TEST_OFFICE_PREFIX
 from agentpost._api.channel import AgentChannel
 from agentpost._api.directory import Directory, ProfileFields
@@ -21,6 +22,7 @@ from agentpost._core.letters import Letter
 from agentpost._core.times import When, seconds_until
 from agentpost._directory.identities import Caller
 from agentpost._mail.job_results import Handler
+from agentpost._store.store import locate_store
 
 __all__ = ["Clock", "ScriptedColleague", "TemporaryOffice"]
 
@@ -121,6 +123,7 @@ class TemporaryOffice:
     def __init__(self, *names: str) -> None:
         self._cleanup = ExitStack()
         folder = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix=TEST_OFFICE_PREFIX))
+        self._cleanup.callback(await_housekeeping, locate_store(folder))  # It writes, and so must end first.
         self.root: Path = Path(folder)
         self.directory: Directory = Directory(self.root, caller=Caller(authenticated=True))
         for name in names:

@@ -4,6 +4,7 @@ import threading
 import time
 from weakref import WeakKeyDictionary
 
+from agentpost._admin.housekeeping_threads import HousekeepingThread
 from agentpost._core.errors import AgentPostError
 from agentpost._core.log import log
 from agentpost._core.times import timestamp
@@ -21,7 +22,7 @@ def start_housekeeping_if_due(store: Store) -> None:
         return
     _due_at[store] = time.monotonic() + _INTERVAL_SECONDS
     if store.settings().retention_days or store.has_board():
-        threading.Thread(target=_do_housekeeping, args=[store], name="agentpost-housekeeping").start()
+        HousekeepingThread(store, _do_housekeeping).start()
 
 
 class CallKeySweeper:

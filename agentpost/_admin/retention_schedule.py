@@ -40,9 +40,9 @@ def start_if_due(store: Store, purge: Callable[[Store], object]) -> None:
         if retention_starter.starter:
             _hand_over(store, retention_starter.starter, purge)
             return
-        from threading import Thread
+        from agentpost._admin.housekeeping_threads import HousekeepingThread
 
-        _runs[store] = run = Thread(target=purge, args=[store], name="agentpost-retention")
+        _runs[store] = run = HousekeepingThread(store, purge)
         run.start()
     except (OSError, RuntimeError) as error:  # The send that called has succeeded, and must say so.
         warn_of_damage(store.root, f"retention could not start: {error}")

@@ -1,8 +1,10 @@
 import os
+import time
 
 import pytest
 
-from agentpost import AgentChannel, AgentRuntime, Directory, NoAnswer
+from agentpost import AgentChannel, AgentRuntime, Directory, NoAnswer, PostOffice
+from agentpost._admin import retention
 from agentpost.testing import TemporaryOffice
 
 
@@ -65,3 +67,16 @@ def test_a_handler_in_the_background_may_close_its_own_runtime(directory):
     with runtime.serve_in_background(last_words):
         assert AgentChannel("alice").ask("bob", "Stop.", timeout=30).answer.body == "Goodbye."
     assert not directory.presence("bob").is_live
+
+
+def test_closing_waits_for_the_retention_that_a_send_has_started(monkeypatch):
+    def purge_slowly(store):
+        time.sleep(0.2)
+        found_the_office.append(store.exists())
+
+    found_the_office = []
+    monkeypatch.setattr(retention, "purge_if_due", purge_slowly)
+    with TemporaryOffice("me", "bob") as office:
+        PostOffice().configure(retention_days=30)
+        office.channel("me").message("bob", "Hello")
+    assert found_the_office == [True] and not office.root.exists()
